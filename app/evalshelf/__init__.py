@@ -1,0 +1,1 @@
+"""Evalshelf tells a team whether its AI agent got worse."""

@@ -1,0 +1,109 @@
+"""A test case, and the requests that add or change cases."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
+
+from evalshelf.contracts import limits
+from evalshelf.contracts.base import Input, Output, Paging, TraceId, optional
+
+CaseId = Annotated[str, StringConstraints(min_length=1, max_length=128)]
+CaseStatus = Literal["ACTIVE", "ARCHIVED"]
+SourceKind = Literal["trace", "upload", "hand_written"]
+CaseField = Literal["id", "input", "reference", "expected_tools", "tags", "metadata", "source", "status"]
+ColumnMapping = dict[CaseField, str | None]
+
+
+def _not_null(value: Any) -> Any:
+    if value is None:
+        raise ValueError("must not be null")
+    return value
+
+
+class Source(Input):
+    kind: SourceKind
+    trace_id: TraceId | None = optional()
+
+    @model_validator(mode="after")
+    def _trace_id_goes_with_trace(self) -> Self:
+        if (self.kind == "trace") != (self.trace_id is not None):
+            raise ValueError("needs a trace_id when its kind is 'trace', and only then")
+        return self
+
+
+HAND_WRITTEN = Source(kind="hand_written")
+
+
+class Case(Input):
+    id: CaseId
+    input: Annotated[Any, AfterValidator(_not_null)] = Field(description="Text, or any JSON value.")
+    expected_tools: list[str] = Field(default_factory=list, description="Tool names, in call order.")
+    reference: Any = optional("A reference answer: text, or any JSON value.")
+    tags: list[str] = Field(default_factory=list)
+    source: Source = Field(default_factory=lambda: HAND_WRITTEN)
+    metadata: dict[str, Any] | None = Field(default=None, exclude_if=lambda value: not value)
+    status: CaseStatus = Field(default="ACTIVE", exclude_if=lambda value: value == "ACTIVE")
+
+
+class TracedCase(Case):
+    trace_input: str | None = optional("The input of the source trace.")
+    trace_output: str | None = optional("The answer in the source trace.")
+
+
+def _unique_ids(cases: list[Case]) -> list[Case]:
+    seen: set[str] = set()
+    for case in cases:
+        if case.id in seen:
+            raise ValueError(f"the id {case.id!r} is used twice")
+        seen.add(case.id)
+    return cases
+
+
+Cases = Annotated[list[Case], Field(max_length=limits.CASES_PER_SET), AfterValidator(_unique_ids)]
+
+
+class AppendCases(Input):
+    cases: Cases
+
+
+class Appended(Output):
+    added: int
+    already_present: int
+    added_ids: list[str]
+    already_present_ids: list[str]
+
+
+class Uploaded(Appended):
+    mapping: dict[str, str]
+    warnings: list[str]
+    preview: list[Case]
+
+
+class CasePatch(Input):
+    """Only the fields that are sent change. Null clears `reference` and `metadata`."""
+
+    input: Any = None
+    expected_tools: list[str] | None = None
+    reference: Any = None
+    tags: list[str] | None = None
+    source: Source | None = None
+    metadata: dict[str, Any] | None = None
+    status: CaseStatus | None = None
+
+
+class BulkChange(Input):
+    ids: list[CaseId] = Field(min_length=1, max_length=limits.CASES_PER_SET)
+    add_tags: list[str] = Field(default_factory=list)
+    remove_tags: list[str] = Field(default_factory=list)
+    status: CaseStatus | None = None
+
+
+class CaseQuery(Paging):
+    q: str | None = Field(default=None, description="Text anywhere in the case, in any letter case.")
+    tag: str | None = None
+    status: CaseStatus = "ACTIVE"
+    source: SourceKind | None = None
+    result: Literal["pass", "fail", "flaky", "unscored"] | None = Field(
+        default=None, description="The case's result in the set's newest run."
+    )
+    include_trace: bool = False

@@ -1,0 +1,88 @@
+"""The errors that services raise, and the envelope that carries them."""
+
+from collections.abc import Sequence
+from typing import ClassVar, Literal, Self
+
+from evalshelf.contracts import limits
+from evalshelf.contracts.base import Output, optional
+
+
+class Detail(Output):
+    line: int | None = optional()
+    field: str | None = optional()
+    message: str
+
+    def __str__(self) -> str:
+        place = ", ".join(filter(None, [f"line {self.line}" if self.line else None, self.field]))
+        return f"{place}: {self.message}" if place else self.message
+
+
+class ErrorEnvelope(Output):
+    status: Literal["error"] = "error"
+    errorType: str
+    error: str
+    details: list[Detail] | None = optional()
+
+
+class EvalshelfError(Exception):
+    status: ClassVar[int] = 500
+    error_type: ClassVar[str] = "internal"
+    retry_after: ClassVar[int | None] = None
+
+    def __init__(self, message: str, details: Sequence[Detail] = ()) -> None:
+        super().__init__(message)
+        self.message = message
+        self.details = list(details[: limits.ERROR_DETAILS])
+
+    @classmethod
+    def listing(cls, details: Sequence[Detail]) -> Self:
+        """An error whose message is its first detail, so that one line is enough to act on."""
+        more = f" (and {len(details) - 1:,} more)" if len(details) > 1 else ""
+        return cls(f"{details[0]}{more}", details)
+
+    @classmethod
+    def at(cls, field: str, message: str) -> Self:
+        return cls.listing([Detail(field=field, message=message)])
+
+    def envelope(self) -> ErrorEnvelope:
+        return ErrorEnvelope(errorType=self.error_type, error=self.message, details=self.details or None)
+
+
+class BadData(EvalshelfError):
+    status, error_type = 400, "bad_data"
+
+
+class Unauthorized(EvalshelfError):
+    status, error_type = 401, "unauthorized"
+
+
+class Forbidden(EvalshelfError):
+    status, error_type = 403, "forbidden"
+
+
+class NotFound(EvalshelfError):
+    status, error_type = 404, "not_found"
+
+
+class Conflict(EvalshelfError):
+    status, error_type = 409, "conflict"
+
+
+class PreconditionFailed(EvalshelfError):
+    status, error_type = 412, "precondition_failed"
+
+
+class TooLarge(EvalshelfError):
+    status, error_type = 413, "too_large"
+
+
+class Invalid(EvalshelfError):
+    status, error_type = 422, "invalid"
+
+
+class RateLimited(EvalshelfError):
+    status, error_type, retry_after = 429, "rate_limited", 300
+
+
+class Unavailable(EvalshelfError):
+    status, error_type, retry_after = 503, "unavailable", 2

@@ -1,0 +1,18 @@
+"""Every stated limit."""
+
+BODY_BYTES = 32 * 1024 * 1024
+JSON_DEPTH = 64
+CASES_PER_SET = 10_000
+RESULT_ROWS = 100_000
+FILE_COLUMNS = 1_000
+FILTER_PREDICATES = 100
+MATCHING_TRACES = 10_000
+TRACE_SAMPLE = 1_000
+ERROR_DETAILS = 100
+PAGE_SIZE = 50
+MAX_PAGE_SIZE = 200
+# The largest number that an INTEGER column holds on every database.
+MAX_INT = 2**31 - 1
+
+BODY_TOO_LARGE = f"The body is larger than the limit of {BODY_BYTES // 2**20} MiB."
+TOO_DEEP = f"is nested deeper than the limit of {JSON_DEPTH} levels"

@@ -1,0 +1,163 @@
+"""Runs, their trials, and uploaded results."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
+
+from evalshelf.contracts import limits
+from evalshelf.contracts.base import Creator, Input, Linked, Name, Output, Paging, RevisionNumber, SpanId, TraceId
+from evalshelf.contracts.cases import CaseId
+from evalshelf.contracts.scores import Score, ScoreValue
+
+RunStatus = Literal["pending", "in_progress", "completed", "failed"]
+LATEST = "latest:"
+
+
+def is_alias(reference: str) -> bool:
+    return reference in ("previous", "baseline") or reference.startswith(LATEST)
+
+
+def _usable_run_id(run_id: str) -> str:
+    if not run_id.isprintable():
+        raise ValueError("must be printable characters")
+    if is_alias(run_id):
+        raise ValueError("must not be an alias: 'previous', 'baseline' or 'latest:…'")
+    if run_id in (".", ".."):
+        raise ValueError("must not be '.' or '..', which no link can name")
+    return run_id
+
+
+RunId = Annotated[str, StringConstraints(min_length=1, max_length=255), AfterValidator(_usable_run_id)]
+TrialNumber = Annotated[int, Field(ge=0, le=limits.MAX_INT)]
+
+
+class ResultRow(Input):
+    case_id: CaseId
+    trial: TrialNumber = 0
+    name: Name | None = None
+    score: ScoreValue | None = None
+    label: str | None = None
+    error: str | None = None
+    explanation: str | None = None
+    evaluator: str | None = None
+    trace_id: TraceId | None = None
+    span_id: SpanId | None = None
+    output: Any = None
+    tools_called: list[str] | None = None
+    latency_ms: Annotated[float, Field(ge=0, le=1e15)] | None = None
+    agent_error: str | None = None
+
+    @property
+    def is_score(self) -> bool:
+        return self.score is not None or self.label is not None or self.error is not None
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.is_score:
+            if self.name is None:
+                raise ValueError("a score needs the evaluator's name in 'name'")
+        elif self.agent_error is None and self.output is None and self.tools_called is None:
+            raise ValueError("needs one of score, label, error, agent_error, output or tools_called")
+        return self
+
+
+class ResultsTarget(Input):
+    agent: Name
+    version: Name
+    set: Name
+    run_id: RunId | None = Field(default=None, description="Default: a new id.")
+    set_revision: RevisionNumber | None = Field(default=None, description="Default: the set's newest.")
+    partial: bool = Field(default=False, description="Leave the run open for more results.")
+
+
+class EvaluatorSummary(Output):
+    name: str
+    results: int = Field(description="Scores, evaluator errors and crashed trials.")
+    errors: int = Field(description="Evaluator errors, which are outside every rate.")
+    passes: int
+    failures: int
+    cases: int
+    mean: float | None
+    pass_rate: float | None
+    interval: tuple[float, float] | None = Field(description="95% interval of the pass rate.")
+    flaky: int
+    pass_hat_k: dict[str, float]
+    pass_at_k: dict[str, float]
+
+
+class RunTotals(Output):
+    cases: int = 0
+    trials: int = 0
+    agent_errors: int = 0
+    passes: int = 0
+    failures: int = 0
+    pass_rate: float | None = Field(default=None, description="Over the verdicts of all evaluators.")
+    warnings: list[str] = Field(default_factory=list)
+    evaluators: list[EvaluatorSummary] = Field(default_factory=list)
+
+
+class Run(Linked, Creator, RunTotals):
+    run_id: str
+    agent: str
+    version: str
+    set: str
+    set_revision: int | None
+    set_exists: bool
+    status: RunStatus
+    is_baseline: bool
+    created_at: datetime
+
+
+class RunQuery(Paging):
+    agent: str | None = None
+    set: str | None = None
+    version: str | None = None
+    name: str | None = Field(default=None, description="Part of the run id.")
+    user_email: str | None = None
+
+
+class RunScope(Input):
+    """Says which runs an alias such as `latest:v2` chooses among, where nothing else does."""
+
+    agent: str | None = None
+    set: str | None = None
+
+
+class TrialQuery(Paging):
+    case_id: str | None = None
+    show: Literal["failed", "agent_errors", "evaluator_errors"] | None = None
+
+
+class Trial(Output):
+    case_id: str
+    trial: int
+    input: Any
+    reference: Any
+    output: Any
+    tools_called: list[str] | None
+    trace_id: str | None
+    agent_error: str | None
+    latency_ms: float | None
+    scores: list[Score]
+
+
+class Outcome(Output):
+    """One evaluator on one case, over its trials."""
+
+    passed: bool | None
+    value: float | None
+    passes: int
+    failures: int
+    errors: int
+
+
+class CaseResult(Output):
+    """One case in one run."""
+
+    trials: int
+    agent_errors: int
+    passing: int
+    failing: int
+    flaky: bool
+    evaluators: dict[str, Outcome]

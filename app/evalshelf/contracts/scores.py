@@ -1,0 +1,94 @@
+"""Scores, and the evaluators that give them."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from evalshelf.contracts.base import Creator, Input, Name, Output
+
+ScoreSource = Literal["harness", "judge", "human"]
+DataType = Literal["NUMERIC", "BOOLEAN", "CATEGORICAL"]
+# Sums of squares of anything larger would overflow.
+MAX_SCORE = 1e100
+ScoreValue = Annotated[float, Field(ge=-MAX_SCORE, le=MAX_SCORE)]
+
+
+class Score(Creator):
+    id: int
+    name: str
+    value: float | None
+    label: str | None
+    error: str | None
+    explanation: str | None
+    passed: bool | None
+    source: ScoreSource
+    evaluator: str | None
+    agent: str | None
+    version: str | None
+    trace_id: str | None
+    span_id: str | None
+    case_id: str | None
+    trial: int | None
+    created_at: datetime
+
+
+class Category(Input):
+    value: ScoreValue
+    label: Name
+
+
+class ScoreConfigPatch(Input):
+    description: str | None = None
+    categories: list[Category] | None = None
+    min_value: ScoreValue | None = None
+    max_value: ScoreValue | None = None
+    pass_threshold: ScoreValue | None = None
+    higher_is_better: bool = True
+
+
+class NewScoreConfig(ScoreConfigPatch):
+    name: Name
+    data_type: DataType = "NUMERIC"
+
+    @model_validator(mode="after")
+    def _scale_makes_sense(self) -> Self:
+        given = [n for n in (self.min_value, self.pass_threshold, self.max_value) if n is not None]
+        if given != sorted(given):
+            raise ValueError("min_value, pass_threshold and max_value must be in that order")
+        if (self.data_type == "CATEGORICAL") != bool(self.categories):
+            raise ValueError("categories go with the data type CATEGORICAL, which needs them")
+        return self
+
+
+class ScoreConfig(Output):
+    id: int
+    name: str
+    data_type: DataType
+    description: str | None
+    categories: list[Category] | None
+    min_value: float | None
+    max_value: float | None
+    pass_threshold: float | None
+    higher_is_better: bool
+
+
+class TrendPoint(Output):
+    """An evaluator's results in one run, or in production on one day."""
+
+    label: str
+    run_id: str | None = None
+    results: int
+    passes: int
+    failures: int
+    errors: int
+    mean: float | None
+    pass_rate: float | None
+    interval: tuple[float, float] | None
+
+
+class Evaluator(Output):
+    name: str
+    config: ScoreConfig | None
+    runs: list[TrendPoint]
+    production: list[TrendPoint]

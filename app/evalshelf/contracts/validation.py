@@ -1,0 +1,97 @@
+"""Turns untrusted values into contracts, or into errors that name the field."""
+
+import json
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from evalshelf.contracts import limits
+from evalshelf.contracts.base import PATTERN_MESSAGES
+from evalshelf.contracts.errors import BadData, Detail, Invalid
+
+M = TypeVar("M", bound=BaseModel)
+Path = tuple[str | int, ...]
+
+UNSTORABLE_TEXT = re.compile("[\x00\ud800-\udfff]")
+_MESSAGES = {
+    "missing": "is required",
+    "extra_forbidden": "is not a known field",
+    "model_type": "must be an object",
+    "dict_type": "must be an object",
+}
+
+
+def load_json(data: bytes) -> Any:
+    """Python's parser keeps NaN and lone surrogates, so that `parse` can name their field."""
+    try:
+        return json.loads(data)
+    except RecursionError:
+        raise Invalid(f"The body {limits.TOO_DEEP}.") from None
+    except ValueError as error:
+        raise BadData(f"The body is not JSON: {error}.") from None
+
+
+def parse(model: type[M], value: Any, line: int | None = None) -> M:
+    problems = unstorable(value, line)
+    if not problems:
+        try:
+            return model.model_validate(value)
+        except ValidationError as error:
+            problems = [_detail(item, line) for item in error.errors(include_url=False, include_input=False)]
+    raise Invalid.listing(problems)
+
+
+def unstorable(value: Any, line: int | None = None) -> list[Detail]:
+    """The parts of a JSON value that some database, or JSON itself, cannot hold."""
+    if _is_storable(value, 0):
+        return []
+    found = zip(range(limits.ERROR_DETAILS), _faults(value, ()), strict=False)
+    return [Detail(line=line, field=_field(path), message=message) for _, (path, message) in found]
+
+
+def _is_storable(value: Any, depth: int) -> bool:
+    if isinstance(value, str):
+        return "\x00" not in value if value.isascii() else not UNSTORABLE_TEXT.search(value)
+    if isinstance(value, dict):
+        value = ["".join(value), *value.values()]
+    if isinstance(value, list):
+        if depth >= limits.JSON_DEPTH:
+            return False
+        for item in value:  # noqa: SIM110 - a generator here doubles the cost of a large body
+            if not _is_storable(item, depth + 1):
+                return False
+        return True
+    return not isinstance(value, float) or math.isfinite(value)
+
+
+def _faults(value: Any, path: Path) -> Iterator[tuple[Path, str]]:
+    if isinstance(value, dict | list):
+        if len(path) >= limits.JSON_DEPTH:
+            yield path[:3], limits.TOO_DEEP
+            return
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _faults(key, (*path, key))
+            yield from _faults(item, (*path, key))
+    elif not _is_storable(value, 0):
+        if isinstance(value, float):
+            yield path, "must be a finite number, not NaN or infinity"
+        else:
+            yield path, "contains a NUL character" if "\x00" in value else "contains a lone surrogate"
+
+
+def _field(path: Sequence[str | int]) -> str | None:
+    text = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+    return UNSTORABLE_TEXT.sub("\ufffd", text.removeprefix(".")) or None
+
+
+def _detail(error: ErrorDetails, line: int | None) -> Detail:
+    message = (
+        _MESSAGES.get(error["type"])
+        or PATTERN_MESSAGES.get(error.get("ctx", {}).get("pattern", ""))
+        or re.sub(r"^(Value error,|Input|String|List) ", "", error["msg"])
+    )
+    return Detail(line=line, field=_field(error["loc"]), message=message)

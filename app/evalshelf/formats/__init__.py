@@ -1,0 +1,1 @@
+"""Readers and writers of the files and telemetry that people bring."""

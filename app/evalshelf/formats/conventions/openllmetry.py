@@ -1,0 +1,31 @@
+"""OpenLLMetry (Traceloop): its decorators' spans, and the numbered prompts of its older versions."""
+
+from evalshelf.formats.conventions.reading import Reading, name_in, payload
+from evalshelf.formats.messages import find_messages, unflatten
+from evalshelf.formats.otlp.model import RawSpan
+
+
+def read(span: RawSpan) -> Reading | None:
+    attributes = span.attributes
+    if "llm.request.type" in attributes or "gen_ai.prompt.0.role" in attributes:
+        if attributes.get("llm.request.type") in ("embedding", "rerank"):
+            return None
+        prompts = [{"role": "user", **p} for p in unflatten(attributes, "gen_ai.prompt.") if isinstance(p, dict)]
+        replies = unflatten(attributes, "gen_ai.completion.")
+        return Reading(
+            role="model",
+            inputs=find_messages(prompts),
+            outputs=find_messages([{**r, "role": "assistant"} for r in replies if isinstance(r, dict)]),
+        )
+    kind = attributes.get("traceloop.span.kind")
+    if kind not in ("tool", "agent", "workflow"):
+        return None
+    name = name_in(attributes, "traceloop.entity.name") or span.name[:255]
+    if kind == "tool":
+        return Reading(role="tool", tool=name)
+    return Reading(
+        role="agent" if kind == "agent" else "chain",
+        agent=name,
+        inputs=payload(attributes.get("traceloop.entity.input"), "user"),
+        outputs=payload(attributes.get("traceloop.entity.output"), "assistant"),
+    )

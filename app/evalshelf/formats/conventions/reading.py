@@ -1,0 +1,63 @@
+"""What a convention's reader can say about one span."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from evalshelf.contracts.limits import MAX_INT
+from evalshelf.formats.messages import Said, decoded, find_messages
+from evalshelf.formats.otlp.model import Attributes, clean
+from evalshelf.rules.span_tree import Role
+from evalshelf.rules.wording import as_text, shorten
+
+_INPUT_KEYS = ("input", "inputs", "query", "question", "task", "prompt", "user_msg", "message", "args")
+_OUTPUT_KEYS = ("output", "outputs", "answer", "result", "response", "final_output", "raw")
+
+
+@dataclass(slots=True)
+class Reading:
+    role: Role | None = None
+    agent: str | None = None
+    tool: str | None = None
+    inputs: list[Said] = field(default_factory=list)
+    outputs: list[Said] = field(default_factory=list)
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def fill_from(self, other: "Reading") -> None:
+        self.role = self.role or other.role
+        self.agent = self.agent or other.agent
+        self.tool = self.tool or other.tool
+        self.inputs = self.inputs or other.inputs
+        self.outputs = self.outputs or other.outputs
+        self.input_tokens = self.input_tokens or other.input_tokens
+        self.output_tokens = self.output_tokens or other.output_tokens
+
+
+def name_in(attributes: Attributes, *keys: str) -> str | None:
+    for key in keys:
+        if value := attributes.get(key):
+            return shorten(clean(as_text(value)), 255)
+    return None
+
+
+def count_in(attributes: Attributes, *keys: str) -> int:
+    for key in keys:
+        value = attributes.get(key)
+        if isinstance(value, str) and value.isdecimal() and len(value) < 10:
+            return int(value)
+        if isinstance(value, int | float) and 0 < value <= MAX_INT:
+            return int(value)
+    return 0
+
+
+def payload(value: Any, role: str) -> list[Said]:
+    """A function's arguments or result: its messages, else the one text in it, else all of it."""
+    if value is None or value == "__REDACTED__":
+        return []
+    found = decoded(value)
+    if messages := find_messages(found):
+        return messages
+    keys = _INPUT_KEYS if role == "user" else _OUTPUT_KEYS
+    while isinstance(found, dict) or (isinstance(found, list) and len(found) == 1):
+        found = found[0] if isinstance(found, list) else next((found[k] for k in keys if found.get(k)), None)
+    return [Said(role, clean(found if isinstance(found, str) else as_text(value)))]

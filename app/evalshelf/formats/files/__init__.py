@@ -1,0 +1,1 @@
+"""Case and result files: JSONL, JSON, YAML, CSV, TSV and xlsx."""

@@ -1,0 +1,121 @@
+"""Reads a file of cases."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from evalshelf.contracts.cases import Case, CaseField, ColumnMapping, Source
+from evalshelf.contracts.errors import Detail, Invalid
+from evalshelf.contracts.validation import parse
+from evalshelf.formats.files import cells
+from evalshelf.formats.files.case_columns import CASE_FILE, JSON_CELLS, choose_columns, columns_found
+from evalshelf.formats.files.conversations import one_row_a_turn
+from evalshelf.formats.files.reader import read_table
+from evalshelf.formats.files.table import Row, Table, plain
+from evalshelf.formats.messages import decoded
+from evalshelf.formats.otlp.model import clean
+from evalshelf.rules.revisions import digest
+from evalshelf.rules.wording import plural
+
+UPLOAD = Source(kind="upload")
+
+
+@dataclass
+class CaseFile:
+    """What could be read, beside what could not, so that a preview can show both."""
+
+    columns: list[str]
+    mapping: dict[CaseField, str]
+    warnings: list[str]
+    cases: list[Case] = field(default_factory=list)
+    problems: list[Detail] = field(default_factory=list)
+
+    @property
+    def without_reference(self) -> int:
+        return sum(case.reference is None for case in self.cases)
+
+    def checked(self) -> list[Case]:
+        if self.problems:
+            raise Invalid.listing(self.problems)
+        return self.cases
+
+
+def read_case_file(data: bytes, filename: str, chosen: ColumnMapping | None = None) -> CaseFile:
+    table = one_row_a_turn(read_table(data, filename, CASE_FILE))
+    if not table.columns:
+        table.check()
+        raise Invalid("The file holds no cases.")
+    if table.textual and JSON_CELLS in table.columns:
+        table.columns.remove(JSON_CELLS)
+    mapping = choose_columns(table, chosen or {})
+    file = CaseFile([clean(column) for column in table.columns], mapping, table.warnings)
+    if "input" in mapping:
+        _read_rows(table, file)
+    else:
+        table.report([Detail(field="input", message=f"no column was found for it. {columns_found(table)}")])
+    if not file.cases and not table.problems:
+        table.report([Detail(message="The file holds no cases.")])
+    file.problems = sorted(table.problems, key=lambda detail: detail.line or 0)
+    return file
+
+
+def _read_rows(table: Table, file: CaseFile) -> None:
+    lines: dict[str, int] = {}
+    repeats: Counter[str] = Counter()
+    skipped = 0
+    for row in table.rows:
+        if table.textual and not any(file.mapping.get(key) in row.cells for key in ("id", "input")):
+            skipped += 1
+            continue
+        try:
+            fields = _fields(row, file.mapping, table)
+            case = parse(Case, {"id": "?", "source": UPLOAD, **fields}, row.line)
+        except Invalid as error:
+            table.report(error.details)
+            continue
+        if "id" not in fields:
+            content = digest([case.input, case.reference, case.expected_tools, case.tags, case.metadata or None])
+            repeats[content] += 1
+            case.id = f"case-{content[:12]}" + (f"-{repeats[content]}" if repeats[content] > 1 else "")
+        if case.id in lines:
+            table.problem(row.line, f"{case.id!r} is also the id on line {lines[case.id]}", "id")
+            continue
+        lines[case.id] = row.line
+        file.cases.append(case)
+    if skipped:
+        file.warnings.append(f"Skipped {plural(skipped, 'row')} with neither an input nor an id.")
+
+
+def _fields(row: Row, mapping: dict[CaseField, str], table: Table) -> dict[str, Any]:
+    rest = {column: value for column, value in row.cells.items() if value is not None}
+    as_json = rest.pop(JSON_CELLS, "").split() if table.textual else []
+    fields: dict[str, Any] = {}
+    for name, column in mapping.items():
+        if (value := row.cells.get(column)) is None:
+            continue
+        rest.pop(column, None)
+        try:
+            if column in as_json:
+                fields[name] = cells.structure(value)
+            elif (value := _convert(name, value, column, table.textual)) is not None:
+                fields[name] = value
+        except ValueError as error:
+            raise Invalid.listing([Detail(line=row.line, field=name, message=str(error))]) from None
+    if rest and isinstance(metadata := fields.get("metadata", {}), dict):
+        fields["metadata"] = {**rest, **metadata}
+    return fields
+
+
+def _convert(name: CaseField, value: Any, column: str, textual: bool) -> Any:
+    match name, value:
+        case "id", int() | float() if not isinstance(value, bool):
+            return str(value).removesuffix(".0")
+        case "id", str():
+            return value.strip() if textual else value or None
+        case "expected_tools" | "tags", _:
+            return cells.names(value)
+        case "source" | "metadata", str():
+            return cells.structure(value)
+        case "status", str():
+            return value.strip().upper()
+    return decoded(value) if textual and plain(column).endswith("json") else value

@@ -1,0 +1,55 @@
+"""Lists and numbers, as people write them in a cell."""
+
+import ast
+import json
+import re
+from typing import Any
+
+_NAME_KEYS = ("name", "tool_name", "toolName", "tool", "function")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+
+
+def structure(text: str) -> Any:
+    """JSON, or the Python spelling of it that pandas writes. Raises ValueError for anything else."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        try:
+            return json.loads(json.dumps(ast.literal_eval(text[:100_000].strip())))
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            raise ValueError("is not valid JSON") from None
+
+
+def names(value: Any) -> list[str]:
+    """Tools or tags: a list of names, or of objects with a name, or names with separators between."""
+    if isinstance(value, str):
+        text = value.strip()
+        if not text.startswith(("[", "{")):
+            return [name for part in re.split(r"[,;|\r\n]|->|→", text) if (name := part.strip())]
+        if re.fullmatch(r"\[[^\"'{}\[\]]*\]", text):
+            return names(text[1:-1])
+        value = structure(text)
+    return [_name(item) for item in (value if isinstance(value, list) else [value])]
+
+
+def _name(item: Any) -> str:
+    if isinstance(item, dict) and (key := next((key for key in _NAME_KEYS if key in item), None)):
+        return _name(item[key])
+    if isinstance(item, str | int | float) and not isinstance(item, bool):
+        return str(item)
+    raise ValueError("must be a list of names, or of objects with a name")
+
+
+def number(value: Any) -> Any:
+    """Also `0,75`, `75%` and `TRUE`. Leaves what is not text to validation."""
+    if not isinstance(value, str):
+        return float(value) if isinstance(value, bool) else value
+    text = value.strip().replace("\u2212", "-").lower()
+    if text in ("true", "false"):
+        return float(text == "true")
+    if _GROUPED.fullmatch(text):
+        raise ValueError(f"{value!r} could be {text.replace(',', '')} or {text.replace(',', '.')}; write one of these")
+    try:
+        return float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        raise ValueError(f"must be a number, not {value[:40]!r}") from None

@@ -1,0 +1,89 @@
+"""JSON and JSONL, and the list of rows inside a wrapping object."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from evalshelf.contracts import limits
+from evalshelf.contracts.errors import Detail, Invalid
+from evalshelf.formats.files.table import Shape, Table, plain
+
+_LIST_KEYS = ("cases", "evalcases", "results", "rows", "items", "examples", "goldens", "samples", "tests", "data")
+_DECODER = json.JSONDecoder()
+_BETWEEN_VALUES = re.compile(r"[\s,:]*")
+_OBJECT_ON_A_LINE = re.compile(r"(?:^|[\r\n])\{[^\r\n]*\}[ \t]*(?:[\r\n]|$)")
+
+
+def rows_key(document: dict[str, Any], shape: Shape) -> str | None:
+    """The key under which an object keeps its rows; None if it is a row itself."""
+    lists = [key for key, value in document.items() if isinstance(value, list)]
+    named = [key for wanted in _LIST_KEYS for key in lists if plain(key) == wanted]
+    if shape.fits(document) or "conversation" in document:
+        return None
+    return next(iter(named or [key for key in lists if document[key] and isinstance(document[key][0], dict)]), None)
+
+
+def read_json(text: str, table: Table, by_line: bool) -> None:
+    """The content decides, since `.json` and `.jsonl` are often swapped."""
+    try:
+        document = json.loads(text)
+    except json.JSONDecodeError as error:
+        start = text.lstrip()
+        if error.msg == "Extra data" and re.match(r"\{\s*[\r\n]", start):
+            _read_series(text, table)
+        elif not start.startswith("[") and (by_line or _OBJECT_ON_A_LINE.search(text)):
+            _read_lines(text, table)
+        else:
+            raise Invalid.listing([Detail(line=error.lineno, message=_reason(error))]) from None
+    except (RecursionError, ValueError):
+        _read_lines(text, table)
+    else:
+        _read_document(text, document, table)
+
+
+def _read_document(text: str, document: Any, table: Table) -> None:
+    start = len(text) - len(text.lstrip())
+    if isinstance(document, dict) and (key := rows_key(document, table.shape)):
+        members = _values(text, start + 1)
+        start = next(at for (_, _, name), (_, at, _) in zip(members, members, strict=True) if name == key)
+    elif not isinstance(document, list):
+        table.add_object(text.count("\n", 0, start) + 1, document)
+        return
+    for line, _, value in _values(text, start + 1):
+        table.add_object(line, value)
+
+
+def _read_series(text: str, table: Table) -> None:
+    """Indented objects one after another, as `jq` prints them."""
+    try:
+        for line, _, value in _values(text, 0):
+            table.add_object(line, value)
+    except (RecursionError, ValueError) as error:
+        table.problem(getattr(error, "lineno", 1), _reason(error))
+
+
+def _read_lines(text: str, table: Table) -> None:
+    # Not splitlines(), which also breaks at U+2028 inside a string.
+    for line, content in enumerate(io.StringIO(text, newline=None), 1):
+        if content := content.strip().lstrip("\ufeff"):
+            try:
+                table.add_object(line, json.loads(content))
+            except (RecursionError, ValueError) as error:
+                table.problem(line, _reason(error))
+
+
+def _values(text: str, at: int) -> Iterator[tuple[int, int, Any]]:
+    """Line, offset and value of each JSON value from `at` to the end of its container."""
+    line, counted = 1, 0
+    while (gap := _BETWEEN_VALUES.match(text, at)) and text[gap.end() : gap.end() + 1] not in "]}":
+        line, counted = line + text.count("\n", counted, gap.end()), gap.end()
+        value, at = _DECODER.raw_decode(text, counted)
+        yield line, counted, value
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"is not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
+    return limits.TOO_DEEP if isinstance(error, RecursionError) else "has a number with too many digits"

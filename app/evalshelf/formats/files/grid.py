@@ -1,0 +1,84 @@
+"""Finds the header in a grid of text cells, and names the cells under it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+from evalshelf.contracts import limits
+from evalshelf.formats.files.table import Shape, Table, plain, too_many_columns
+from evalshelf.rules.wording import plural, shorten
+
+Line = tuple[int, list[str]]
+HEADER_WITHIN = 20
+
+
+def filled(lines: Iterable[Line]) -> Iterator[Line]:
+    return (line for line in lines if any(map(str.strip, line[1])))
+
+
+def width(cells: Sequence[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def find_header(top: Sequence[Line], shape: Shape) -> int:
+    """The first row if it reads as a header; else the row with most known names; else the first wide one."""
+    known = [shape.recognises(cells) for _, cells in top]
+    widths = [width(cells) for _, cells in top]
+    if known[0] and widths[0] > 1:
+        return 0
+    best = known.index(max(known))
+    # One known word under a row that is just as wide is more likely data than a header.
+    if known[best] > 1 or (known[best] and (widths[best] == 1 or widths[best] > max(widths[:best], default=0))):
+        return best
+    if widths[0] > 1 or widths[1:].count(1) * 2 >= len(widths) - 1:
+        return 0
+    return next(n for n, cells in enumerate(widths) if cells > 1)
+
+
+def read_grid(lines: Iterable[Line], table: Table) -> None:
+    rows = filled(lines)
+    top = list(islice(rows, HEADER_WITHIN))
+    if not top:
+        return
+    at = find_header(top, table.shape)
+    if at:
+        table.warnings.append(f"Skipped {plural(at, 'line')} above the header on line {top[at][0]}.")
+    header = _name_columns(top[at], table)
+    for line, cells in chain(top[at + 1 :], rows):
+        if extra := next((cell for cell in cells[len(header) :] if cell.strip()), None):
+            table.problem(
+                line,
+                f"has an extra cell, {shorten(extra, 60)!r}, beyond the header's {plural(len(header), 'column')}."
+                " Put quotes around text that holds the separator",
+            )
+        elif cells == top[at][1] and len(header) > 1:
+            table.warnings.append(f"Skipped line {line}, which repeats the header.")
+        else:
+            table.add(line, {name: cell for name, cell in zip(header, cells, strict=False) if cell.strip()})
+    _drop_unnamed(top[at][1], table)
+
+
+def _name_columns(header: Line, table: Table) -> list[str]:
+    line, cells = header
+    last = max(n for n, cell in enumerate(cells, 1) if cell.strip())
+    if last > limits.FILE_COLUMNS:
+        raise too_many_columns()
+    table.columns = [cell.strip() or f"column {n}" for n, cell in enumerate(cells[:last], 1)]
+    seen = set()
+    for name in table.columns:
+        key = plain(name) if plain(name) in table.shape.known else name
+        if key in seen:
+            table.problem(line, "is the name of two columns", name)
+        seen.add(key)
+    return list(table.columns)
+
+
+def _drop_unnamed(header: Sequence[str], table: Table) -> None:
+    """A margin of empty cells, or the row counter that pandas writes, is not data."""
+    for name, cell in zip(list(table.columns), header, strict=False):
+        if cell.strip():
+            continue
+        values = [row.cells.get(name) for row in table.rows]
+        if not any(values) or values == [str(n) for n in range(len(values))]:
+            table.columns.remove(name)
+            for row in table.rows:
+                row.cells.pop(name, None)

@@ -1,0 +1,119 @@
+"""Reads a file of run results."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from evalshelf.contracts import limits
+from evalshelf.contracts.errors import BadData, Detail, Invalid
+from evalshelf.contracts.runs import ResultRow
+from evalshelf.contracts.validation import parse
+from evalshelf.formats.files import cells
+from evalshelf.formats.files.case_columns import columns_found
+from evalshelf.formats.files.reader import read_table
+from evalshelf.formats.files.table import Row, Shape, Table, plain
+from evalshelf.rules.wording import as_text
+
+# Best first.
+_NAMES = {
+    "case_id": "caseid case testcaseid itemid id",
+    "name": "name evaluatorname scorename metric evaluator",
+    "score": "score value",
+    "trial": "trial attempt repetition",
+    "explanation": "explanation reason reasoning comment",
+    "output": "output actualoutput",
+    "tools_called": "toolscalled toolcalls",
+} | {name: plain(name) for name in ("label", "error", "evaluator", "trace_id", "span_id", "latency_ms", "agent_error")}
+
+RESULT_FILE = Shape(
+    known=frozenset(" ".join(_NAMES.values()).split()),
+    required=frozenset(_NAMES["case_id"].split()),
+    max_rows=limits.RESULT_ROWS,
+    too_many=f"The file has more than the limit of {limits.RESULT_ROWS:,} rows.",
+)
+
+
+@dataclass
+class ResultFile:
+    rows: list[ResultRow]
+    warnings: list[str]
+
+
+def read_result_file(data: bytes, filename: str) -> ResultFile:
+    try:
+        table = read_table(data, filename, RESULT_FILE)
+        rows = list(_read_rows(table))
+        table.check()
+    except Invalid as error:
+        raise BadData(error.message, error.details) from None
+    if not rows:
+        raise BadData("The file holds no results.")
+    return ResultFile(rows, table.warnings)
+
+
+def _read_rows(table: Table) -> Iterator[ResultRow]:
+    free = {plain(column): column for column in reversed(table.columns)}
+    mapping = {}
+    for field, names in _NAMES.items():
+        if name := next((name for name in names.split() if name in free), None):
+            mapping[field] = free.pop(name)
+    if table.rows and "case_id" not in mapping:
+        table.report([Detail(line=table.rows[0].line, field="case_id", message=f"is required. {columns_found(table)}")])
+        return
+    # One column for each evaluator, as in an exported run.
+    wide = [column for column in table.columns if column.lower().startswith("score_") and plain(column) in free]
+    for row in table.rows:
+        try:
+            fields = _fields(row, mapping, table.textual)
+            scored = [column for column in wide if row.cells.get(column) is not None]
+            for column in scored:
+                yield parse(ResultRow, {**fields, "name": column[6:], **_wide(row.cells[column])}, row.line)
+            if not scored:
+                yield parse(ResultRow, fields, row.line)
+        except Invalid as error:
+            table.report(error.details)
+
+
+def _fields(row: Row, mapping: dict[str, str], textual: bool) -> dict[str, Any]:
+    fields = {}
+    for field, column in mapping.items():
+        value = row.cells.get(column)
+        if value is None or (value == "" and field != "output"):
+            continue
+        if textual and field != "output":
+            value = value.strip()
+        try:
+            fields[field] = _CONVERTERS[field](value) if field in _CONVERTERS else value
+        except ValueError as error:
+            raise Invalid.listing([Detail(line=row.line, field=field, message=str(error))]) from None
+    return fields
+
+
+def _wide(value: Any) -> dict[str, Any]:
+    try:
+        return {"score": cells.number(value)}
+    except ValueError:
+        return {"error": value[7:]} if value.startswith("error: ") else {"label": value}
+
+
+def _identifier(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+def _error(value: Any) -> str | None:
+    """Harnesses also write a flag here, and `false` is no error."""
+    text = as_text(value).strip()
+    return None if text.lower() in ("", "false", "0", "none", "null") else text
+
+
+_CONVERTERS: dict[str, Callable[[Any], Any]] = {
+    "case_id": _identifier,
+    "score": cells.number,
+    "latency_ms": cells.number,
+    "trial": lambda value: cells.number(value) if isinstance(value, str) else value,
+    "tools_called": cells.names,
+    "label": as_text,
+    "explanation": as_text,
+    "error": _error,
+    "agent_error": _error,
+}

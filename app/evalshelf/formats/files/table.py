@@ -1,0 +1,91 @@
+"""Rows with named cells: what every file format is read into."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from evalshelf.contracts import limits
+from evalshelf.contracts.errors import Detail, Invalid
+from evalshelf.formats.otlp.model import clean
+
+
+@lru_cache(maxsize=4096)
+def plain(name: str) -> str:
+    """A column name without its letter case, spacing and punctuation."""
+    return re.sub(r"[\W_]+", "", name).casefold() or name
+
+
+class Row(NamedTuple):
+    line: int
+    cells: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What kind of file is expected, so that a header can be told from a title."""
+
+    known: frozenset[str]
+    required: frozenset[str]
+    max_rows: int
+    too_many: str
+
+    def recognises(self, names: Iterable[str]) -> int:
+        return len({plain(name) for name in names if len(name) < 100} & self.known)
+
+    def fits(self, names: Iterable[str]) -> bool:
+        return any(plain(name) in self.required for name in names)
+
+
+@dataclass
+class Table:
+    shape: Shape
+    # True for CSV and spreadsheets, where every cell is text and an empty one is left out.
+    textual: bool = False
+    columns: list[str] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+    problems: list[Detail] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    _spellings: dict[str, str] = field(default_factory=dict)
+
+    def add(self, line: int, cells: dict[str, Any]) -> None:
+        if len(self.rows) >= self.shape.max_rows:
+            raise Invalid(self.shape.too_many)
+        self.rows.append(Row(line, cells))
+
+    def add_object(self, line: int, value: Any) -> None:
+        """`Input` on one line and `input` on the next are one column."""
+        if not isinstance(value, dict):
+            self.problem(line, "must be an object, such as {\"input\": \"…\"}")
+            return
+        cells = {self._column(key): cell for key, cell in value.items()}
+        if len(cells) < len(value):
+            self.problem(line, "has two keys that differ only in letter case or spacing")
+        else:
+            self.add(line, cells)
+
+    def problem(self, line: int, message: str, column: str | None = None) -> None:
+        self.report([Detail(line=line, field=column and clean(column), message=clean(message))])
+
+    def report(self, details: Iterable[Detail]) -> None:
+        self.problems += details
+        if len(self.problems) > self.shape.max_rows:
+            self.check()
+
+    def check(self) -> None:
+        if self.problems:
+            raise Invalid.listing(sorted(self.problems, key=lambda detail: detail.line or 0))
+
+    def _column(self, key: str) -> str:
+        name = plain(key) if plain(key) in self.shape.known else key
+        if name not in self._spellings:
+            if len(self.columns) >= limits.FILE_COLUMNS:
+                raise too_many_columns()
+            self._spellings[name] = key
+            self.columns.append(key)
+        return self._spellings[name]
+
+
+def too_many_columns() -> Invalid:
+    return Invalid(f"The file has more than the limit of {limits.FILE_COLUMNS:,} columns.")

@@ -1,0 +1,185 @@
+"""Chat messages in any provider's or framework's shape, as one plain list."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from evalshelf.formats.otlp.model import clean
+from evalshelf.rules.wording import as_text
+
+
+class Said(NamedTuple):
+    role: str
+    text: str
+    tool_calls: tuple[str, ...] = ()
+
+
+_ROLES = {
+    **dict.fromkeys(["user", "human"], "user"),
+    **dict.fromkeys(["assistant", "ai", "model", "agent", "chatbot"], "assistant"),
+    **dict.fromkeys(["system", "developer"], "system"),
+    **dict.fromkeys(["tool", "function", "tool-response"], "tool"),
+}
+_TEXT_PARTS = {None, "text", "input_text", "output_text"}
+_CALL_PARTS = {"tool_call", "tool-call", "tool_use", "function_call"}
+_RESULT_PARTS = {"tool_call_response", "tool-result", "tool_result", "function_call_output"}
+# Where requests, responses and graph states keep their messages.
+_HOLDERS = (
+    *("messages", "contents", "choices", "candidates", "generations", "new_message", "message"),
+    *("inputs", "outputs", "output", "input", "update", "content"),
+)
+_MAX_DEPTH = 8
+
+
+def decoded(value: Any) -> Any:
+    """Attributes cannot nest in every SDK, so structures mostly come as JSON text."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{", '"'):
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError):
+            pass
+    return value
+
+
+def find_messages(value: Any) -> list[Said]:
+    """The messages in a value; none if it is not a conversation."""
+    try:
+        return list(_find(decoded(value), 0))
+    except (TypeError, RecursionError):  # A list or an object where a part's type belongs.
+        return []
+
+
+def messages_or_text(value: Any, role: str) -> list[Said]:
+    if value is None:
+        return []
+    return find_messages(value) or ([] if decoded(value) == [] else [Said(role, as_text(value))])
+
+
+def unflatten(attributes: Mapping[str, Any], prefix: str) -> list[Any]:
+    """`prefix.0.role`, `prefix.0.parts.1.text` and so on, as the list that they spell."""
+    root: dict[str, Any] = {}
+    for key, value in attributes.items():
+        if key.startswith(prefix) and key.count(".") < 2 * _MAX_DEPTH:
+            *path, last = key.removeprefix(prefix).split(".")
+            node = root
+            for step in path:
+                if not isinstance(node.get(step), dict):
+                    node[step] = {}
+                node = node[step]
+            node[last] = value
+    listed = _listed(root)
+    return listed if isinstance(listed, list) else []
+
+
+def last_input(messages: list[Said]) -> str | None:
+    return next((text for m in reversed(messages) if m.role == "user" and (text := m.text.strip())), None)
+
+
+def split_turn(messages: list[Said]) -> tuple[list[Said], list[Said]]:
+    """A whole history, as what led up to the last user text and what followed it."""
+    asked = [n for n, message in enumerate(messages, 1) if message.role == "user" and message.text.strip()]
+    cut = asked[-1] if asked else 0
+    return messages[:cut], messages[cut:]
+
+
+def last_answer(messages: list[Said]) -> tuple[str | None, bool | None]:
+    """The last assistant text of this turn, and whether the turn ended in a tool call."""
+    replies = [message for message in split_turn(messages)[1] if message.role == "assistant"]
+    answer = next((text for reply in reversed(replies) if (text := reply.text.strip())), None)
+    return answer, bool(replies[-1].tool_calls) if replies else None
+
+
+def _listed(node: Any) -> Any:
+    if not isinstance(node, dict):
+        return node
+    if node and all(key.isdecimal() and len(key) < 10 for key in node):
+        return [_listed(node[key]) for key in sorted(node, key=int)]
+    return {key: _listed(value) for key, value in node.items()}
+
+
+def _find(value: Any, depth: int) -> Iterator[Said]:
+    if depth > _MAX_DEPTH:
+        return
+    match value:
+        case {"role": str(role)}:
+            yield from _message(_role(role) or clean(role), value)
+        case [str(role), str(text)] if role in _ROLES:
+            yield Said(_ROLES[role], clean(text))
+        case list():
+            for item in value:
+                yield from _find(decoded(item), depth + 1)
+        case {"lc": _, "id": [*_, str(name)], "kwargs": dict(fields)} if known := _role(name):
+            yield from _message(known, fields)
+        case {"type": str(kind)} if known := _role(kind):
+            yield from _message(known, value["data"] if isinstance(value.get("data"), dict) else value)
+        case {"type": str(kind)} if kind in _CALL_PARTS or kind in _RESULT_PARTS:
+            yield from _message("assistant", {"parts": [value]})
+        case dict():
+            for key in _HOLDERS:
+                if found := list(_find(value.get(key), depth + 1)):
+                    yield from found
+                    return
+
+
+def _role(name: str) -> str | None:
+    """Also LangChain's class names (`AIMessageChunk`) and enums (`MessageRole.USER`)."""
+    return _ROLES.get(name) or _ROLES.get(
+        name.lower().rpartition(".")[2].removesuffix("chunk").removesuffix("message")
+    )
+
+
+def _message(role: str, message: dict[str, Any]) -> Iterator[Said]:
+    """Tool results become messages of their own, since some providers put them in the user's mouth."""
+    content = message.get("parts") or message.get("content") or message.get("contents") or message.get("blocks")
+    if isinstance(content, str) and content.startswith("[{") and _are_parts(blocks := decoded(content)):
+        content = blocks
+    texts: list[str] = []
+    calls: list[str] = []
+    results = False
+    for part in content if isinstance(content, list) else [content]:
+        kind, text = _part(part)
+        if kind == "result":
+            if texts or calls:
+                yield Said(role, "\n".join(texts), tuple(calls))
+            yield Said("tool", clean(text))
+            texts, calls, results = [], [], True
+        elif kind and text:
+            (texts if kind == "text" else calls).append(clean(text))
+    listed = message.get("tool_calls")
+    calls += [clean(name) for call in listed if (name := _call_name(call))] if isinstance(listed, list) else []
+    if texts or calls or not results:
+        yield Said(role, "\n".join(texts), tuple(calls))
+
+
+def _are_parts(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(p, dict) for p in value) and any(_part(p)[0] for p in value)
+
+
+def _part(part: Any) -> tuple[str | None, str]:
+    if not isinstance(part, dict):
+        return "text", as_text(part)
+    if "message_content" in part:
+        return _part(part["message_content"])
+    kind = part.get("type")
+    if call := part if kind in _CALL_PARTS else _first(part, "toolUse", "function_call", "functionCall"):
+        return "call", _call_name(call)
+    if kind in _RESULT_PARTS:
+        return "result", as_text(_first(part, "response", "result", "output", "content"))
+    if result := _first(part, "toolResult", "function_response", "functionResponse"):
+        return "result", as_text(result)
+    if kind in _TEXT_PARTS and not part.get("thought") and (text := _first(part, "content", "text")):
+        return "text", as_text(text)
+    return None, ""
+
+
+def _call_name(call: Any) -> str:
+    if not isinstance(call, dict):
+        return ""
+    return as_text(_first(call, "name", "toolName")) or _call_name(_first(call, "function", "tool_call"))
+
+
+def _first(holder: dict[str, Any], *keys: str) -> Any:
+    for key in keys:
+        if (value := holder.get(key)) is not None:
+            return value
+    return None

@@ -1,0 +1,1 @@
+"""OTLP/HTTP requests and replies, as protobuf and as JSON."""

@@ -1,0 +1,47 @@
+"""Who may do what. This one rule drives 403s, `_links` and disabled buttons."""
+
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from evalshelf.contracts.accounts import Role, Scope
+from evalshelf.contracts.base import Creator
+from evalshelf.contracts.errors import Forbidden
+
+Permission = Scope | Literal["admin"]
+
+_SCOPES: frozenset[Permission] = frozenset(get_args(Scope))
+_READS = frozenset(scope for scope in _SCOPES if scope.endswith(":read"))
+
+
+def of_key(scopes: list[Scope] | None) -> frozenset[Permission]:
+    """A key without scopes is unrestricted, but no key manages accounts."""
+    return frozenset(scopes) if scopes else _SCOPES
+
+
+def of_role(role: Role) -> frozenset[Permission]:
+    return _SCOPES | {"admin"} if role == "admin" else _READS
+
+
+@dataclass(frozen=True)
+class Caller:
+    tenant_id: int
+    tenant: str
+    dataset_id: int
+    dataset: str
+    permissions: frozenset[Permission]
+    creator: Creator = field(default_factory=Creator)
+    user_id: int | None = None
+    role: Role | None = None
+
+    def may(self, *needed: Permission) -> bool:
+        return self.permissions.issuperset(needed)
+
+    def require(self, *needed: Permission) -> None:
+        if self.may(*needed):
+            return
+        if self.role:
+            raise Forbidden(f"Only admins can do this, and your role in {self.tenant} is {self.role}.")
+        if "admin" in needed:
+            raise Forbidden("Only a signed-in admin can do this, not an API key.")
+        lacking = " and ".join(scope for scope in needed if scope not in self.permissions)
+        raise Forbidden(f"This API key lacks the scope {lacking}.")

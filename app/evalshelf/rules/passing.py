@@ -1,0 +1,51 @@
+"""The pass rule: what one score says."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+_LABELS = {
+    **dict.fromkeys(["pass", "passed", "true", "yes", "correct", "safe"], True),
+    **dict.fromkeys(["fail", "failed", "false", "no", "incorrect", "unsafe"], False),
+}
+DEFAULT_THRESHOLD = 0.5
+
+
+@dataclass(frozen=True)
+class Scale:
+    pass_threshold: float | None = None
+    higher_is_better: bool = True
+    min_value: float | None = None
+    max_value: float | None = None
+
+    @property
+    def threshold(self) -> float:
+        return DEFAULT_THRESHOLD if self.pass_threshold is None else self.pass_threshold
+
+    def passes(self, value: Any) -> Any:
+        """Takes a number or an SQL column, so that recomputing stored verdicts uses this rule too."""
+        return value >= self.threshold if self.higher_is_better else value <= self.threshold
+
+    def worst(self, seen: Iterable[float]) -> float:
+        """The value of a crashed trial: the scale's bad end, and never better than a real score."""
+        if self.higher_is_better:
+            return min(0.0 if self.min_value is None else self.min_value, self.threshold, *seen)
+        return max(1.0 if self.max_value is None else self.max_value, self.threshold, *seen)
+
+
+DEFAULT_SCALE = Scale()
+
+
+def label_verdict(label: str | None) -> bool | None:
+    return _LABELS.get(label.strip().lower()) if label else None
+
+
+def number_decides(value: float | None, label: str | None, error: str | None) -> bool:
+    return error is None and value is not None and label_verdict(label) is None
+
+
+def verdict(value: float | None, label: str | None, error: str | None, scale: Scale) -> bool | None:
+    """Pass, fail, or None for an evaluator error or a score that says neither."""
+    if number_decides(value, label, error):
+        return bool(scale.passes(value))
+    return label_verdict(label) if error is None else None

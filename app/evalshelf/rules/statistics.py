@@ -1,0 +1,82 @@
+"""The formulas behind a verdict. docs/verdict.md explains the choices."""
+
+import math
+from collections.abc import Sequence
+from statistics import NormalDist, fmean
+
+Z_95 = 1.96
+# 1.96 + 0.84: a true change of this many standard errors is found four times in five.
+Z_DETECTABLE = 2.8
+EXACT_UP_TO = 16
+# Differences of means carry rounding error: 0.85 - 0.8 is not quite 0.05.
+EPSILON = 1e-9
+
+
+def standard_error(values: Sequence[float]) -> float | None:
+    n = len(values)
+    if n < 2:
+        return None
+    mean = fmean(values)
+    return math.sqrt(math.fsum((value - mean) ** 2 for value in values) / (n - 1) / n)
+
+
+def sign_flip_p(differences: Sequence[float]) -> float:
+    """Fisher's two-sided randomisation test for paired differences."""
+    moved = sorted((d for d in differences if abs(d) > EPSILON), key=abs)
+    if not moved:
+        return 1.0
+    if math.isclose(abs(moved[0]), abs(moved[-1]), rel_tol=EPSILON):
+        return _mcnemar_p(sum(d > 0 for d in moved), len(moved))
+    observed = abs(math.fsum(moved))
+    if len(moved) > EXACT_UP_TO:
+        return 2 * NormalDist().cdf(-observed / math.hypot(*moved))
+    sums = [0.0]
+    for d in moved:
+        sums = [total + step for total in sums for step in (d, -d)]
+    slack = EPSILON * abs(moved[-1])
+    return sum(abs(total) >= observed - slack for total in sums) / len(sums)
+
+
+def _mcnemar_p(up: int, n: int) -> float:
+    """McNemar's exact test: both tails of a fair coin's binomial law."""
+    tail, ways = 0, 1
+    for k in range(min(up, n - up) + 1):
+        tail += ways
+        ways = ways * (n - k) // (k + 1)
+    return min(1.0, 2 * tail / (1 << n))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's (1979) step-down adjustment, in the order given."""
+    adjusted, highest = [1.0] * len(p_values), 0.0
+    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        highest = max(highest, min(1.0, (len(p_values) - rank) * p_values[index]))
+        adjusted[index] = highest
+    return adjusted
+
+
+def wilson(rate: float, n: int) -> tuple[float, float]:
+    """Wilson's (1927) 95% interval, which stays wide at 0% and 100%."""
+    spread = Z_95**2 / n
+    centre = (rate + spread / 2) / (1 + spread)
+    half = math.sqrt(rate * (1 - rate) * spread + spread**2 / 4) / (1 + spread)
+    return max(0.0, min(rate, centre - half)), min(1.0, max(rate, centre + half))
+
+
+def pass_hat_k(passes: int, trials: int, k: int) -> float:
+    """The chance that k trials all pass (Yao et al. 2024, tau-bench)."""
+    return math.comb(passes, k) / math.comb(trials, k)
+
+
+def pass_at_k(passes: int, trials: int, k: int) -> float:
+    """The chance that any of k trials passes (Chen et al. 2021)."""
+    return 1 - pass_hat_k(trials - passes, trials, k)
+
+
+def p95(values: Sequence[float]) -> float | None:
+    """By nearest rank, so it is a value that occurred."""
+    return sorted(values)[math.ceil(0.95 * len(values)) - 1] if values else None
+
+
+def share(passes: int, failures: int) -> float | None:
+    return passes / (passes + failures) if passes + failures else None

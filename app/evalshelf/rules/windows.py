@@ -1,0 +1,36 @@
+"""Time windows, as requests write them."""
+
+import re
+from datetime import datetime, timedelta
+
+from evalshelf.contracts.base import EPOCH
+from evalshelf.contracts.errors import Invalid
+from evalshelf.contracts.traces import Range
+
+SECOND = 10**9
+DAY = 86_400 * SECOND
+END_OF_TIME = 2**63 - 1
+_UNITS = {"s": SECOND, "m": 60 * SECOND, "h": 3600 * SECOND, "d": DAY, "w": 7 * DAY}
+_RELATIVE = re.compile(r"now(?:([+-][0-9]{1,12})([smhdw]))?")
+
+
+def resolve(window: Range, now: int) -> tuple[int, int]:
+    """Both ends in epoch nanoseconds. Both belong to the window."""
+    start, end = _instant(window.start, now, "range.from"), _instant(window.end, now, "range.to")
+    if start >= end:
+        raise Invalid.at("range", "is empty: 'from' must be before 'to'")
+    return max(0, min(start, END_OF_TIME)), max(0, min(end, END_OF_TIME))
+
+
+def _instant(text: str, now: int, field: str) -> int:
+    text = text.strip()
+    if relative := _RELATIVE.fullmatch(text):
+        return now + (int(relative[1]) * _UNITS[relative[2]] if relative[1] else 0)
+    if re.fullmatch(r"[0-9]{1,20}", text):
+        return int(text)
+    try:
+        return (datetime.fromisoformat(text.upper()) - EPOCH) // timedelta(microseconds=1) * 1000
+    except (ValueError, TypeError):  # TypeError: it names no time zone.
+        raise Invalid.at(
+            field, "must be like 2026-03-01T09:00:00Z, now-7d, or epoch nanoseconds as a string"
+        ) from None
