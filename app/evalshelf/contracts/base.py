@@ -43,7 +43,9 @@ SpanId = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{16}$", to_lower
 RevisionNumber = Annotated[int, Field(ge=1, le=limits.MAX_INT)]
 
 PATTERN_MESSAGES = {
-    r"^[a-z0-9][a-z0-9._-]*$": "use lowercase letters, digits, '-', '_' and '.', starting with a letter or digit",
+    r"^[a-z0-9][a-z0-9._-]*$": (
+        "use lowercase letters, digits, '-', '_' and '.', starting with a letter or digit"
+    ),
     r"^[0-9a-fA-F]{32}$": "must be 32 hex characters",
     r"^[0-9a-fA-F]{16}$": "must be 16 hex characters",
 }

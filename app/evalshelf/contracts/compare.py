@@ -152,4 +152,6 @@ class CaseDetail(Output):
 
 class SaveRegressions(RunPair):
     name: Slug | None = Field(default=None, description="Default: `regressions-MMDD`.")
-    case_ids: list[CaseId] | None = Field(default=None, min_length=1, description="Default: all that regressed.")
+    case_ids: list[CaseId] | None = Field(
+        default=None, min_length=1, description="Default: all that regressed."
+    )

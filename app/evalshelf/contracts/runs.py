@@ -6,7 +6,17 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from evalshelf.contracts import limits
-from evalshelf.contracts.base import Creator, Input, Linked, Name, Output, Paging, RevisionNumber, SpanId, TraceId
+from evalshelf.contracts.base import (
+    Creator,
+    Input,
+    Linked,
+    Name,
+    Output,
+    Paging,
+    RevisionNumber,
+    SpanId,
+    TraceId,
+)
 from evalshelf.contracts.cases import CaseId
 from evalshelf.contracts.scores import Score, ScoreValue
 

@@ -91,7 +91,9 @@ class Restore(Input):
 
 
 class DiffQuery(Input):
-    start: RevisionNumber | None = Field(default=None, alias="from", description="Default: the one before `to`.")
+    start: RevisionNumber | None = Field(
+        default=None, alias="from", description="Default: the one before `to`."
+    )
     end: RevisionNumber | None = Field(default=None, alias="to", description="Default: the newest.")
 
 

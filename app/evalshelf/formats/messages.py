@@ -130,7 +130,9 @@ def _role(name: str) -> str | None:
 
 def _message(role: str, message: dict[str, Any]) -> Iterator[Said]:
     """Tool results become messages of their own, since some providers put them in the user's mouth."""
-    content = message.get("parts") or message.get("content") or message.get("contents") or message.get("blocks")
+    content = (
+        message.get("parts") or message.get("content") or message.get("contents") or message.get("blocks")
+    )
     if isinstance(content, str) and content.startswith("[{") and _are_parts(blocks := decoded(content)):
         content = blocks
     texts: list[str] = []
@@ -146,13 +148,19 @@ def _message(role: str, message: dict[str, Any]) -> Iterator[Said]:
         elif kind and text:
             (texts if kind == "text" else calls).append(clean(text))
     listed = message.get("tool_calls")
-    calls += [clean(name) for call in listed if (name := _call_name(call))] if isinstance(listed, list) else []
+    calls += (
+        [clean(name) for call in listed if (name := _call_name(call))] if isinstance(listed, list) else []
+    )
     if texts or calls or not results:
         yield Said(role, "\n".join(texts), tuple(calls))
 
 
 def _are_parts(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(p, dict) for p in value) and any(_part(p)[0] for p in value)
+    return (
+        isinstance(value, list)
+        and all(isinstance(p, dict) for p in value)
+        and any(_part(p)[0] for p in value)
+    )
 
 
 def _part(part: Any) -> tuple[str | None, str]:

@@ -36,7 +36,8 @@ def find(candidate: Side, baseline: Side | None = None, pairs: Sequence[Pair] = 
             "missing_cases",
             missing > 0,
             missing,
-            f"The candidate lacks scores for {plural(missing, 'case')}{_lost_evaluators(candidate, baseline)}.",
+            f"The candidate lacks scores for {plural(missing, 'case')}"
+            f"{_lost_evaluators(candidate, baseline)}.",
         ),
         (
             "edited_failures",
@@ -48,7 +49,8 @@ def find(candidate: Side, baseline: Side | None = None, pairs: Sequence[Pair] = 
             "too_few_cases",
             regressed and paired < ENOUGH_CASES,
             paired,
-            f"With {plural(paired, 'paired case')}, fewer than {ENOUGH_CASES}, a regression cannot be told from noise.",
+            f"With {plural(paired, 'paired case')}, fewer than {ENOUGH_CASES},"
+            " a regression cannot be told from noise.",
         ),
         ("nothing_paired", baseline is not None and not paired, 0, "The runs have no judged case in common."),
     ]
@@ -60,7 +62,9 @@ def _missing(candidate: Side, pairs: Sequence[Pair]) -> set[str]:
     missing = (candidate.pinned or {}).keys() - scored
     for pair in pairs:
         before, after = pair.before, pair.after
-        if pair.kind == "missing" or (before and after and before.by_evaluator.keys() - after.by_evaluator.keys()):
+        if pair.kind == "missing" or (
+            before and after and before.by_evaluator.keys() - after.by_evaluator.keys()
+        ):
             missing.add(pair.case_id)
     return missing
 

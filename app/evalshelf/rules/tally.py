@@ -21,7 +21,7 @@ MAX_K = 20
 
 @dataclass(slots=True)
 class Tally:
-    """One evaluator on one case. A crashed trial is among the failures and, on a numeric scale, the values."""
+    """One evaluator on one case. A crashed trial is among the failures and any numeric values."""
 
     results: int = 0
     passes: int = 0
@@ -45,7 +45,11 @@ class Tally:
 
     def outcome(self) -> Outcome:
         return Outcome(
-            passed=self.passed, value=self.value, passes=self.passes, failures=self.failures, errors=self.errors
+            passed=self.passed,
+            value=self.value,
+            passes=self.passes,
+            failures=self.failures,
+            errors=self.errors,
         )
 
 

@@ -25,6 +25,8 @@ def mark_tools(before: Sequence[str], after: Sequence[str]) -> list[ToolStep]:
         for name in after[k:m]:
             unmatched[name] -= 1
             moved = unmatched[name] >= 0
-            steps.append(ToolStep(name=name, mark="reordered" if moved else "repeated" if name in known else "new"))
+            steps.append(
+                ToolStep(name=name, mark="reordered" if moved else "repeated" if name in known else "new")
+            )
             known.add(name)
     return steps

@@ -39,7 +39,7 @@ def judge(baseline: Side, candidate: Side, scales: Mapping[str, Scale]) -> Judge
         evaluator.adjusted_p_value = adjusted
         evaluator.verdict = _verdict(evaluator)
     order: tuple[Verdict, ...] = ("worse", "better", "unclear", "same")
-    verdict = next((v for v in order if any(e.verdict == v for e in evaluators)), "unclear")
+    verdict: Verdict = next((v for v in order if any(e.verdict == v for e in evaluators)), "unclear")
     return Judgement(verdict, _summary(verdict, evaluators), pairs, evaluators)
 
 
@@ -99,4 +99,6 @@ def _summary(verdict: Verdict, evaluators: Sequence[EvaluatorComparison]) -> str
     if verdict == "better":
         moved = f"{wording.plural(first.better, 'case')} improved and {first.worse:,} regressed"
     noise = ", which could be noise" if verdict == "unclear" else ""
-    return f"{verdict.capitalize()}: {moved} on {first.name}{noise} ({wording.p_value(first.adjusted_p_value)})"
+    return (
+        f"{verdict.capitalize()}: {moved} on {first.name}{noise} ({wording.p_value(first.adjusted_p_value)})"
+    )

@@ -34,7 +34,8 @@ def to_node(span: RawSpan) -> Node:
         end=max(span.start, span.end),
         error=span.error,
         role=reading.role,
-        agent=reading.agent or (name_in(resource, "gen_ai.agent.name", "service.name") if operation else None),
+        agent=reading.agent
+        or (name_in(resource, "gen_ai.agent.name", "service.name") if operation else None),
         version=name_in(span.attributes, "gen_ai.agent.version"),
         operation=operation,
         tool=reading.tool,

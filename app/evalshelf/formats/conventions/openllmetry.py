@@ -10,7 +10,9 @@ def read(span: RawSpan) -> Reading | None:
     if "llm.request.type" in attributes or "gen_ai.prompt.0.role" in attributes:
         if attributes.get("llm.request.type") in ("embedding", "rerank"):
             return None
-        prompts = [{"role": "user", **p} for p in unflatten(attributes, "gen_ai.prompt.") if isinstance(p, dict)]
+        prompts = [
+            {"role": "user", **p} for p in unflatten(attributes, "gen_ai.prompt.") if isinstance(p, dict)
+        ]
         replies = unflatten(attributes, "gen_ai.completion.")
         return Reading(
             role="model",

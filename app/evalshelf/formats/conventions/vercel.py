@@ -17,7 +17,9 @@ def read(span: RawSpan) -> Reading | None:
     prompt = decoded(attributes.get("ai.prompt.messages") or attributes.get("ai.prompt"))
     if isinstance(prompt, dict):
         prompt = prompt.get("messages") or prompt.get("prompt")
-    text = next(filter(None, map(attributes.get, ("ai.response.text", "ai.response.object", "ai.result.text"))), "")
+    text = next(
+        filter(None, map(attributes.get, ("ai.response.text", "ai.response.object", "ai.result.text"))), ""
+    )
     calls = decoded(attributes.get("ai.response.toolCalls"))
     reply = {"role": "assistant", "content": text, "tool_calls": calls}
     return Reading(

@@ -74,7 +74,9 @@ def _read_rows(table: Table, file: CaseFile) -> None:
             table.report(error.details)
             continue
         if "id" not in fields:
-            content = digest([case.input, case.reference, case.expected_tools, case.tags, case.metadata or None])
+            content = digest(
+                [case.input, case.reference, case.expected_tools, case.tags, case.metadata or None]
+            )
             repeats[content] += 1
             case.id = f"case-{content[:12]}" + (f"-{repeats[content]}" if repeats[content] > 1 else "")
         if case.id in lines:

@@ -48,7 +48,9 @@ def number(value: Any) -> Any:
     if text in ("true", "false"):
         return float(text == "true")
     if _GROUPED.fullmatch(text):
-        raise ValueError(f"{value!r} could be {text.replace(',', '')} or {text.replace(',', '.')}; write one of these")
+        raise ValueError(
+            f"{value!r} could be {text.replace(',', '')} or {text.replace(',', '.')}; write one of these"
+        )
     try:
         return float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
     except ValueError:

@@ -35,7 +35,9 @@ def _turns(cells: dict[str, Any]) -> list[Any]:
 
 def _get(holder: Any, name: str) -> Any:
     """Keys come in snake case or camel case."""
-    return next((v for k, v in holder.items() if plain(k) == name), None) if isinstance(holder, dict) else None
+    return (
+        next((v for k, v in holder.items() if plain(k) == name), None) if isinstance(holder, dict) else None
+    )
 
 
 def _text(content: Any) -> str | None:

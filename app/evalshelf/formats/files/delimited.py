@@ -40,7 +40,9 @@ def read_delimited(text: str, table: Table) -> None:
             except StopIteration:
                 return
             except csv.Error:
-                table.problem(line, 'has a quote that is not closed, or text after one. Write a quote in a cell as ""')
+                table.problem(
+                    line, 'has a quote that is not closed, or text after one. Write a quote in a cell as ""'
+                )
 
     grid.read_grid(lines(), table)
 

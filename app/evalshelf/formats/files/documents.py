@@ -10,7 +10,18 @@ from evalshelf.contracts import limits
 from evalshelf.contracts.errors import Detail, Invalid
 from evalshelf.formats.files.table import Shape, Table, plain
 
-_LIST_KEYS = ("cases", "evalcases", "results", "rows", "items", "examples", "goldens", "samples", "tests", "data")
+_LIST_KEYS = (
+    "cases",
+    "evalcases",
+    "results",
+    "rows",
+    "items",
+    "examples",
+    "goldens",
+    "samples",
+    "tests",
+    "data",
+)
 _DECODER = json.JSONDecoder()
 _BETWEEN_VALUES = re.compile(r"[\s,:]*")
 _OBJECT_ON_A_LINE = re.compile(r"(?:^|[\r\n])\{[^\r\n]*\}[ \t]*(?:[\r\n]|$)")
@@ -22,7 +33,9 @@ def rows_key(document: dict[str, Any], shape: Shape) -> str | None:
     named = [key for wanted in _LIST_KEYS for key in lists if plain(key) == wanted]
     if shape.fits(document) or "conversation" in document:
         return None
-    return next(iter(named or [key for key in lists if document[key] and isinstance(document[key][0], dict)]), None)
+    return next(
+        iter(named or [key for key in lists if document[key] and isinstance(document[key][0], dict)]), None
+    )
 
 
 def read_json(text: str, table: Table, by_line: bool) -> None:

@@ -28,7 +28,9 @@ def cases_as_csv(documents: Iterable[str]) -> bytes:
     rows = [[*fields, JSON_CELLS]]
     for document in documents:
         case = json.loads(document)
-        encoded = [name for name in ("id", "input", "reference") if name in case and not _is_plain(case[name])]
+        encoded = [
+            name for name in ("id", "input", "reference") if name in case and not _is_plain(case[name])
+        ]
         row = [
             json.dumps(case[name], ensure_ascii=False) if name in encoded else as_text(case.get(name) or None)
             for name in fields

@@ -27,7 +27,9 @@ def find_header(top: Sequence[Line], shape: Shape) -> int:
         return 0
     best = known.index(max(known))
     # One known word under a row that is just as wide is more likely data than a header.
-    if known[best] > 1 or (known[best] and (widths[best] == 1 or widths[best] > max(widths[:best], default=0))):
+    if known[best] > 1 or (
+        known[best] and (widths[best] == 1 or widths[best] > max(widths[:best], default=0))
+    ):
         return best
     if widths[0] > 1 or widths[1:].count(1) * 2 >= len(widths) - 1:
         return 0
@@ -47,8 +49,8 @@ def read_grid(lines: Iterable[Line], table: Table) -> None:
         if extra := next((cell for cell in cells[len(header) :] if cell.strip()), None):
             table.problem(
                 line,
-                f"has an extra cell, {shorten(extra, 60)!r}, beyond the header's {plural(len(header), 'column')}."
-                " Put quotes around text that holds the separator",
+                f"has an extra cell, {shorten(extra, 60)!r}, beyond the header's"
+                f" {plural(len(header), 'column')}. Put quotes around text that holds the separator",
             )
         elif cells == top[at][1] and len(header) > 1:
             table.warnings.append(f"Skipped line {line}, which repeats the header.")

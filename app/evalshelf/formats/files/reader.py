@@ -37,7 +37,9 @@ def read_table(data: bytes, filename: str, shape: Shape) -> Table:
 
 
 def decode(data: bytes) -> str:
-    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    match = charset_normalizer.from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
+    ).best()
     if match is None:
         raise Invalid("The file is not text in UTF-8, UTF-16 or Windows-1252, and not an xlsx workbook.")
     return str(match)

@@ -23,7 +23,10 @@ _NAMES = {
     "explanation": "explanation reason reasoning comment",
     "output": "output actualoutput",
     "tools_called": "toolscalled toolcalls",
-} | {name: plain(name) for name in ("label", "error", "evaluator", "trace_id", "span_id", "latency_ms", "agent_error")}
+} | {
+    name: plain(name)
+    for name in ("label", "error", "evaluator", "trace_id", "span_id", "latency_ms", "agent_error")
+}
 
 RESULT_FILE = Shape(
     known=frozenset(" ".join(_NAMES.values()).split()),
@@ -58,10 +61,14 @@ def _read_rows(table: Table) -> Iterator[ResultRow]:
         if name := next((name for name in names.split() if name in free), None):
             mapping[field] = free.pop(name)
     if table.rows and "case_id" not in mapping:
-        table.report([Detail(line=table.rows[0].line, field="case_id", message=f"is required. {columns_found(table)}")])
+        table.report(
+            [Detail(line=table.rows[0].line, field="case_id", message=f"is required. {columns_found(table)}")]
+        )
         return
     # One column for each evaluator, as in an exported run.
-    wide = [column for column in table.columns if column.lower().startswith("score_") and plain(column) in free]
+    wide = [
+        column for column in table.columns if column.lower().startswith("score_") and plain(column) in free
+    ]
     for row in table.rows:
         try:
             fields = _fields(row, mapping, table.textual)

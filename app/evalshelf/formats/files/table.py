@@ -57,7 +57,7 @@ class Table:
     def add_object(self, line: int, value: Any) -> None:
         """`Input` on one line and `input` on the next are one column."""
         if not isinstance(value, dict):
-            self.problem(line, "must be an object, such as {\"input\": \"…\"}")
+            self.problem(line, 'must be an object, such as {"input": "…"}')
             return
         cells = {self._column(key): cell for key, cell in value.items()}
         if len(cells) < len(value):

@@ -28,7 +28,9 @@ def read_workbook(data: bytes, table: Table) -> None:
         sheets = {name: lines for name in book.sheet_names if (lines := _lines(book, name))}
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError):
         raise Invalid("The file is not a readable xlsx workbook.") from None
-    fitting = [n for n, lines in sheets.items() if any(table.shape.fits(c) for _, c in lines[: grid.HEADER_WITHIN])]
+    fitting = [
+        n for n, lines in sheets.items() if any(table.shape.fits(c) for _, c in lines[: grid.HEADER_WITHIN])
+    ]
     for name in islice(fitting or sheets, 1):
         if len(sheets) > 1:
             table.warnings.append(f"Read only the sheet {name!r}, of {len(sheets)}.")

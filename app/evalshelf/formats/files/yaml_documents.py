@@ -81,7 +81,9 @@ def load_yaml(text: str) -> list[Any]:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         raise Invalid.listing([Detail(line=line, message=f"is not valid YAML: {error.problem}")]) from None
     except (yaml.YAMLError, UnicodeError) as error:
-        raise Invalid(f"The file is not valid YAML: {getattr(error, 'reason', 'it is unreadable')}.") from None
+        raise Invalid(
+            f"The file is not valid YAML: {getattr(error, 'reason', 'it is unreadable')}."
+        ) from None
 
 
 def read_yaml(text: str, table: Table) -> None:

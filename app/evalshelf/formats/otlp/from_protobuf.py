@@ -63,7 +63,10 @@ def _span(span: Span, origin: Origin) -> RawSpan:
         model.instant(span.end_time_unix_nano),
         (clean(status.message) or "error") if status.code == Status.STATUS_CODE_ERROR else None,
         _attributes(span.attributes),
-        [Event(clean(e.name), model.instant(e.time_unix_nano), _attributes(e.attributes)) for e in span.events],
+        [
+            Event(clean(e.name), model.instant(e.time_unix_nano), _attributes(e.attributes))
+            for e in span.events
+        ],
         origin,
     )
 

@@ -1,0 +1,1 @@
+"""All SQL. It runs on SQLite and stays portable to PostgreSQL."""

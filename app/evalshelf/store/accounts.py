@@ -1,0 +1,100 @@
+"""Tenants, datasets, people and keys."""
+
+from typing import cast
+
+from sqlalchemy import select
+
+from evalshelf.contracts.accounts import Member, Role
+from evalshelf.store import sql
+from evalshelf.store.database import Tx
+from evalshelf.store.tables import DatasetRow, KeyRow, MembershipRow, TenantRow, UserRow, table
+
+tenants, datasets, users = table(TenantRow), table(DatasetRow), table(UserRow)
+memberships, keys = table(MembershipRow), table(KeyRow)
+
+
+async def all_tenants(tx: Tx) -> list[TenantRow]:
+    return await sql.every(tx, tenants.select().order_by(tenants.c.id))
+
+
+async def tenant_named(tx: Tx, name: str) -> TenantRow | None:
+    return cast(TenantRow | None, await sql.first(tx, tenants.select().where(tenants.c.name == name)))
+
+
+async def add_tenant(tx: Tx, name: str) -> TenantRow:
+    return cast(TenantRow, await sql.add(tx, tenants, {"name": name}))
+
+
+async def dataset_ids(tx: Tx, tenant_id: int) -> dict[str, int]:
+    query = select(datasets.c.name, datasets.c.id).where(datasets.c.tenant_id == tenant_id)
+    return dict(await sql.every(tx, query.order_by(datasets.c.id)))
+
+
+async def add_dataset(tx: Tx, tenant_id: int, name: str) -> None:
+    await sql.add(tx, datasets, {"tenant_id": tenant_id, "name": name})
+
+
+async def delete_dataset(tx: Tx, dataset_id: int) -> None:
+    await tx.execute(datasets.delete().where(datasets.c.id == dataset_id))
+
+
+async def lock_dataset(tx: Tx, dataset_id: int) -> None:
+    """Orders the writers of runs and traces. SQLite has only one writer anyway."""
+    if tx.dialect.name != "sqlite":
+        await tx.execute(datasets.select().where(datasets.c.id == dataset_id).with_for_update(key_share=True))
+
+
+async def any_user(tx: Tx) -> bool:
+    return await sql.first(tx, select(users.c.id).limit(1)) is not None
+
+
+async def user_with_email(tx: Tx, email: str) -> UserRow | None:
+    return cast(UserRow | None, await sql.first(tx, users.select().where(users.c.email == email)))
+
+
+async def add_user(tx: Tx, email: str, full_name: str, password_hash: str, instance_admin: bool) -> UserRow:
+    values = {"email": email, "full_name": full_name, "password_hash": password_hash}
+    return cast(UserRow, await sql.add(tx, users, {**values, "is_instance_admin": instance_admin}))
+
+
+async def set_password(tx: Tx, user_id: int, password_hash: str) -> None:
+    await tx.execute(users.update().where(users.c.id == user_id).values(password_hash=password_hash))
+
+
+async def roles_of(tx: Tx, user_id: int) -> dict[int, Role]:
+    query = select(memberships.c.tenant_id, memberships.c.role).where(memberships.c.user_id == user_id)
+    return dict(await sql.every(tx, query))
+
+
+async def members(tx: Tx, tenant_id: int) -> list[Member]:
+    query = select(users, memberships.c.role).join(memberships).where(memberships.c.tenant_id == tenant_id)
+    return [Member(**row._mapping) for row in await sql.every(tx, query.order_by(users.c.email))]
+
+
+async def set_role(tx: Tx, tenant_id: int, user_id: int, role: Role) -> None:
+    await sql.put(tx, memberships, [{"tenant_id": tenant_id, "user_id": user_id, "role": role}])
+
+
+async def remove_member(tx: Tx, tenant_id: int, user_id: int) -> None:
+    await tx.execute(
+        memberships.delete().where(memberships.c.tenant_id == tenant_id, memberships.c.user_id == user_id)
+    )
+
+
+async def add_key(tx: Tx, values: sql.Values) -> None:
+    await sql.add(tx, keys, values)
+
+
+async def key_with_hash(tx: Tx, key_hash: str) -> tuple[KeyRow, str] | None:
+    """The key, and the name of its tenant."""
+    query = select(keys, tenants.c.name.label("tenant")).join(tenants).where(keys.c.key_hash == key_hash)
+    row = await sql.first(tx, query)
+    return (row, row.tenant) if row else None
+
+
+async def keys_of(tx: Tx, tenant_id: int) -> list[KeyRow]:
+    return await sql.every(tx, keys.select().where(keys.c.tenant_id == tenant_id).order_by(keys.c.id))
+
+
+async def delete_key(tx: Tx, key_id: int) -> None:
+    await tx.execute(keys.delete().where(keys.c.id == key_id))

@@ -1,0 +1,107 @@
+"""Runs."""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple, cast
+
+from sqlalchemy import ColumnElement, Select, select
+
+from evalshelf.contracts.runs import RunQuery
+from evalshelf.store import sql
+from evalshelf.store.database import Tx
+from evalshelf.store.sets import sets
+from evalshelf.store.tables import RunRow, UploadRow, table
+
+runs, uploads = table(RunRow), table(UploadRow)
+_NEWEST_FIRST = runs.c.created_at.desc(), runs.c.id.desc()
+
+
+class StoredRun(NamedTuple):
+    row: RunRow
+    set_exists: bool
+
+
+def _select(dataset_id: int, *conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    set_exists = (sets.c.id.is_not(None) & sets.c.deleted_at.is_(None)).label("set_exists")
+    query = select(runs, set_exists).outerjoin(sets, sets.c.id == runs.c.set_id)
+    return query.where(runs.c.dataset_id == dataset_id, *conditions).order_by(*_NEWEST_FIRST)
+
+
+def _stored(rows: list[Any]) -> list[StoredRun]:
+    return [StoredRun(row, bool(row.set_exists)) for row in rows]
+
+
+def _of_set(set_id: int | None, name: str) -> ColumnElement[bool]:
+    return runs.c.set_id == set_id if set_id else runs.c.set_name == name
+
+
+async def named(tx: Tx, dataset_id: int, run_id: str) -> StoredRun | None:
+    return next(iter(_stored(await sql.every(tx, _select(dataset_id, runs.c.run_id == run_id)))), None)
+
+
+async def with_ids(tx: Tx, ids: Collection[int]) -> list[RunRow]:
+    return await sql.every_in(tx, runs.select(), runs.c.id, ids)
+
+
+async def page(tx: Tx, dataset_id: int, wanted: RunQuery, set_id: int | None) -> tuple[int, list[StoredRun]]:
+    """`set_id` is that of the stored set which `wanted.set` names, if there is one."""
+    exact = {"agent": wanted.agent, "version": wanted.version, "user_email": wanted.user_email}
+    conditions = [runs.c[name] == value for name, value in exact.items() if value is not None]
+    if wanted.set is not None:
+        conditions.append(_of_set(set_id, wanted.set))
+    if wanted.name:
+        conditions.append(runs.c.run_id.icontains(wanted.name, autoescape=True))
+    count, rows = await sql.page(tx, _select(dataset_id, *conditions), wanted)
+    return count, _stored(rows)
+
+
+async def newest_of_each_set(tx: Tx, dataset_id: int, since: int) -> list[StoredRun]:
+    own = runs.alias()
+    newest = select(own.c.id).where(own.c.set_id == sets.c.id, own.c.created_at >= since)
+    newest = newest.order_by(own.c.created_at.desc(), own.c.id.desc()).limit(1)
+    ids = select(newest.scalar_subquery()).where(sets.c.dataset_id == dataset_id, sets.c.deleted_at.is_(None))
+    return _stored(await sql.every(tx, _select(dataset_id, runs.c.id.in_(ids.correlate(None)))))
+
+
+async def completed(
+    tx: Tx, dataset_id: int, now: int, agent: str | None, set_id: int | None, set_name: str | None
+) -> list[RunRow]:
+    """Newest first, without their totals: the runs that an alias chooses among."""
+    light = [column for column in runs.c if column.name not in ("totals", "file_warnings")]
+    done = (runs.c.status == "completed") | (runs.c.quiet_at <= now)
+    query = select(*light).where(runs.c.dataset_id == dataset_id, done).order_by(*_NEWEST_FIRST)
+    if agent is not None:
+        query = query.where(runs.c.agent == agent)
+    return await sql.every(tx, query if set_name is None else query.where(_of_set(set_id, set_name)))
+
+
+async def distinct(tx: Tx, dataset_id: int, column: str) -> list[str]:
+    return sorted(
+        await sql.column(tx, select(runs.c[column]).where(runs.c.dataset_id == dataset_id).distinct())
+    )
+
+
+async def add(tx: Tx, values: sql.Values) -> RunRow:
+    return cast(RunRow, await sql.add(tx, runs, values))
+
+
+async def change(tx: Tx, run_pk: int, **values: Any) -> RunRow:
+    return cast(
+        RunRow, await sql.first(tx, runs.update().where(runs.c.id == run_pk).values(values).returning(runs))
+    )
+
+
+async def approve(tx: Tx, run: RunRow) -> None:
+    same_set = runs.c.set_id.is_not_distinct_from(run.set_id) & (runs.c.set_name == run.set_name)
+    query = runs.update().where(runs.c.dataset_id == run.dataset_id, same_set, runs.c.is_baseline)
+    await tx.execute(query.values(is_baseline=False))
+    await change(tx, run.id, is_baseline=True, status="completed", quiet_at=None)
+
+
+async def delete(tx: Tx, run_pk: int) -> None:
+    await tx.execute(runs.delete().where(runs.c.id == run_pk))
+
+
+async def remember_upload(tx: Tx, run_pk: int, digest: str) -> bool:
+    """False if the run has taken this file in before."""
+    statement = sql.insert(tx, uploads).values(run_pk=run_pk, digest=digest).on_conflict_do_nothing()
+    return await sql.first(tx, statement.returning(uploads.c.digest)) is not None

@@ -1,0 +1,93 @@
+"""Scores."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import bindparam, case, false, func, select
+
+from evalshelf.rules.passing import Scale
+from evalshelf.rules.tally import ScoreFact
+from evalshelf.rules.windows import DAY
+from evalshelf.store import sql
+from evalshelf.store.database import Tx
+from evalshelf.store.tables import ScoreRow, table
+
+scores = table(ScoreRow)
+_KEY = ("run_pk", "case_id", "trial", "name", "source", "span_id")
+
+
+class Day(NamedTuple):
+    name: str
+    day: int
+    results: int
+    passes: int
+    failures: int
+    errors: int
+    mean: float | None
+
+
+async def put_in_run(tx: Tx, rows: Sequence[sql.Values], only_newer: bool) -> bool:
+    """`only_newer` is for records that carry their own time, and may be resent out of order."""
+    statement = sql.insert(tx, scores)
+    replaced = {c.name: statement.excluded[c.name] for c in scores.c if c.name not in (*_KEY, "id")}
+    newer = statement.excluded.created_at > scores.c.created_at if only_newer else None
+    return await sql.add_all(
+        tx, statement.on_conflict_do_update(index_elements=_KEY, set_=replaced, where=newer), rows
+    )
+
+
+async def add_in_production(tx: Tx, rows: Sequence[sql.Values]) -> None:
+    await sql.add_new(tx, scores, rows)
+
+
+async def facts(tx: Tx, run_pk: int, case_ids: Collection[str] | None = None) -> list[ScoreFact]:
+    c = scores.c
+    query = select(c.case_id, c.trial, c.name, c.value, c.passed, c.error.is_not(None), c.source)
+    query = query.where(c.run_pk == run_pk)
+    return await (sql.every(tx, query) if case_ids is None else sql.every_in(tx, query, c.case_id, case_ids))
+
+
+async def decided_off_scale(tx: Tx, run_pk: int) -> list[str]:
+    """Evaluators whose verdict came from a number outside 0 to 1."""
+    off_scale = scores.c.number_decides & ~scores.c.value.between(0, 1)
+    return await sql.column(tx, select(scores.c.name).where(scores.c.run_pk == run_pk, off_scale).distinct())
+
+
+async def of_cases(tx: Tx, run_pk: int, case_ids: Collection[str]) -> list[ScoreRow]:
+    query = (
+        scores.select()
+        .where(scores.c.run_pk == run_pk)
+        .order_by(scores.c.case_id, scores.c.trial, scores.c.name)
+    )
+    return await sql.every_in(tx, query, scores.c.case_id, case_ids)
+
+
+async def of_traces(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[ScoreRow]:
+    query = scores.select().where(scores.c.dataset_id == dataset_id)
+    rows = await sql.every_in(tx, query, scores.c.trace_id, trace_ids)
+    return sorted(rows, key=lambda row: (row.name, row.created_at))
+
+
+async def reattribute(tx: Tx, rows: Sequence[sql.Values]) -> None:
+    """Each row has `score_id`, and the agent and version columns."""
+    await sql.add_all(tx, scores.update().where(scores.c.id == bindparam("score_id")), rows)
+
+
+async def redecide(tx: Tx, dataset_id: int, name: str, scale: Scale) -> list[int]:
+    """Applies a new scale, and returns the runs that this evaluator scored."""
+    own = scores.c.dataset_id == dataset_id, scores.c.name == name
+    await tx.execute(
+        scores.update().where(*own, scores.c.number_decides).values(passed=scale.passes(scores.c.value))
+    )
+    return await sql.column(tx, select(scores.c.run_pk).where(*own, scores.c.run_pk.is_not(None)).distinct())
+
+
+async def production_days(tx: Tx, dataset_id: int, names: Collection[str], since: int) -> list[Day]:
+    c = scores.c
+    day = (c.created_at // DAY).label("day")
+    counts: list[Any] = [func.count(case((is_so, 1))) for is_so in (c.passed, c.passed == false())]
+    mean = func.avg(case((c.error.is_(None), c.value)))
+    query = select(c.name, day, func.count(), *counts, func.count(c.error), mean)
+    query = query.where(c.dataset_id == dataset_id, c.run_pk.is_(None), c.created_at >= since)
+    rows = await sql.every_in(tx, query.group_by(c.name, day).order_by(day), c.name, names)
+    return list(map(Day._make, rows))

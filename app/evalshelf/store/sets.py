@@ -1,0 +1,73 @@
+"""Sets and their revisions."""
+
+from typing import NamedTuple, cast
+
+from sqlalchemy import exists, select
+
+from evalshelf.contracts.base import Paging
+from evalshelf.contracts.sets import SetQuery
+from evalshelf.store import sql
+from evalshelf.store.database import Tx
+from evalshelf.store.tables import RevisionRow, RunRow, SetRow, table
+
+sets, revisions = table(SetRow), table(RevisionRow)
+_LIVE = sets.c.deleted_at.is_(None)
+_NEWEST = (revisions.c.set_id == sets.c.id) & (revisions.c.number == sets.c.newest)
+
+
+class StoredSet(NamedTuple):
+    row: SetRow
+    revision: RevisionRow
+
+    @property
+    def at(self) -> tuple[int, int]:
+        return self.row.id, self.revision.number
+
+
+async def named(tx: Tx, dataset_id: int, name: str, lock: bool = False) -> SetRow | None:
+    query = sets.select().where(sets.c.dataset_id == dataset_id, sets.c.name == name, _LIVE)
+    return cast(SetRow | None, await sql.first(tx, query.with_for_update() if lock else query))
+
+
+async def listed(tx: Tx, dataset_id: int, wanted: SetQuery) -> list[StoredSet]:
+    live = sets.c.dataset_id == dataset_id, _LIVE
+    newest = await sql.every(tx, select(revisions).join(sets, _NEWEST).where(*live))
+    by_set = {revision.set_id: revision for revision in newest}
+    rows = sorted(await sql.every(tx, sets.select().where(*live)), key=lambda row: row.name)
+    return [
+        StoredSet(row, by_set[row.id])
+        for row in rows
+        if (wanted.name or "").lower() in row.name
+        and wanted.agent in (None, by_set[row.id].agent)
+        and (wanted.user_email is None or wanted.user_email.lower() == row.user_email)
+    ]
+
+
+async def add(tx: Tx, values: sql.Values) -> SetRow:
+    return cast(SetRow, await sql.add(tx, sets, {**values, "newest": 0}))
+
+
+async def revision(tx: Tx, set_id: int, number: int) -> RevisionRow | None:
+    query = revisions.select().where(revisions.c.set_id == set_id, revisions.c.number == number)
+    return cast(RevisionRow | None, await sql.first(tx, query))
+
+
+async def history(tx: Tx, set_id: int, paging: Paging) -> tuple[int, list[RevisionRow]]:
+    query = revisions.select().where(revisions.c.set_id == set_id).order_by(revisions.c.number.desc())
+    return await sql.page(tx, query, paging)
+
+
+async def add_revision(tx: Tx, values: sql.Values) -> RevisionRow:
+    await tx.execute(sets.update().where(sets.c.id == values["set_id"]).values(newest=values["number"]))
+    return cast(RevisionRow, await sql.add(tx, revisions, values))
+
+
+async def delete(tx: Tx, set_id: int, now: int) -> None:
+    await tx.execute(sets.update().where(sets.c.id == set_id).values(deleted_at=now))
+    await purge(tx, set_id)
+
+
+async def purge(tx: Tx, set_id: int) -> None:
+    """Drops a deleted set for good once no run is pinned to it."""
+    pinned = exists().where(table(RunRow).c.set_id == set_id)
+    await tx.execute(sets.delete().where(sets.c.id == set_id, ~_LIVE, ~pinned))

@@ -1,0 +1,70 @@
+"""Small helpers that the queries share."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+from sqlalchemy import Executable, Select, Table, func, select
+from sqlalchemy.dialects import postgresql, sqlite
+
+from evalshelf.contracts.base import Paging
+from evalshelf.store.database import Tx
+
+T = TypeVar("T")
+Values = Mapping[str, Any]
+# Well under either database's limit on parameters.
+_CHUNK = 5_000
+
+
+async def every(tx: Tx, query: Executable) -> list[Any]:
+    return list((await tx.execute(query)).all())
+
+
+async def first(tx: Tx, query: Executable) -> Any:
+    return (await tx.execute(query)).first()
+
+
+async def column(tx: Tx, query: Executable) -> list[Any]:
+    return list((await tx.scalars(query)).all())
+
+
+async def count(tx: Tx, query: Select[*tuple[Any, ...]]) -> int:
+    return await tx.scalar(select(func.count()).select_from(query.order_by(None).subquery())) or 0
+
+
+async def page(tx: Tx, query: Select[*tuple[Any, ...]], paging: Paging) -> tuple[int, list[Any]]:
+    return await count(tx, query), await every(tx, query.limit(paging.limit).offset(paging.offset))
+
+
+async def add(tx: Tx, table: Table, values: Values) -> Any:
+    return (await tx.execute(table.insert().returning(table), values)).one()
+
+
+async def add_all(tx: Tx, statement: Executable, rows: Sequence[Values]) -> bool:
+    """Whether it may have changed anything."""
+    return bool(rows) and (await tx.execute(statement, rows)).rowcount != 0
+
+
+def insert(tx: Tx, table: Table) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT that can take ON CONFLICT."""
+    return sqlite.insert(table) if tx.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+async def add_new(tx: Tx, table: Table, rows: Sequence[Values]) -> bool:
+    return await add_all(tx, insert(tx, table).on_conflict_do_nothing(), rows)
+
+
+async def put(tx: Tx, table: Table, rows: Sequence[Values]) -> None:
+    statement = insert(tx, table)
+    replaced = {c.name: statement.excluded[c.name] for c in table.c if not c.primary_key}
+    keys = list(table.primary_key)
+    await add_all(tx, statement.on_conflict_do_update(index_elements=keys, set_=replaced), rows)
+
+
+def chunks(items: Collection[T]) -> Iterator[list[T]]:
+    listed = list(items)
+    return (listed[start : start + _CHUNK] for start in range(0, len(listed), _CHUNK))
+
+
+async def every_in(tx: Tx, query: Select[*tuple[Any, ...]], key: Any, values: Collection[Any]) -> list[Any]:
+    """The query's rows whose `key` is among any number of values."""
+    return [row for chunk in chunks(values) for row in await every(tx, query.where(key.in_(chunk)))]

@@ -1,0 +1,43 @@
+"""Trace summaries."""
+
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import or_, select
+
+from evalshelf.contracts.traces import TraceQuery
+from evalshelf.store import sql
+from evalshelf.store.database import Tx
+from evalshelf.store.spans import fails, traces
+from evalshelf.store.tables import TraceRow
+
+
+async def put(tx: Tx, rows: Sequence[sql.Values]) -> None:
+    await sql.put(tx, traces, rows)
+
+
+async def with_ids(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[str, TraceRow]:
+    rows = await sql.every_in(
+        tx, traces.select().where(traces.c.dataset_id == dataset_id), traces.c.trace_id, trace_ids
+    )
+    return {row.trace_id: row for row in rows}
+
+
+async def page(tx: Tx, dataset_id: int, wanted: TraceQuery) -> tuple[int, list[TraceRow]]:
+    c = traces.c
+    query = traces.select().where(c.dataset_id == dataset_id).order_by(c.start_at.desc(), c.trace_id)
+    if wanted.agent is not None:
+        query = query.where(c.agent == wanted.agent)
+    if text := (wanted.q or "").strip():
+        query = query.where(
+            or_(*(part.icontains(text, autoescape=True) for part in (c.trace_id, c.input, c.answer)))
+        )
+    if wanted.failing_evaluator is not None:
+        query = query.where(fails(dataset_id, c.trace_id, wanted.failing_evaluator))
+    if wanted.errors:
+        query = query.where(c.agent_error.is_not(None))
+    return await sql.page(tx, query, wanted)
+
+
+async def agents(tx: Tx, dataset_id: int) -> list[str]:
+    query = select(traces.c.agent).where(traces.c.dataset_id == dataset_id, traces.c.agent.is_not(None))
+    return sorted(await sql.column(tx, query.distinct()))

@@ -1,0 +1,108 @@
+"""A run's trials, with what their traces add."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Join, case, exists, false, func, select
+
+from evalshelf.contracts.runs import TrialQuery
+from evalshelf.rules.tally import TrialFact
+from evalshelf.store import sql
+from evalshelf.store.database import Tx
+from evalshelf.store.tables import OutputRow, RunRow, ScoreRow, TraceRow, TrialRow, table
+
+trials, outputs, traces, scores = table(TrialRow), table(OutputRow), table(TraceRow), table(ScoreRow)
+# An output that the harness reported outweighs an error on the trace: it retried, or recovered.
+_AGENT_ERROR = func.coalesce(trials.c.agent_error, case((~trials.c.has_output, traces.c.agent_error)))
+_LATENCY = func.coalesce(trials.c.latency_ms, (traces.c.end_at - traces.c.start_at) / 1e6)
+
+
+class FullTrial(NamedTuple):
+    case_id: str
+    number: int
+    trace_id: str | None
+    agent_error: str | None
+    latency_ms: float | None
+    output: Any
+    tools_called: list[str] | None
+    traced_answer: str | None
+    traced_tools: list[str] | None
+
+
+def _with_traces(run: RunRow) -> Join:
+    return trials.outerjoin(
+        traces, (traces.c.dataset_id == run.dataset_id) & (traces.c.trace_id == trials.c.trace_id)
+    )
+
+
+async def stored(tx: Tx, run_pk: int, case_ids: Collection[str]) -> list[TrialRow]:
+    return await sql.every_in(
+        tx, trials.select().where(trials.c.run_pk == run_pk), trials.c.case_id, case_ids
+    )
+
+
+async def put(tx: Tx, rows: Sequence[sql.Values]) -> None:
+    await sql.put(tx, trials, rows)
+
+
+async def put_outputs(tx: Tx, rows: Sequence[sql.Values]) -> None:
+    """A part that is null keeps its earlier value."""
+    statement = sql.insert(tx, outputs)
+    merged = {
+        name: func.coalesce(statement.excluded[name], outputs.c[name]) for name in ("output", "tools_called")
+    }
+    keys = list(outputs.primary_key)
+    await sql.add_all(tx, statement.on_conflict_do_update(index_elements=keys, set_=merged), rows)
+
+
+async def facts(tx: Tx, run: RunRow, case_ids: Collection[str] | None = None) -> list[TrialFact]:
+    query = select(trials.c.case_id, trials.c.number, _AGENT_ERROR.is_not(None))
+    query = query.select_from(_with_traces(run)).where(trials.c.run_pk == run.id)
+    return await (
+        sql.every(tx, query) if case_ids is None else sql.every_in(tx, query, trials.c.case_id, case_ids)
+    )
+
+
+async def costs(tx: Tx, run: RunRow) -> list[tuple[str, float | None, int | None]]:
+    """Case id, latency and tokens of the trials for which either is known."""
+    query = select(trials.c.case_id, _LATENCY, traces.c.input_tokens + traces.c.output_tokens)
+    query = query.select_from(_with_traces(run)).where(trials.c.run_pk == run.id, _LATENCY.is_not(None))
+    return await sql.every(tx, query)
+
+
+def _full(run: RunRow) -> Any:
+    own = trials.c.case_id, trials.c.number, trials.c.trace_id, _AGENT_ERROR, _LATENCY
+    query = select(*own, outputs.c.output, outputs.c.tools_called, traces.c.answer, traces.c.tools)
+    query = query.select_from(_with_traces(run).outerjoin(outputs)).where(trials.c.run_pk == run.id)
+    return query.order_by(trials.c.case_id, trials.c.number)
+
+
+async def of_cases(tx: Tx, run: RunRow, case_ids: Collection[str] | None) -> list[FullTrial]:
+    query = _full(run)
+    rows = await (
+        sql.every(tx, query) if case_ids is None else sql.every_in(tx, query, trials.c.case_id, case_ids)
+    )
+    return list(map(FullTrial._make, rows))
+
+
+async def page(tx: Tx, run: RunRow, wanted: TrialQuery) -> tuple[int, list[FullTrial]]:
+    score = exists().where(
+        scores.c.run_pk == run.id, scores.c.case_id == trials.c.case_id, scores.c.trial == trials.c.number
+    )
+    shown = {
+        "failed": _AGENT_ERROR.is_not(None) | score.where(scores.c.passed == false()),
+        "agent_errors": _AGENT_ERROR.is_not(None),
+        "evaluator_errors": score.where(scores.c.error.is_not(None)),
+    }
+    query = _full(run).where(shown[wanted.show]) if wanted.show else _full(run)
+    if wanted.case_id is not None:
+        query = query.where(trials.c.case_id == wanted.case_id)
+    count, rows = await sql.page(tx, query, wanted)
+    return count, list(map(FullTrial._make, rows))
+
+
+async def runs_with_traces(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> set[int]:
+    runs = table(RunRow)
+    own = exists().where(runs.c.id == trials.c.run_pk, runs.c.dataset_id == dataset_id)
+    rows = await sql.every_in(tx, select(trials.c.run_pk).where(own).distinct(), trials.c.trace_id, trace_ids)
+    return {row.run_pk for row in rows}
