@@ -46,6 +46,11 @@ class ApiKey(Output):
     created_at: datetime
 
 
+class Credentials(Input):
+    email: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, max_length=255)]
+    password: Annotated[str, StringConstraints(max_length=1024)]
+
+
 class NewPassword(Input):
     email: Email
     password: Password

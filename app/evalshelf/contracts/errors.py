@@ -81,7 +81,8 @@ class Invalid(EvalshelfError):
 
 
 class RateLimited(EvalshelfError):
-    status, error_type, retry_after = 429, "rate_limited", 300
+    status, error_type = 429, "rate_limited"
+    retry_after: ClassVar[int] = 300
 
 
 class Unavailable(EvalshelfError):

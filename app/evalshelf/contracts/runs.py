@@ -134,7 +134,7 @@ class RunScope(Input):
     set: str | None = None
 
 
-class TrialQuery(Paging):
+class TrialQuery(Paging, RunScope):
     case_id: str | None = None
     show: Literal["failed", "agent_errors", "evaluator_errors"] | None = None
 
@@ -150,6 +150,10 @@ class Trial(Output):
     agent_error: str | None
     latency_ms: float | None
     scores: list[Score]
+
+    @property
+    def failed(self) -> bool:
+        return self.agent_error is not None or any(score.passed is False for score in self.scores)
 
 
 class Outcome(Output):
@@ -171,3 +175,9 @@ class CaseResult(Output):
     failing: int
     flaky: bool
     evaluators: dict[str, Outcome]
+
+
+class CaseInRun(Output):
+    run: Run
+    result: CaseResult
+    edited_since: bool = Field(description="The run replayed an earlier version of the case.")

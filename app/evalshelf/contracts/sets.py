@@ -1,7 +1,7 @@
 """Eval sets and their history."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
@@ -46,6 +46,10 @@ class SetFields(Input):
     description: str | None = None
     metadata: dict[str, Any] | None = None
 
+    def own(self) -> dict[str, Any]:
+        """Without the name and cases of a subclass."""
+        return {name: getattr(self, name) for name in SetFields.model_fields}
+
 
 class SetReplacement(SetFields):
     name: Slug | None = None
@@ -74,6 +78,10 @@ class SetQuery(Input):
 class Pull(Input):
     revision: RevisionNumber | None = None
     tag: str | None = None
+
+
+class Export(Pull):
+    format: Literal["jsonl", "csv"] = "jsonl"
 
 
 class Revision(Creator):

@@ -7,7 +7,7 @@ from evalshelf.contracts.accounts import Role, Scope
 from evalshelf.contracts.base import Creator
 from evalshelf.contracts.errors import Forbidden
 
-Permission = Scope | Literal["admin"]
+Permission = Scope | Literal["person", "admin"]
 
 _SCOPES: frozenset[Permission] = frozenset(get_args(Scope))
 _READS = frozenset(scope for scope in _SCOPES if scope.endswith(":read"))
@@ -19,7 +19,7 @@ def of_key(scopes: list[Scope] | None) -> frozenset[Permission]:
 
 
 def of_role(role: Role) -> frozenset[Permission]:
-    return _SCOPES | {"admin"} if role == "admin" else _READS
+    return (_SCOPES | {"admin"} if role == "admin" else _READS) | {"person"}
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Caller:
             return
         if self.role:
             raise Forbidden(f"Only admins can do this, and your role in {self.tenant} is {self.role}.")
-        if "admin" in needed:
-            raise Forbidden("Only a signed-in admin can do this, not an API key.")
+        if not _SCOPES.issuperset(needed):
+            raise Forbidden("An API key cannot do this. Sign in instead.")
         lacking = " and ".join(scope for scope in needed if scope not in self.permissions)
         raise Forbidden(f"This API key lacks the scope {lacking}.")

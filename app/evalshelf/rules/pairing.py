@@ -30,6 +30,13 @@ class Pair:
     moves: dict[str, tuple[Change, float]] = field(default_factory=dict)
     delta: float | None = None
 
+    @property
+    def moved_on(self) -> set[str]:
+        """The evaluators that give the case its kind."""
+        if self.before is None and self.after:
+            return {name for name, tally in self.after.by_evaluator.items() if tally.passed is False}
+        return {name for name, (change, _) in self.moves.items() if change != "same"}
+
     def contract(self) -> CaseComparison:
         before, after = (side.by_evaluator if side else {} for side in (self.before, self.after))
         return CaseComparison(

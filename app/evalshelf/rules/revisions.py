@@ -48,6 +48,18 @@ def digest(value: Any) -> str:
     return hashlib.blake2b(msgspec.json.encode(value, order="sorted"), digest_size=16).hexdigest()
 
 
+class _Tagged(msgspec.Struct):
+    tags: list[str]
+
+
+_TAGS = msgspec.json.Decoder(_Tagged)
+
+
+def tags_in(document: str) -> list[str]:
+    """Many times faster than reading the whole case."""
+    return _TAGS.decode(document).tags
+
+
 def version_of(case: Case, position: int = 0) -> CaseVersion:
     return CaseVersion(
         case.id,

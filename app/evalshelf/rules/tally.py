@@ -68,6 +68,10 @@ class CaseTally:
         return self.crashes == self.trials or any(t.passed is False for t in self.by_evaluator.values())
 
     @property
+    def passes(self) -> bool:
+        return not self.fails and any(tally.passed for tally in self.by_evaluator.values())
+
+    @property
     def flaky(self) -> bool:
         return any(tally.flaky for tally in self.by_evaluator.values())
 

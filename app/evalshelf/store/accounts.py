@@ -61,6 +61,10 @@ async def set_password(tx: Tx, user_id: int, password_hash: str) -> None:
     await tx.execute(users.update().where(users.c.id == user_id).values(password_hash=password_hash))
 
 
+async def make_instance_admin(tx: Tx, email: str) -> None:
+    await tx.execute(users.update().where(users.c.email == email).values(is_instance_admin=True))
+
+
 async def roles_of(tx: Tx, user_id: int) -> dict[int, Role]:
     query = select(memberships.c.tenant_id, memberships.c.role).where(memberships.c.user_id == user_id)
     return dict(await sql.every(tx, query))

@@ -90,11 +90,11 @@ async def change(tx: Tx, run_pk: int, **values: Any) -> RunRow:
     )
 
 
-async def approve(tx: Tx, run: RunRow) -> None:
+async def approve(tx: Tx, run: RunRow) -> RunRow:
     same_set = runs.c.set_id.is_not_distinct_from(run.set_id) & (runs.c.set_name == run.set_name)
     query = runs.update().where(runs.c.dataset_id == run.dataset_id, same_set, runs.c.is_baseline)
     await tx.execute(query.values(is_baseline=False))
-    await change(tx, run.id, is_baseline=True, status="completed", quiet_at=None)
+    return await change(tx, run.id, is_baseline=True, status="completed", quiet_at=None)
 
 
 async def delete(tx: Tx, run_pk: int) -> None:

@@ -82,12 +82,16 @@ async def redecide(tx: Tx, dataset_id: int, name: str, scale: Scale) -> list[int
     return await sql.column(tx, select(scores.c.run_pk).where(*own, scores.c.run_pk.is_not(None)).distinct())
 
 
-async def production_days(tx: Tx, dataset_id: int, names: Collection[str], since: int) -> list[Day]:
+async def production_days(
+    tx: Tx, dataset_id: int, names: Collection[str], since: int, agent: str | None
+) -> list[Day]:
     c = scores.c
     day = (c.created_at // DAY).label("day")
     counts: list[Any] = [func.count(case((is_so, 1))) for is_so in (c.passed, c.passed == false())]
     mean = func.avg(case((c.error.is_(None), c.value)))
     query = select(c.name, day, func.count(), *counts, func.count(c.error), mean)
     query = query.where(c.dataset_id == dataset_id, c.run_pk.is_(None), c.created_at >= since)
+    if agent is not None:
+        query = query.where(c.agent == agent)
     rows = await sql.every_in(tx, query.group_by(c.name, day).order_by(day), c.name, names)
     return list(map(Day._make, rows))

@@ -23,6 +23,10 @@ class StoredSet(NamedTuple):
     def at(self) -> tuple[int, int]:
         return self.row.id, self.revision.number
 
+    @property
+    def case_count(self) -> int:
+        return self.revision.trace + self.revision.upload + self.revision.hand_written
+
 
 async def named(tx: Tx, dataset_id: int, name: str, lock: bool = False) -> SetRow | None:
     query = sets.select().where(sets.c.dataset_id == dataset_id, sets.c.name == name, _LIVE)

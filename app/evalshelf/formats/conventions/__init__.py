@@ -3,8 +3,8 @@
 from evalshelf.contracts.traces import AGENT_OPERATION
 from evalshelf.formats.conventions import events, genai, openinference, openllmetry, pydantic_ai, vercel
 from evalshelf.formats.conventions.reading import Reading, name_in
-from evalshelf.formats.messages import last_answer, last_input
-from evalshelf.formats.otlp.model import RawSpan
+from evalshelf.formats.messages import Said, last_answer, last_input
+from evalshelf.formats.otlp.model import Event, RawSpan
 from evalshelf.rules.span_tree import Node, Role
 
 _OTHER_READERS = (pydantic_ai.read, events.read, openinference.read, openllmetry.read, vercel.read)
@@ -17,6 +17,22 @@ def read_span(span: RawSpan) -> Reading:
         if other := read(span):
             reading.fill_from(other)
     return reading
+
+
+def messages_of(span: RawSpan) -> list[Said]:
+    reading = read_span(span)
+    return reading.inputs + reading.outputs
+
+
+def with_content(node: Node, logged: list[Event]) -> Node:
+    """Adds what log records said, where the span itself did not."""
+    if node.role == "tool":
+        return node
+    reading = events.read_events(logged)
+    if node.answer is None and reading.outputs:
+        answer, calls_tool = last_answer(reading.outputs)
+        node = node._replace(answer=answer, calls_tool=calls_tool)
+    return node._replace(input=node.input or last_input(reading.inputs))
 
 
 def to_node(span: RawSpan) -> Node:

@@ -8,6 +8,11 @@ from evalshelf.formats.messages import Said, decoded, find_messages, messages_or
 from evalshelf.formats.otlp.model import Event, RawSpan
 
 _MESSAGE_EVENT = re.compile(r"gen_ai\.(user|assistant|system|tool)\.message")
+_CONTENT_KEYS = frozenset(["gen_ai.input.messages", "gen_ai.output.messages"])
+
+
+def is_content(event: Event) -> bool:
+    return event.name.startswith("gen_ai.") or not _CONTENT_KEYS.isdisjoint(event.attributes)
 
 
 def read(span: RawSpan) -> Reading | None:

@@ -24,7 +24,7 @@ _RUN_KEYS = frozenset(prefix + "run_id" for prefix in _PREFIXES)
 class Placement(Input):
     run_id: RunId
     case_id: CaseId
-    set: Name = "unnamed"
+    set: Name | None = None
     set_revision: RevisionNumber | None = None
     trial: TrialNumber = 0
 

@@ -1,0 +1,1 @@
+"""Authorise, transact, return contracts: the one way in for every surface."""

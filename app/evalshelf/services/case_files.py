@@ -1,0 +1,71 @@
+"""Cases in and out as files."""
+
+import asyncio
+from typing import NamedTuple
+
+from evalshelf.contracts.cases import ColumnMapping, Uploaded
+from evalshelf.contracts.sets import Export, NewSet
+from evalshelf.formats.files import exports
+from evalshelf.formats.files.case_files import CaseFile, read_case_file
+from evalshelf.formats.otlp.model import clean
+from evalshelf.rules.access import Caller
+from evalshelf.rules.wording import shorten
+from evalshelf.services import revising, sets
+from evalshelf.services.revising import Reviser
+from evalshelf.store.database import Database
+
+PREVIEW_ROWS = 20
+
+
+class File(NamedTuple):
+    name: str
+    content: bytes
+
+    @property
+    def label(self) -> str:
+        return shorten(clean(self.name), 100) or "a file"
+
+
+async def read(caller: Caller, file: File, mapping: ColumnMapping) -> CaseFile:
+    """Stores nothing, and reports bad lines beside the good ones."""
+    caller.require("evals:write")
+    return await asyncio.to_thread(read_case_file, file.content, file.name, mapping)
+
+
+async def create_set(
+    db: Database, caller: Caller, new: NewSet, file: File, mapping: ColumnMapping
+) -> sets.Pulled:
+    cases = (await read(caller, file, mapping)).checked()
+    return await sets.create(
+        db, caller, new.model_copy(update={"cases": cases}), f"Created from {file.label}"
+    )
+
+
+async def upload(
+    db: Database,
+    caller: Caller,
+    name: str,
+    file: File,
+    mapping: ColumnMapping,
+    dry_run: bool = False,
+    if_match: str | None = None,
+) -> Uploaded:
+    caller.require("evals:write")
+    async with db.read() as tx:
+        await revising.find(tx, caller, name)
+    found = await read(caller, file, mapping)
+    cases = found.checked()
+    async with db.read() if dry_run else db.write() as tx:
+        if dry_run:
+            _, counts = await revising.split_new(tx, await revising.find(tx, caller, name), cases)
+        else:
+            reviser = await Reviser.open(tx, caller, db.now(), name, if_match)
+            counts = await reviser.append(cases, f"Uploaded {file.label}")
+    columns = {str(field): clean(column) for field, column in found.mapping.items()}
+    return Uploaded(**dict(counts), mapping=columns, warnings=found.warnings, preview=cases[:PREVIEW_ROWS])
+
+
+async def export(db: Database, caller: Caller, name: str, wanted: Export) -> File:
+    documents = (await sets.pull(db, caller, name, wanted)).documents
+    write = exports.cases_as_csv if wanted.format == "csv" else exports.cases_as_jsonl
+    return File(f"{name}.{wanted.format}", await asyncio.to_thread(write, documents))

@@ -1,0 +1,103 @@
+"""Evaluators: their scales, and how they have scored."""
+
+from collections import defaultdict
+
+from evalshelf.contracts import limits
+from evalshelf.contracts.base import Page, Paging, moment
+from evalshelf.contracts.errors import Conflict, NotFound
+from evalshelf.contracts.runs import RunQuery, RunScope, RunTotals
+from evalshelf.contracts.scores import Evaluator, NewScoreConfig, ScoreConfig, ScoreConfigPatch, TrendPoint
+from evalshelf.contracts.validation import parse
+from evalshelf.rules import statistics
+from evalshelf.rules.access import Caller
+from evalshelf.rules.windows import DAY
+from evalshelf.services import run_lookup, tallies
+from evalshelf.store import accounts, evaluators, runs, scores
+from evalshelf.store.database import Database, Tx
+from evalshelf.store.tables import EvaluatorRow
+
+TREND_POINTS = 30
+
+
+async def listed(db: Database, caller: Caller, scope: RunScope) -> list[Evaluator]:
+    """With trends, oldest first: the newest runs, and the last days in production."""
+    caller.require("evals:read")
+    wanted = RunQuery(agent=scope.agent, set=scope.set, limit=limits.MAX_PAGE_SIZE)
+    since = (db.now() // DAY - TREND_POINTS + 1) * DAY
+    async with db.read() as tx:
+        rows = await evaluators.listed(tx, caller.dataset_id)
+        _, newest = await runs.page(
+            tx, caller.dataset_id, wanted, await run_lookup.set_id(tx, caller, scope.set)
+        )
+        days = await scores.production_days(tx, caller.dataset_id, [r.name for r in rows], since, scope.agent)
+    in_runs, in_production = defaultdict(list), defaultdict(list)
+    for run, _ in reversed(newest):
+        for summary in RunTotals.model_validate_json(run.totals).evaluators:
+            in_runs[summary.name].append(TrendPoint(label=run.version, run_id=run.run_id, **dict(summary)))
+    for day in days:
+        rate = statistics.share(day.passes, day.failures)
+        interval = None if rate is None else statistics.wilson(rate, day.passes + day.failures)
+        label = moment(day.day * DAY).date().isoformat()
+        in_production[day.name].append(
+            TrendPoint(label=label, pass_rate=rate, interval=interval, **day._asdict())
+        )
+    return [
+        Evaluator(
+            name=row.name,
+            config=_config(row) if row.data_type else None,
+            runs=in_runs[row.name][-TREND_POINTS:],
+            production=in_production[row.name][-TREND_POINTS:],
+        )
+        for row in rows
+    ]
+
+
+async def names(db: Database, caller: Caller) -> list[str]:
+    caller.require("evals:read")
+    async with db.read() as tx:
+        return [row.name for row in await evaluators.listed(tx, caller.dataset_id)]
+
+
+async def configs(db: Database, caller: Caller, paging: Paging) -> Page[ScoreConfig]:
+    caller.require("evals:read")
+    async with db.read() as tx:
+        found = await _configured(tx, caller)
+    return Page(count=len(found), results=paging.cut(found))
+
+
+async def create_config(db: Database, caller: Caller, new: NewScoreConfig) -> ScoreConfig:
+    caller.require("evals:write")
+    async with db.write() as tx:
+        await accounts.lock_dataset(tx, caller.dataset_id)
+        for config in await _configured(tx, caller):
+            if config.name == new.name:
+                raise Conflict(f"{new.name!r} has a score config already, with the id {config.id}.")
+        return await _apply(tx, caller, new)
+
+
+async def change_config(db: Database, caller: Caller, config_id: int, patch: ScoreConfigPatch) -> ScoreConfig:
+    caller.require("evals:write")
+    async with db.write() as tx:
+        await accounts.lock_dataset(tx, caller.dataset_id)
+        for config in await _configured(tx, caller):
+            if config.id == config_id:
+                merged = config.model_dump(exclude={"id"}) | patch.model_dump(exclude_unset=True)
+                return await _apply(tx, caller, parse(NewScoreConfig, merged))
+    raise NotFound(f"There is no score config with the id {config_id}.")
+
+
+async def _apply(tx: Tx, caller: Caller, new: NewScoreConfig) -> ScoreConfig:
+    """Stores the scale, and recomputes every verdict and total that it decides."""
+    row = await evaluators.configure(tx, caller.dataset_id, new.name, new.model_dump())
+    affected = await scores.redecide(tx, caller.dataset_id, new.name, evaluators.scale_of(row))
+    for run in await runs.with_ids(tx, affected):
+        await tallies.rebuild(tx, run)
+    return _config(row)
+
+
+async def _configured(tx: Tx, caller: Caller) -> list[ScoreConfig]:
+    return [_config(row) for row in await evaluators.listed(tx, caller.dataset_id) if row.data_type]
+
+
+def _config(row: EvaluatorRow) -> ScoreConfig:
+    return ScoreConfig.model_validate(row, from_attributes=True)

@@ -1,0 +1,137 @@
+"""Opens a set, and turns an edit into its next revision. Every write to a set goes through here."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self, get_args
+
+from evalshelf.contracts import limits
+from evalshelf.contracts.cases import Appended, Case, SourceKind
+from evalshelf.contracts.errors import Conflict, Invalid, NotFound, PreconditionFailed
+from evalshelf.contracts.sets import NewSet, SetFields
+from evalshelf.rules import revisions
+from evalshelf.rules.access import Caller
+from evalshelf.rules.revisions import Edit
+from evalshelf.services import authorship
+from evalshelf.store import cases, sets
+from evalshelf.store.database import Tx
+from evalshelf.store.sets import StoredSet
+from evalshelf.store.tables import RevisionRow, SetRow
+
+
+async def find(
+    tx: Tx, caller: Caller, name: str, revision: int | None = None, lock: bool = False
+) -> StoredSet:
+    row = await sets.named(tx, caller.dataset_id, name, lock)
+    if row is None:
+        raise NotFound(f"There is no eval set named {name!r} in the dataset {caller.dataset}.")
+    found = await sets.revision(tx, row.id, revision or row.newest)
+    if found is None:
+        raise NotFound(f"The set {name} has no revision {revision}. Its newest is {row.newest}.")
+    return StoredSet(row, found)
+
+
+def etag(stored: StoredSet) -> str:
+    """With the set's id, so that a tag of a deleted set does not fit a new one of the same name."""
+    return '"{}-{}"'.format(*stored.at)
+
+
+def fields_of(revision: RevisionRow) -> SetFields:
+    return SetFields(agent=revision.agent, description=revision.description, metadata=revision.set_metadata)
+
+
+async def split_new(tx: Tx, stored: StoredSet, offered: Sequence[Case]) -> tuple[list[Case], Appended]:
+    """The cases whose ids the set does not hold yet, and the counts that an append reports."""
+    held = await cases.with_ids(tx, stored.at, [case.id for case in offered])
+    new = [case for case in offered if case.id not in held]
+    check_room(stored.case_count + sum(case.status == "ACTIVE" for case in new))
+    return new, Appended(
+        added=len(new),
+        already_present=len(held),
+        added_ids=[case.id for case in new],
+        already_present_ids=[case.id for case in offered if case.id in held],
+    )
+
+
+def check_room(case_count: int) -> None:
+    if case_count > limits.CASES_PER_SET:
+        raise Invalid.at(
+            "cases", f"the set would hold {case_count:,} cases, over the limit of {limits.CASES_PER_SET:,}"
+        )
+
+
+@dataclass
+class Reviser:
+    """A set that is locked until its transaction ends."""
+
+    tx: Tx
+    caller: Caller
+    now: int
+    stored: StoredSet
+
+    @classmethod
+    async def open(cls, tx: Tx, caller: Caller, now: int, name: str, if_match: str | None = None) -> Self:
+        stored = await find(tx, caller, name, lock=True)
+        # Proxies that compress weaken the tag, and people leave out its quotes.
+        accepted = {tag.strip().removeprefix("W/").strip('"') for tag in (if_match or "*").split(",")}
+        if accepted.isdisjoint({"*", etag(stored).strip('"')}):
+            raise PreconditionFailed(
+                f"The set has changed since you read it: {stored.revision.username} made revision"
+                f" {stored.revision.number}. Nothing was stored."
+            )
+        return cls(tx, caller, now, stored)
+
+    @classmethod
+    async def create(cls, tx: Tx, caller: Caller, now: int, new: NewSet, summary: str) -> Self:
+        if await sets.named(tx, caller.dataset_id, new.name):
+            raise Conflict(f"An eval set named {new.name!r} already exists.")
+        values = {"dataset_id": caller.dataset_id, "name": new.name, **authorship.stamp(caller, now)}
+        row = await sets.add(tx, values)
+        edit = revisions.appending(new.cases, 0)
+        return cls(tx, caller, now, await _add_revision(tx, caller, now, row, None, edit, new, summary))
+
+    async def commit(self, edit: Edit, summary: str, fields: SetFields | None = None) -> None:
+        """A change of nothing makes no revision."""
+        row, last = self.stored
+        old = fields_of(last)
+        fields = fields or old
+        if edit.opened or edit.closed or revisions.field_changes(old.own(), fields.own()):
+            self.stored = await _add_revision(
+                self.tx, self.caller, self.now, row, last, edit, fields, summary
+            )
+
+    async def append(self, offered: Sequence[Case], summary: str) -> Appended:
+        new, counts = await split_new(self.tx, self.stored, offered)
+        last = await cases.last_position(self.tx, self.stored.row.id)
+        await self.commit(revisions.appending(new, last), summary)
+        return counts
+
+
+async def _add_revision(
+    tx: Tx,
+    caller: Caller,
+    now: int,
+    row: SetRow,
+    last: RevisionRow | None,
+    edit: Edit,
+    fields: SetFields,
+    summary: str,
+) -> StoredSet:
+    sources = Counter({kind: getattr(last, kind, 0) for kind in get_args(SourceKind)})
+    sources.update(version.source_kind for version in edit.opened if not version.archived)
+    sources.subtract(version.source_kind for version in edit.closed if not version.archived)
+    check_room(sources.total())
+    number = last.number + 1 if last else 1
+    await cases.apply(tx, (row.id, number), edit)
+    values = {
+        "set_id": row.id,
+        "number": number,
+        "summary": summary,
+        "agent": fields.agent,
+        "description": fields.description,
+        "set_metadata": fields.metadata,
+        **sources,
+        **dict(zip(("added", "removed", "changed"), edit.counts(), strict=True)),
+        **authorship.stamp(caller, now),
+    }
+    return StoredSet(row, await sets.add_revision(tx, values))

@@ -1,0 +1,76 @@
+"""Reading, finishing, approving and deleting runs."""
+
+from evalshelf.contracts.base import Page
+from evalshelf.contracts.errors import Conflict
+from evalshelf.contracts.runs import Run, RunQuery, RunScope
+from evalshelf.rules.access import Caller
+from evalshelf.rules.windows import DAY
+from evalshelf.services import run_lookup
+from evalshelf.services.run_lookup import ANY
+from evalshelf.store import accounts, runs, sets
+from evalshelf.store.database import Database
+
+RECENT_DAYS = 30
+
+
+async def page(db: Database, caller: Caller, wanted: RunQuery) -> Page[Run]:
+    """Newest first."""
+    caller.require("evals:read")
+    async with db.read() as tx:
+        set_id = await run_lookup.set_id(tx, caller, wanted.set)
+        count, found = await runs.page(tx, caller.dataset_id, wanted, set_id)
+    return Page(count=count, results=[run_lookup.contract(caller, db.now(), run) for run in found])
+
+
+async def recent_of_each_set(db: Database, caller: Caller) -> dict[str, Run]:
+    caller.require("evals:read")
+    async with db.read() as tx:
+        found = await runs.newest_of_each_set(tx, caller.dataset_id, db.now() - RECENT_DAYS * DAY)
+    return {run.row.set_name: run_lookup.contract(caller, db.now(), run) for run in found}
+
+
+async def choices(db: Database, caller: Caller) -> dict[str, list[str]]:
+    """The values that runs can be filtered by."""
+    caller.require("evals:read")
+    columns = {"agent": "agent", "set": "set_name", "version": "version"}
+    async with db.read() as tx:
+        return {name: await runs.distinct(tx, caller.dataset_id, column) for name, column in columns.items()}
+
+
+async def get(db: Database, caller: Caller, reference: str, scope: RunScope = ANY) -> Run:
+    caller.require("evals:read")
+    async with db.read() as tx:
+        return run_lookup.contract(
+            caller, db.now(), await run_lookup.find(tx, caller, db.now(), reference, scope)
+        )
+
+
+async def finish(db: Database, caller: Caller, reference: str, scope: RunScope = ANY) -> Run:
+    caller.require("evals:write")
+    async with db.write() as tx:
+        await accounts.lock_dataset(tx, caller.dataset_id)
+        run = await run_lookup.find(tx, caller, db.now(), reference, scope)
+        row = await runs.change(tx, run.row.id, status="completed", quiet_at=None)
+    return run_lookup.contract(caller, db.now(), run._replace(row=row))
+
+
+async def approve(db: Database, caller: Caller, reference: str, scope: RunScope = ANY) -> Run:
+    """Makes the run its set's baseline, in place of any other."""
+    caller.require("evals:write")
+    async with db.write() as tx:
+        await accounts.lock_dataset(tx, caller.dataset_id)
+        run = await run_lookup.find(tx, caller, db.now(), reference, scope)
+        if run_lookup.status(run.row, db.now()) != "completed":
+            raise Conflict("Only a completed run can be the baseline. Finish it first.")
+        row = await runs.approve(tx, run.row)
+    return run_lookup.contract(caller, db.now(), run._replace(row=row))
+
+
+async def delete(db: Database, caller: Caller, reference: str, scope: RunScope = ANY) -> None:
+    caller.require("evals:write")
+    async with db.write() as tx:
+        await accounts.lock_dataset(tx, caller.dataset_id)
+        row = (await run_lookup.find(tx, caller, db.now(), reference, scope)).row
+        await runs.delete(tx, row.id)
+        if row.set_id:
+            await sets.purge(tx, row.set_id)

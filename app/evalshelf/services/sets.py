@@ -1,0 +1,124 @@
+"""Whole sets."""
+
+from typing import Any, NamedTuple
+
+from evalshelf.contracts.base import moment
+from evalshelf.contracts.errors import Invalid
+from evalshelf.contracts.sets import (
+    NewSet,
+    Pull,
+    SetFields,
+    SetHeader,
+    SetList,
+    SetQuery,
+    SetReplacement,
+    SetSummary,
+    Sources,
+)
+from evalshelf.rules import revisions
+from evalshelf.rules.access import Caller
+from evalshelf.rules.revisions import Edit
+from evalshelf.services import authorship, links, revising
+from evalshelf.services.revising import Reviser
+from evalshelf.store import cases, sets
+from evalshelf.store.database import Database, Tx
+from evalshelf.store.sets import StoredSet
+
+
+class Pulled(NamedTuple):
+    """An `EvalSet` whose cases are still the JSON text that is stored."""
+
+    header: SetHeader
+    documents: list[str]
+
+    def json(self) -> bytes:
+        return f'{self.header.model_dump_json()[:-1]},"cases":[{",".join(self.documents)}]}}'.encode()
+
+
+async def listed(db: Database, caller: Caller, wanted: SetQuery) -> SetList:
+    caller.require("evals:read")
+    async with db.read() as tx:
+        found = await sets.listed(tx, caller.dataset_id, wanted)
+    return SetList(items=[_summary(caller, stored) for stored in found], links=links.of_sets(caller))
+
+
+async def summary(db: Database, caller: Caller, name: str) -> SetSummary:
+    caller.require("evals:read")
+    async with db.read() as tx:
+        return _summary(caller, await revising.find(tx, caller, name))
+
+
+async def pull(db: Database, caller: Caller, name: str, wanted: Pull) -> Pulled:
+    caller.require("evals:read")
+    async with db.read() as tx:
+        whole = await pulled(tx, caller, await revising.find(tx, caller, name, wanted.revision))
+    if wanted.tag is None:
+        return whole
+    tagged = [document for document in whole.documents if wanted.tag in revisions.tags_in(document)]
+    return Pulled(whole.header.model_copy(update={"case_count": len(tagged)}), tagged)
+
+
+async def create(db: Database, caller: Caller, new: NewSet, summary: str = "Created the set") -> Pulled:
+    caller.require("evals:write")
+    async with db.write() as tx:
+        return await pulled(tx, caller, (await Reviser.create(tx, caller, db.now(), new, summary)).stored)
+
+
+async def replace(
+    db: Database, caller: Caller, name: str, new: SetReplacement, if_match: str | None = None
+) -> Pulled:
+    caller.require("evals:write")
+    if new.name not in (None, name):
+        raise Invalid.at("name", f"is {new.name!r}, but the path names {name!r}. A set cannot be renamed")
+    async with db.write() as tx:
+        reviser = await Reviser.open(tx, caller, db.now(), name, if_match)
+        edit = revisions.replacing(await cases.versions(tx, reviser.stored.at), new.cases)
+        await reviser.commit(edit, "Replaced the set", _keeping_metadata(new, reviser.stored))
+        return await pulled(tx, caller, reviser.stored)
+
+
+async def change_fields(
+    db: Database, caller: Caller, name: str, new: SetFields, if_match: str | None = None
+) -> None:
+    caller.require("evals:write")
+    async with db.write() as tx:
+        reviser = await Reviser.open(tx, caller, db.now(), name, if_match)
+        await reviser.commit(Edit(), "Changed the settings", _keeping_metadata(new, reviser.stored))
+
+
+async def delete(db: Database, caller: Caller, name: str, if_match: str | None = None) -> None:
+    caller.require("evals:write")
+    async with db.write() as tx:
+        reviser = await Reviser.open(tx, caller, db.now(), name, if_match)
+        await sets.delete(tx, reviser.stored.row.id, db.now())
+
+
+async def pulled(tx: Tx, caller: Caller, stored: StoredSet) -> Pulled:
+    return Pulled(SetHeader(**_header(caller, stored)), await cases.documents(tx, stored.at))
+
+
+def _keeping_metadata(new: SetFields, stored: StoredSet) -> SetFields:
+    """A program that knows nothing of metadata does not erase it. Null does."""
+    if "metadata" in new.model_fields_set:
+        return new
+    return new.model_copy(update={"metadata": stored.revision.set_metadata})
+
+
+def _summary(caller: Caller, stored: StoredSet) -> SetSummary:
+    return SetSummary(
+        **_header(caller, stored), sources=Sources.model_validate(stored.revision, from_attributes=True)
+    )
+
+
+def _header(caller: Caller, stored: StoredSet) -> dict[str, Any]:
+    row, revision = stored
+    return {
+        **authorship.shown(row),
+        **revising.fields_of(revision).own(),
+        "name": row.name,
+        "case_count": stored.case_count,
+        "revision": revision.number,
+        "updated_at": moment(revision.created_at),
+        "etag": revising.etag(stored),
+        "links": links.of_set(caller, row.name),
+    }
