@@ -84,6 +84,10 @@ class Paging(Input):
         return items[self.offset : self.offset + self.limit]
 
 
+class Items(Output, Generic[T]):
+    items: list[T]
+
+
 class Page(Output, Generic[T]):
     count: int
     next: str | None = None

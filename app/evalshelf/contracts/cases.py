@@ -98,6 +98,21 @@ class BulkChange(Input):
     status: CaseStatus | None = None
 
 
+class BulkChanged(Output):
+    changed: int
+
+
+class OneCase(Input):
+    id: CaseId
+
+
+class UploadOptions(Input):
+    mapping: ColumnMapping = Field(
+        default_factory=dict, description="JSON: case field to column. Null leaves a field unmapped."
+    )
+    dry_run: bool = False
+
+
 class CaseQuery(Paging):
     q: str | None = Field(default=None, description="Text anywhere in the case, in any letter case.")
     tag: str | None = None

@@ -76,6 +76,10 @@ class TooLarge(EvalshelfError):
     status, error_type = 413, "too_large"
 
 
+class Unsupported(BadData):
+    status = 415
+
+
 class Invalid(EvalshelfError):
     status, error_type = 422, "invalid"
 

@@ -78,6 +78,7 @@ class TrendPoint(Output):
 
     label: str
     run_id: str | None = None
+    set: str | None = None
     results: int
     passes: int
     failures: int

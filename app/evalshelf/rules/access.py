@@ -19,7 +19,7 @@ def of_key(scopes: list[Scope] | None) -> frozenset[Permission]:
 
 
 def of_role(role: Role) -> frozenset[Permission]:
-    return (_SCOPES | {"admin"} if role == "admin" else _READS) | {"person"}
+    return _SCOPES | {"person", "admin"} if role == "admin" else _READS | {"person"}
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import asyncio
 from typing import NamedTuple
 
-from evalshelf.contracts.cases import ColumnMapping, Uploaded
+from evalshelf.contracts.cases import Appended, Case, ColumnMapping, Uploaded
 from evalshelf.contracts.sets import Export, NewSet
 from evalshelf.formats.files import exports
 from evalshelf.formats.files.case_files import CaseFile, read_case_file
@@ -41,6 +41,12 @@ async def create_set(
     )
 
 
+async def try_append(db: Database, caller: Caller, name: str, cases: list[Case]) -> Appended:
+    caller.require("evals:write")
+    async with db.read() as tx:
+        return (await revising.split_new(tx, await revising.find(tx, caller, name), cases))[1]
+
+
 async def upload(
     db: Database,
     caller: Caller,
@@ -55,10 +61,10 @@ async def upload(
         await revising.find(tx, caller, name)
     found = await read(caller, file, mapping)
     cases = found.checked()
-    async with db.read() if dry_run else db.write() as tx:
-        if dry_run:
-            _, counts = await revising.split_new(tx, await revising.find(tx, caller, name), cases)
-        else:
+    if dry_run:
+        counts = await try_append(db, caller, name, cases)
+    else:
+        async with db.write() as tx:
             reviser = await Reviser.open(tx, caller, db.now(), name, if_match)
             counts = await reviser.append(cases, f"Uploaded {file.label}")
     columns = {str(field): clean(column) for field, column in found.mapping.items()}

@@ -83,7 +83,7 @@ async def change(
     if_match: str | None = None,
     seen: int | None = None,
 ) -> tuple[Case, str]:
-    """`seen` is the revision that an editor showed. Unlike `if_match`, it lets other cases change meanwhile."""
+    """`seen` is the revision that an editor showed. Unlike `if_match`, it lets other cases change."""
     caller.require("evals:write")
     async with db.write() as tx:
         reviser = await Reviser.open(tx, caller, db.now(), name, if_match)

@@ -1,11 +1,12 @@
 """Evaluators: their scales, and how they have scored."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.base import Page, Paging, moment
 from evalshelf.contracts.errors import Conflict, NotFound
-from evalshelf.contracts.runs import RunQuery, RunScope, RunTotals
+from evalshelf.contracts.runs import Run, RunQuery, RunScope
 from evalshelf.contracts.scores import Evaluator, NewScoreConfig, ScoreConfig, ScoreConfigPatch, TrendPoint
 from evalshelf.contracts.validation import parse
 from evalshelf.rules import statistics
@@ -30,10 +31,8 @@ async def listed(db: Database, caller: Caller, scope: RunScope) -> list[Evaluato
             tx, caller.dataset_id, wanted, await run_lookup.set_id(tx, caller, scope.set)
         )
         days = await scores.production_days(tx, caller.dataset_id, [r.name for r in rows], since, scope.agent)
-    in_runs, in_production = defaultdict(list), defaultdict(list)
-    for run, _ in reversed(newest):
-        for summary in RunTotals.model_validate_json(run.totals).evaluators:
-            in_runs[summary.name].append(TrendPoint(label=run.version, run_id=run.run_id, **dict(summary)))
+    in_runs = trends_of([run_lookup.contract(caller, db.now(), run) for run in newest])
+    in_production = defaultdict(list)
     for day in days:
         rate = statistics.share(day.passes, day.failures)
         interval = None if rate is None else statistics.wilson(rate, day.passes + day.failures)
@@ -45,11 +44,21 @@ async def listed(db: Database, caller: Caller, scope: RunScope) -> list[Evaluato
         Evaluator(
             name=row.name,
             config=_config(row) if row.data_type else None,
-            runs=in_runs[row.name][-TREND_POINTS:],
+            runs=in_runs.get(row.name, []),
             production=in_production[row.name][-TREND_POINTS:],
         )
         for row in rows
     ]
+
+
+def trends_of(newest_first: Sequence[Run]) -> dict[str, list[TrendPoint]]:
+    found = defaultdict(list)
+    for run in reversed(newest_first):
+        for summary in run.evaluators:
+            found[summary.name].append(
+                TrendPoint(label=run.version, run_id=run.run_id, set=run.set, **dict(summary))
+            )
+    return {name: points[-TREND_POINTS:] for name, points in sorted(found.items())}
 
 
 async def names(db: Database, caller: Caller) -> list[str]:

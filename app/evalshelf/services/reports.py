@@ -62,7 +62,7 @@ async def record(
 
 
 async def catch_up(tx: Tx, caller: Caller, trees: Mapping[str, SpanTree]) -> None:
-    """More of these traces has come. It can name the agent of earlier scores, or show that a trial crashed."""
+    """What has come of these traces can name the agent of earlier scores, or show that a trial crashed."""
     learnt, of_runs = [], {}
     for score in await scores.of_traces(tx, caller.dataset_id, trees):
         known = recording.claims_of(score)

@@ -1,7 +1,9 @@
 """Reading, finishing, approving and deleting runs."""
 
+from contextlib import suppress
+
 from evalshelf.contracts.base import Page
-from evalshelf.contracts.errors import Conflict
+from evalshelf.contracts.errors import Conflict, NotFound
 from evalshelf.contracts.runs import Run, RunQuery, RunScope
 from evalshelf.rules.access import Caller
 from evalshelf.rules.windows import DAY
@@ -43,6 +45,17 @@ async def get(db: Database, caller: Caller, reference: str, scope: RunScope = AN
         return run_lookup.contract(
             caller, db.now(), await run_lookup.find(tx, caller, db.now(), reference, scope)
         )
+
+
+async def usual_baseline(db: Database, caller: Caller, candidate: str) -> str | None:
+    """The approved baseline, else the run before."""
+    caller.require("evals:read")
+    async with db.read() as tx:
+        other = (await run_lookup.find(tx, caller, db.now(), candidate)).row
+        for alias in ("baseline", "previous"):
+            with suppress(NotFound):
+                return (await run_lookup.find(tx, caller, db.now(), alias, other=other)).row.run_id
+    return None
 
 
 async def finish(db: Database, caller: Caller, reference: str, scope: RunScope = ANY) -> Run:

@@ -4,6 +4,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import msgspec
@@ -30,9 +31,13 @@ class Database:
             raise Invalid("The database URL is not of the form sqlite:////path/to/file.db.") from None
         if parsed.get_backend_name() != "sqlite" or parsed.database in (None, "", ":memory:"):
             raise Invalid("The database URL must name a SQLite file: sqlite:////path/to/file.db.")
-        parsed = parsed.set(drivername="sqlite+aiosqlite")
+        return cls.in_file(Path(str(parsed.database)))
+
+    @classmethod
+    def in_file(cls, file: Path) -> Self:
+        url = URL.create("sqlite+aiosqlite", database=str(file))
         # One writer that takes the lock up front: a read-then-write can then never lose an update.
-        return cls(reader=_sqlite(parsed, 8, "BEGIN"), writer=_sqlite(parsed, 1, "BEGIN IMMEDIATE"))
+        return cls(reader=_sqlite(url, 8, "BEGIN"), writer=_sqlite(url, 1, "BEGIN IMMEDIATE"))
 
     def read(self) -> AbstractAsyncContextManager[Tx]:
         """One consistent snapshot."""

@@ -1,0 +1,37 @@
+"""Opens the database that the environment names."""
+
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import platformdirs
+
+from evalshelf.contracts.errors import Unavailable
+from evalshelf.store.database import Database
+from evalshelf.store.migrate import migrate
+
+
+def _data_file() -> Path:
+    folder = Path(
+        os.environ.get("EVALSHELF_DATA_DIR") or platformdirs.user_data_dir("evalshelf")
+    ).expanduser()
+    file = folder.absolute() / "evalshelf.db"
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # SQLite gives its journal the same mode.
+        file.touch(mode=0o600)
+    except OSError as error:
+        raise Unavailable(f"The data folder {folder} cannot be used: {error.strerror}.") from None
+    return file
+
+
+@asynccontextmanager
+async def database() -> AsyncIterator[Database]:
+    url = os.environ.get("EVALSHELF_DATABASE_URL")
+    db = Database.at(url) if url else Database.in_file(_data_file())
+    try:
+        await migrate(db)
+        yield db
+    finally:
+        await db.close()

@@ -1,0 +1,188 @@
+"""`evalshelf manage`: operator commands that work on the database directly."""
+
+import sys
+from collections.abc import Awaitable, Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any, get_args
+
+import click
+
+from evalshelf.cli.terminal import table, tell
+from evalshelf.contracts.accounts import DEFAULT, Named, NewKey, NewMember, NewPassword, Role, Scope
+from evalshelf.contracts.validation import parse
+
+if TYPE_CHECKING:
+    from evalshelf.store.database import Database
+
+_tenant = click.option("--tenant", default=DEFAULT, show_default=True)
+_password_stdin = click.option(
+    "--password-stdin", is_flag=True, help="Read the password from stdin, instead of asking."
+)
+
+
+def _on_database(command: Callable[..., Awaitable[None]]) -> Callable[..., None]:
+    """Commands import their services inside, so that `--help` does not load the server."""
+
+    @wraps(command)
+    def run(**options: Any) -> None:
+        import asyncio
+
+        from evalshelf.cli import installation
+
+        async def opened() -> None:
+            async with installation.database() as db:
+                await command(db, **options)
+
+        asyncio.run(opened())
+
+    return run
+
+
+def _password(from_stdin: bool) -> str:
+    if from_stdin:
+        return sys.stdin.readline().rstrip("\r\n")
+    return str(click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
+
+
+@click.group()
+def manage() -> None:
+    """Operator commands. They work on the database directly, also while the server runs."""
+
+
+tenant, dataset = click.Group("tenant", help="Tenants."), click.Group("dataset", help="A tenant's datasets.")
+key, user = click.Group("key", help="API keys."), click.Group("user", help="People who sign in.")
+for _group in (tenant, dataset, key, user):
+    manage.add_command(_group)
+
+
+@tenant.command("create")
+@click.argument("name")
+@_on_database
+async def create_tenant(db: "Database", name: str) -> None:
+    """Create a tenant, with a dataset 'default'."""
+    from evalshelf.services import operator
+
+    await operator.create_tenant(db, parse(Named, {"name": name}))
+    tell(f"Created the tenant {name}.")
+
+
+@dataset.command("create")
+@click.argument("name")
+@_tenant
+@_on_database
+async def create_dataset(db: "Database", name: str, tenant: str) -> None:
+    """Create a dataset."""
+    from evalshelf.services import datasets, operator
+
+    await datasets.create(db, await operator.as_admin(db, tenant), parse(Named, {"name": name}))
+    tell(f"Created the dataset {name}.")
+
+
+@dataset.command("delete")
+@click.argument("name")
+@_tenant
+@click.confirmation_option(prompt="Delete the dataset with all its sets, runs, scores and traces?")
+@_on_database
+async def delete_dataset(db: "Database", name: str, tenant: str) -> None:
+    """Delete a dataset and everything in it."""
+    from evalshelf.services import datasets, operator
+
+    await datasets.delete(db, await operator.as_admin(db, tenant), name)
+    tell(f"Deleted the dataset {name}.")
+
+
+@key.command("create")
+@_tenant
+@click.option(
+    "--name", default="API key", show_default=True, help="Shown as the author of what the key writes."
+)
+@click.option("--scope", "scopes", multiple=True, type=click.Choice(get_args(Scope)), help="Default: all.")
+@click.option("--dataset", "datasets", multiple=True, help="Default: all.")
+@_on_database
+async def create_key(
+    db: "Database", tenant: str, name: str, scopes: tuple[str, ...], datasets: tuple[str, ...]
+) -> None:
+    """Create an API key, and print it alone."""
+    from evalshelf.services import keys, operator
+
+    new = parse(NewKey, {"name": name, "scopes": list(scopes), "datasets": list(datasets)})
+    click.echo(await keys.create(db, await operator.as_admin(db, tenant), new))
+
+
+@key.command("list")
+@_tenant
+@_on_database
+async def list_keys(db: "Database", tenant: str) -> None:
+    """List a tenant's keys."""
+    from evalshelf.services import keys, operator
+
+    def joined(names: list[str] | None) -> str:
+        return "all" if names is None else ",".join(names) or "none"
+
+    table(
+        ("ID", "PREFIX", "NAME", "SCOPES", "DATASETS", "CREATED"),
+        [
+            (own.id, own.prefix, own.name, joined(own.scopes), joined(own.datasets), own.created_at.date())
+            for own in await keys.listed(db, await operator.as_admin(db, tenant))
+        ],
+    )
+
+
+@key.command("revoke")
+@click.argument("key")
+@_tenant
+@_on_database
+async def revoke_key(db: "Database", key: str, tenant: str) -> None:
+    """Revoke a key, named by its id, its prefix or itself."""
+    from evalshelf.services import keys, operator
+
+    await keys.revoke(db, await operator.as_admin(db, tenant), key)
+    tell("Revoked the key.")
+
+
+@user.command("create")
+@click.argument("email")
+@_tenant
+@click.option("--role", required=True, type=click.Choice(get_args(Role)))
+@click.option("--full-name", default="")
+@click.option("--instance-admin", is_flag=True, help="Make them an admin of every tenant.")
+@_password_stdin
+@_on_database
+async def create_user(
+    db: "Database", tenant: str, instance_admin: bool, password_stdin: bool, **person: str
+) -> None:
+    """Add a person to a tenant. Someone who has an account keeps their password."""
+    from evalshelf.services import members, operator
+
+    new = parse(NewMember, {**person, "password": _password(password_stdin)})
+    is_new = await members.add(db, await operator.as_admin(db, tenant), new)
+    if instance_admin:
+        await operator.make_instance_admin(db, new.email)
+    tell(f"Added {new.email} to {tenant}" + ("." if is_new else ". They keep the password of their account."))
+
+
+@user.command("reset-password")
+@click.argument("email")
+@_password_stdin
+@_on_database
+async def reset_password(db: "Database", email: str, password_stdin: bool) -> None:
+    """Set a new password, and sign the person out everywhere."""
+    from evalshelf.services import operator
+
+    await operator.reset_password(
+        db, parse(NewPassword, {"email": email, "password": _password(password_stdin)})
+    )
+    tell("Changed the password.")
+
+
+@manage.command()
+@click.argument("file", type=click.Path(dir_okay=False))
+@_on_database
+async def backup(db: "Database", file: str) -> None:
+    """Write a consistent copy of the database to a new file."""
+    from pathlib import Path
+
+    from evalshelf.store.backup import back_up
+
+    await back_up(db, Path(file))
+    tell(f"Wrote {file}.")

@@ -1,0 +1,53 @@
+"""Starts the server."""
+
+import asyncio
+import logging
+import socket
+from contextlib import suppress
+
+import click
+import uvicorn
+from uvicorn.loops.auto import auto_loop_factory
+
+from evalshelf.cli import installation
+from evalshelf.contracts.accounts import DEFAULT
+from evalshelf.contracts.errors import Unavailable
+from evalshelf.services import links, operator, sign_in
+from evalshelf.web.app import create_app
+
+
+def run(host: str, port: int, demo: bool) -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    # The port first: a start that fails must not use up the one showing of the first key.
+    with (
+        _listen(host, port) as listener,
+        suppress(KeyboardInterrupt),
+        asyncio.Runner(loop_factory=auto_loop_factory()) as runner,
+    ):
+        runner.run(_serve(listener, host, demo))
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise Unavailable(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from None
+
+
+async def _serve(listener: socket.socket, host: str, demo: bool) -> None:
+    shown = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    base, dataset = f"http://{shown}:{listener.getsockname()[1]}", DEFAULT
+    async with installation.database() as db:
+        if key := await operator.first_start(db):
+            click.echo(f"API key (shown only now): {key}")
+        if demo:
+            from evalshelf.demo.seeding import fill_once
+
+            dataset = await fill_once(db)
+        if token := await sign_in.new_setup_link(db, dataset):
+            click.echo(f"Create your account at {links.url(f'{base}/setup', token=token)}")
+        config = uvicorn.Config(
+            create_app(db), log_config=None, access_log=False, server_header=False, ws="none"
+        )
+        click.echo(f"Evalshelf is running at {links.url(base, **links.place(DEFAULT, dataset))}")
+        await uvicorn.Server(config).serve([listener])

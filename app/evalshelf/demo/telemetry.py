@@ -1,0 +1,106 @@
+"""Writes the scripted agent's attempts as OTLP JSON, as its instrumentation would."""
+
+import json
+import random
+from typing import Any
+
+from evalshelf.demo.agent import NAME, Attempt, Request
+
+_MS = 10**6
+
+
+class Exporter:
+    def __init__(self, chance: random.Random, version: str, environment: str) -> None:
+        self._chance = chance
+        self._resource = {
+            "service.name": NAME,
+            "service.version": version,
+            "deployment.environment": environment,
+        }
+        self._spans: list[dict[str, Any]] = []
+
+    def body(self) -> bytes:
+        group = {"resource": {"attributes": _pairs(self._resource)}, "scopeSpans": [{"spans": self._spans}]}
+        return json.dumps({"resourceSpans": [group]}).encode()
+
+    def trace(self, request: Request, attempt: Attempt, start: int, placement: dict[str, Any]) -> None:
+        chance, at = self._chance, start
+        trace_id, root = chance.randbytes(16).hex(), chance.randbytes(8).hex()
+        asked = _message("user", {"type": "text", "content": request.question})
+        answered = _message("assistant", {"type": "text", "content": attempt.answer})
+
+        def child(name: str, milliseconds: int, attributes: dict[str, Any]) -> None:
+            nonlocal at
+            span = _span(
+                trace_id, chance.randbytes(8).hex(), name, at, at := at + milliseconds * _MS, attributes
+            )
+            self._spans.append(span | {"parentSpanId": root})
+
+        def think(step: int, output: str) -> None:
+            usage = {
+                "input_tokens": 410 + 130 * step + chance.randrange(40),
+                "output_tokens": chance.randrange(20, 60),
+            }
+            attributes = {f"gen_ai.usage.{name}": count for name, count in usage.items()}
+            said = {"gen_ai.operation.name": "chat", "gen_ai.output.messages": output}
+            child("chat scripted-model", chance.randrange(300, 900), attributes | said)
+
+        for step, tool in enumerate(attempt.tools):
+            think(step, _message("assistant", {"type": "tool_call", "name": tool}))
+            called = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool}
+            child(f"execute_tool {tool}", chance.randrange(40, 400) if attempt.answer else 9_000, called)
+        own = {
+            "gen_ai.operation.name": "invoke_agent",
+            "gen_ai.agent.name": NAME,
+            "gen_ai.input.messages": asked,
+        }
+        own |= {f"evalshelf.eval.{name}": value for name, value in placement.items()}
+        if attempt.answer:
+            think(len(attempt.tools), answered)
+            own["gen_ai.output.messages"] = answered
+            ending: dict[str, Any] = {"events": _scores(request, attempt, at)}
+        else:
+            ending = {"status": {"code": 2, "message": f"Timed out waiting for {attempt.tools[-1]}"}}
+        self._spans.append(_span(trace_id, root, f"invoke_agent {NAME}", start, at, own) | ending)
+
+
+def _scores(request: Request, attempt: Attempt, at: int) -> list[dict[str, Any]]:
+    expected = request.topic.tools
+    used = sum(tool in attempt.tools for tool in expected)
+    judgements = [
+        {
+            "name": "Correctness",
+            "score.value": float(attempt.correct),
+            "score.label": "pass" if attempt.correct else "fail",
+            "explanation": "Matches the reference." if attempt.correct else request.topic.why_wrong,
+        },
+        {
+            "name": "Tool coverage",
+            "score.value": used / len(expected),
+            "explanation": f"Called {used} of the {len(expected)} expected tools.",
+        },
+    ]
+    return [
+        {
+            "name": "gen_ai.evaluation.result",
+            "timeUnixNano": str(at),
+            "attributes": _pairs({f"gen_ai.evaluation.{key}": value for key, value in judged.items()}),
+        }
+        for judged in judgements
+    ]
+
+
+def _span(
+    trace_id: str, span_id: str, name: str, start: int, end: int, attributes: dict[str, Any]
+) -> dict[str, Any]:
+    times = {"startTimeUnixNano": str(start), "endTimeUnixNano": str(end)}
+    return {"traceId": trace_id, "spanId": span_id, "name": name, **times, "attributes": _pairs(attributes)}
+
+
+def _message(role: str, part: dict[str, Any]) -> str:
+    return json.dumps([{"role": role, "parts": [part]}])
+
+
+def _pairs(attributes: dict[str, Any]) -> list[dict[str, Any]]:
+    kinds = {str: "stringValue", int: "intValue", float: "doubleValue"}
+    return [{"key": key, "value": {kinds[type(value)]: value}} for key, value in attributes.items()]

@@ -1,0 +1,1 @@
+"""One Litestar app: the JSON API, the OTLP receiver and the pages."""

@@ -1,0 +1,34 @@
+"""Every API endpoint, grouped under its module's title, and the reference that describes them."""
+
+from functools import cache
+from typing import Any
+
+from litestar import get
+from litestar.response import Template
+
+from evalshelf.web.api import cases, compare, evaluators, openapi, runs, sets, traces
+from evalshelf.web.api.endpoint import Endpoint
+from evalshelf.web.credentials import PUBLIC
+
+GROUPS = {
+    str(module.__doc__): [value for value in vars(module).values() if isinstance(value, Endpoint)]
+    for module in (sets, cases, runs, compare, evaluators, traces)
+}
+
+
+@cache
+def _document() -> dict[str, Any]:
+    return openapi.document(GROUPS)
+
+
+@get("/openapi.json", needs=PUBLIC)
+async def openapi_document() -> dict[str, Any]:
+    return _document()
+
+
+@get("/docs", needs=PUBLIC)
+async def reference() -> Template:
+    return Template("reference.html", context={"api": _document()})
+
+
+ROUTES = [openapi_document, reference, *(own.handler() for group in GROUPS.values() for own in group)]

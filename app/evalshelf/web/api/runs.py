@@ -1,0 +1,63 @@
+"""Runs"""
+
+from evalshelf.contracts.base import Page
+from evalshelf.contracts.runs import ResultsTarget, Run, RunQuery, RunScope, Trial, TrialQuery
+from evalshelf.services import results, runs, trials
+from evalshelf.services.case_files import File
+from evalshelf.web.api.endpoint import Reply, endpoint
+from evalshelf.web.call import Call
+
+_SUFFIXES = {"text/csv": ".csv", "application/x-ndjson": ".jsonl", "application/yaml": ".yaml"}
+
+
+@endpoint("POST", "/evals/results", "evals:write", status=201, upload="raw")
+async def upload_eval_results(call: Call, query: ResultsTarget) -> Reply[Run]:
+    """Records a run from a file of results, or adds to one. Any bad row is 400, and stores nothing."""
+    if call.media_type == "multipart/form-data":
+        file = (await call.fields()).file()
+    else:
+        file = File(f"results{_SUFFIXES.get(call.media_type, '')}", await call.content())
+    run = await results.upload(call.db, call.caller, query, file)
+    return Reply(run.model_dump_json().encode(), {"Location": run.links["self"].href})
+
+
+@endpoint("GET", "/evals/runs", "evals:read")
+async def list_eval_runs(call: Call, query: RunQuery) -> Page[Run]:
+    """Newest first."""
+    return await runs.page(call.db, call.caller, query)
+
+
+@endpoint("GET", "/evals/runs/{run_id}", "evals:read")
+async def get_eval_run(call: Call, run_id: str, query: RunScope) -> Run:
+    """In place of an id, latest:VERSION, previous and baseline name a completed run of the agent and set."""
+    return await runs.get(call.db, call.caller, run_id, query)
+
+
+@endpoint("DELETE", "/evals/runs/{run_id}", "evals:write", status=204)
+async def delete_eval_run(call: Call, run_id: str, query: RunScope) -> None:
+    """With its trials and scores. Its traces stay."""
+    await runs.delete(call.db, call.caller, run_id, query)
+
+
+@endpoint("GET", "/evals/runs/{run_id}/trials", "evals:read")
+async def list_trials(call: Call, run_id: str, query: TrialQuery) -> Page[Trial]:
+    """With outputs and scores, ordered by case id."""
+    return await trials.page(call.db, call.caller, run_id, query)
+
+
+@endpoint("GET", "/evals/runs/{run_id}/export", "evals:read")
+async def export_eval_run(call: Call, run_id: str, query: RunScope) -> File:
+    """CSV, with a row for each trial and a column for each evaluator."""
+    return await trials.export(call.db, call.caller, run_id, query)
+
+
+@endpoint("POST", "/evals/runs/{run_id}/finish", "evals:write")
+async def finish_eval_run(call: Call, run_id: str, query: RunScope) -> Run:
+    """Completes the run now, rather than after ten quiet minutes."""
+    return await runs.finish(call.db, call.caller, run_id, query)
+
+
+@endpoint("POST", "/evals/runs/{run_id}/baseline", "evals:write")
+async def approve_baseline(call: Call, run_id: str, query: RunScope) -> Run:
+    """Makes a completed run its set's approved baseline. It then takes no more results."""
+    return await runs.approve(call.db, call.caller, run_id, query)

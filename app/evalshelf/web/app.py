@@ -1,0 +1,74 @@
+"""The app factory."""
+
+from typing import Any
+from urllib.parse import unquote
+
+from litestar import Litestar, get
+from litestar.config.compression import CompressionConfig
+from litestar.datastructures import CacheControlHeader, MutableScopeHeaders, State
+from litestar.static_files import create_static_files_router
+from litestar.types import Message, Scope
+
+from evalshelf import assets
+from evalshelf.contracts import limits
+from evalshelf.store.database import Database
+from evalshelf.web import credentials, errors, otlp, templating
+from evalshelf.web.api import routes as api
+from evalshelf.web.call import Call
+from evalshelf.web.credentials import PUBLIC
+from evalshelf.web.pages import routes as pages
+
+_HEADERS = {
+    "content-security-policy": "default-src 'self'",
+    "x-frame-options": "DENY",
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "same-origin",
+    "cache-control": "no-store",
+}
+
+
+class _App(Litestar):
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        """Keeps an escaped slash escaped while routing, since a run id may contain one."""
+        if b"%" in (raw := scope.get("raw_path", b"")):
+            segments = (unquote(segment) for segment in raw.decode("latin-1").split("/"))
+            scope["path"] = "/".join(text.replace("%", "%25").replace("/", "%2F") for text in segments)
+        await super().__call__(scope, receive, send)
+
+
+@get("/healthz", needs=PUBLIC)
+async def health(request: Call) -> dict[str, str]:
+    await request.db.ping()
+    return {"status": "ok"}
+
+
+async def _add_headers(message: Message, _: Scope) -> None:
+    if message["type"] == "http.response.start":
+        headers = MutableScopeHeaders.from_message(message)
+        for name, value in _HEADERS.items():
+            headers.setdefault(name, value)
+
+
+def create_app(db: Database) -> Litestar:
+    """Takes a database that is migrated, and leaves it open."""
+    cached = CacheControlHeader(max_age=86_400)
+    static = create_static_files_router(
+        "/static", [assets.STATIC], opt={"needs": PUBLIC}, cache_control=cached
+    )
+    return _App(
+        [health, static, *otlp.ROUTES, *api.ROUTES, *pages.ROUTES],
+        state=State({"db": db}),
+        request_class=Call,
+        guards=[credentials.guard],
+        exception_handlers={Exception: errors.answer},
+        before_send=[_add_headers],
+        template_config=templating.config(),
+        # Programs mostly sit near the server, where compressing a large pull costs more than it saves.
+        compression_config=CompressionConfig(
+            "gzip", gzip_compress_level=5, exclude=["^/api/", "^/v1/", "woff2$"]
+        ),
+        request_max_body_size=limits.BODY_BYTES,
+        multipart_form_part_limit=2 * limits.TRACE_SAMPLE,
+        openapi_config=None,
+        logging_config=None,
+    )

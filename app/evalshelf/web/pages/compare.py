@@ -1,0 +1,74 @@
+"""Compare, one case in it, and saving its regressions."""
+
+from contextlib import suppress
+from typing import Any
+from urllib.parse import unquote
+
+from litestar import Response, get, post
+from litestar.response import Redirect, Template
+
+from evalshelf.contracts import limits
+from evalshelf.contracts.compare import CaseOfPair, CaseSide, CompareQuery, RunPair, SaveRegressions
+from evalshelf.contracts.errors import Invalid, NotFound
+from evalshelf.contracts.runs import RunQuery
+from evalshelf.contracts.traces import Trace
+from evalshelf.rules.wording import plural
+from evalshelf.services import compare, links, regressions, runs, traces
+from evalshelf.web.call import Call
+from evalshelf.web.pages.responses import READ, WRITE, done, fragment, page
+
+
+@get("/evals/compare", needs=READ)
+async def compare_page(request: Call) -> Response[Any]:
+    db, caller = request.db, request.caller
+    newest = (await runs.page(db, caller, RunQuery(limit=limits.MAX_PAGE_SIZE))).results
+    baseline, candidate = (request.query_params.get(name) for name in ("baseline", "candidate"))
+    if not baseline:
+        for run_id in [candidate] if candidate else [run.run_id for run in newest[:10]]:
+            if usual := await runs.usual_baseline(db, caller, run_id):
+                return Redirect(links.page(caller, "/evals/compare", baseline=usual, candidate=run_id))
+    if not (baseline and candidate):
+        return await page(request, "compare/choose.html", runs=newest, baseline=baseline, candidate=candidate)
+    query = request.query(CompareQuery)
+    comparison = await compare.runs(db, caller, query)
+    offered = {run.run_id: run for run in [*newest, comparison.candidate_run, comparison.baseline_run]}
+    return await page(request, "compare/page.html", c=comparison, query=query, runs=list(offered.values()))
+
+
+@get("/evals/compare/case", needs=READ)
+async def compared_case(request: Call) -> Template:
+    detail = await compare.case(request.db, request.caller, request.query(CaseOfPair))
+    found = [await _trace_of(request, side) for side in (detail.baseline, detail.candidate)]
+    return await page(request, "compare/case.html", detail=detail, traces=found)
+
+
+@get("/evals/compare/save", needs=READ + WRITE)
+async def save_dialog(request: Call) -> Template:
+    pair = request.query(RunPair)
+    return fragment(
+        request,
+        "compare/save.html",
+        pair=pair,
+        offer=await regressions.offer(request.db, request.caller, pair),
+    )
+
+
+@post("/evals/compare/save", needs=READ + WRITE)
+async def save_regressions(request: Call) -> Response[str]:
+    form = await request.fields()
+    if not (ticked := [unquote(case_id) for case_id in form.all("case_id")]):
+        raise Invalid("Tick at least one case.")
+    saved = (
+        await regressions.save(request.db, request.caller, form.into(SaveRegressions, case_ids=ticked))
+    ).header
+    return done(
+        f"Saved {plural(saved.case_count, 'case')} as {saved.name}.",
+        links.page(request.caller, "/evals/sets", saved.name),
+    )
+
+
+async def _trace_of(call: Call, side: CaseSide) -> Trace | None:
+    if side.telling_trial and side.telling_trial.trace_id and call.caller.may("traces:read"):
+        with suppress(NotFound):
+            return await traces.get(call.db, call.caller, side.telling_trial.trace_id)
+    return None

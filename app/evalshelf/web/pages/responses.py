@@ -1,0 +1,36 @@
+"""The ways in which a page's handler answers."""
+
+from functools import partial
+from typing import Any
+from urllib.parse import quote
+
+from litestar import Response
+from litestar.datastructures import Cookie
+from litestar.response import Template
+
+from evalshelf.services import callers, links
+from evalshelf.web.call import Call
+
+READ, WRITE, TRACES, ADMIN = ["evals:read"], ["evals:write"], ["traces:read"], ["admin"]
+
+
+def fragment(call: Call, template: str, /, **context: Any) -> Template:
+    caller = call.caller
+    shared = {
+        "call": call,
+        "caller": caller,
+        "url": partial(links.page, caller),
+        "api_url": partial(links.api, caller),
+    }
+    return Template(template, context=shared | context)
+
+
+async def page(call: Call, template: str, /, **context: Any) -> Template:
+    return fragment(call, template, places=await callers.places(call.db, call.caller), **context)
+
+
+def done(message: str, go_to: str | None = None) -> Response[str]:
+    """Reloads the page or opens another, which then shows the message."""
+    headers = {"HX-Redirect": go_to} if go_to else {"HX-Refresh": "true"}
+    flash = Cookie("evalshelf_flash", value=quote(message[:300], safe=""), max_age=30)
+    return Response("", status_code=200, media_type="text/html", headers=headers, cookies=[flash])

@@ -1,0 +1,22 @@
+"""Every page's handlers."""
+
+from litestar.handlers import HTTPRouteHandler
+
+from evalshelf.web.pages import (
+    add_traces,
+    cases,
+    compare,
+    evaluators,
+    new_set,
+    runs,
+    sets,
+    settings,
+    sign_in,
+    traces,
+    uploads,
+)
+
+_MODULES = (sign_in, settings, sets, new_set, uploads, add_traces, cases, runs, compare, evaluators, traces)
+ROUTES = [
+    value for module in _MODULES for value in vars(module).values() if isinstance(value, HTTPRouteHandler)
+]

@@ -1,0 +1,85 @@
+"""The list of sets, and one set's tabs."""
+
+from typing import Any
+
+from litestar import Response, delete, get, post
+from litestar.response import Redirect, Template
+
+from evalshelf.contracts.base import Paging
+from evalshelf.contracts.cases import CaseQuery
+from evalshelf.contracts.runs import RunQuery
+from evalshelf.contracts.sets import DiffQuery, Restore, SetFields, SetQuery
+from evalshelf.services import case_results, cases, history, links, runs, sets
+from evalshelf.services.evaluators import TREND_POINTS, trends_of
+from evalshelf.web.call import Call
+from evalshelf.web.credentials import PUBLIC
+from evalshelf.web.pages.responses import READ, WRITE, done, page
+
+
+@get("/", needs=PUBLIC)
+async def home(request: Call) -> Redirect:
+    return Redirect(links.url("/evals/sets", **request.query_params))
+
+
+@get("/evals/sets", needs=READ)
+async def set_list(request: Call) -> Template:
+    query = request.query(SetQuery)
+    found = await sets.listed(request.db, request.caller, query)
+    newest = await runs.recent_of_each_set(request.db, request.caller)
+    return await page(request, "sets/list.html", sets=found, newest=newest, query=query)
+
+
+@get("/evals/sets/{name:str}", needs=READ)
+async def set_page(request: Call) -> Template:
+    db, caller, name = request.db, request.caller, request.segment("name")
+    summary = await sets.summary(db, caller, name)
+    recent = await runs.page(db, caller, RunQuery(set=name, limit=TREND_POINTS))
+    context: dict[str, Any] = {"set": summary, "runs": recent}
+    match request.query_params.get("tab"):
+        case "settings":
+            return await page(request, "sets/settings.html", **context)
+        case "history":
+            paging = request.query(Paging)
+            revisions = await history.page(db, caller, name, paging)
+            diff = await history.diff(db, caller, name, request.query(DiffQuery))
+            return await page(
+                request, "sets/history.html", revisions=revisions, query=paging, diff=diff, **context
+            )
+    query = request.query(CaseQuery)
+    found = await cases.page(db, caller, name, query)
+    return await page(
+        request,
+        "sets/cases.html",
+        query=query,
+        cases=found,
+        tags=await cases.tags(db, caller, name),
+        results=await case_results.in_newest_run(db, caller, name, [case.id for case in found.results]),
+        trends=trends_of(recent.results),
+        **context,
+    )
+
+
+@post("/evals/sets/{name:str}/settings", needs=WRITE)
+async def save_settings(request: Call) -> Response[str]:
+    form = await request.fields()
+    fields = form.into(SetFields, metadata=form.json("metadata"))
+    await sets.change_fields(request.db, request.caller, request.segment("name"), fields, form.text("etag"))
+    return done("Saved the settings.")
+
+
+@post("/evals/sets/{name:str}/restore", needs=WRITE)
+async def restore(request: Call) -> Response[str]:
+    form, name = await request.fields(), request.segment("name")
+    wanted = form.into(Restore)
+    await history.restore(request.db, request.caller, name, wanted, form.text("etag"))
+    return done(
+        f"Restored revision {wanted.revision}.",
+        links.page(request.caller, "/evals/sets", name, tab="history"),
+    )
+
+
+@delete("/evals/sets/{name:str}", needs=WRITE, status_code=200)
+async def delete_set(request: Call) -> Response[str]:
+    name = request.segment("name")
+    await sets.delete(request.db, request.caller, name)
+    return done(f"Deleted the set {name}.", links.page(request.caller, "/evals/sets"))

@@ -1,0 +1,75 @@
+"""A tenant's keys, datasets and members."""
+
+from dataclasses import replace
+from typing import get_args
+
+from litestar import Response, delete, get, post
+from litestar.response import Template
+
+from evalshelf.contracts.accounts import DEFAULT, Named, NewKey, NewMember, Role, RoleChange, Scope
+from evalshelf.services import datasets, keys, links, members
+from evalshelf.web.call import Call
+from evalshelf.web.pages.responses import ADMIN, done, fragment, page
+
+
+@get("/settings", needs=["person"])
+async def settings(request: Call) -> Template:
+    db, caller = request.db, request.caller
+    return await page(
+        request,
+        "settings/page.html",
+        keys=await keys.listed(db, caller) if caller.may("admin") else None,
+        members=await members.listed(db, caller),
+        scopes=get_args(Scope),
+        roles=get_args(Role),
+    )
+
+
+@post("/settings/keys", needs=ADMIN)
+async def create_key(request: Call) -> Template:
+    form = await request.fields()
+    new = form.into(NewKey, scopes=form.all("scopes"), datasets=form.all("datasets"))
+    return fragment(
+        request, "settings/new_key.html", secret=await keys.create(request.db, request.caller, new)
+    )
+
+
+@delete("/settings/keys/{key_id:str}", needs=ADMIN, status_code=200)
+async def revoke_key(request: Call) -> Response[str]:
+    await keys.revoke(request.db, request.caller, request.segment("key_id"))
+    return done("Revoked the key.")
+
+
+@post("/settings/datasets", needs=ADMIN)
+async def create_dataset(request: Call) -> Response[str]:
+    new = (await request.fields()).into(Named)
+    await datasets.create(request.db, request.caller, new)
+    return done(f"Created the dataset {new.name}.")
+
+
+@delete("/settings/datasets/{name:str}", needs=ADMIN, status_code=200)
+async def delete_dataset(request: Call) -> Response[str]:
+    caller, name = request.caller, request.segment("name")
+    await datasets.delete(request.db, caller, name)
+    elsewhere = links.page(replace(caller, dataset=DEFAULT), "/settings") if name == caller.dataset else None
+    return done(f"Deleted the dataset {name}.", elsewhere)
+
+
+@post("/settings/members", needs=ADMIN)
+async def add_member(request: Call) -> Response[str]:
+    new = (await request.fields()).into(NewMember)
+    is_new = await members.add(request.db, request.caller, new)
+    return done(f"Added {new.email}" + ("." if is_new else ", who keeps the password of their account."))
+
+
+@post("/settings/members/{user_id:str}", needs=ADMIN)
+async def change_role(request: Call) -> Response[str]:
+    change = (await request.fields()).into(RoleChange)
+    await members.change_role(request.db, request.caller, request.number("user_id"), change)
+    return done(f"Changed the role to {change.role}.")
+
+
+@delete("/settings/members/{user_id:str}", needs=ADMIN, status_code=200)
+async def remove_member(request: Call) -> Response[str]:
+    await members.remove(request.db, request.caller, request.number("user_id"))
+    return done("Removed the member.")

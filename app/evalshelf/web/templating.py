@@ -1,0 +1,131 @@
+"""The Jinja environment, and how values read on a page."""
+
+import time
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any
+from urllib.parse import quote
+from zlib import crc32
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from litestar.plugins.jinja import JinjaTemplateEngine
+from litestar.template import TemplateConfig
+
+from evalshelf import assets
+from evalshelf.contracts.sets import SAVED_FROM_COMPARE, SetSummary
+from evalshelf.formats.files import cells
+from evalshelf.formats.messages import Said, find_messages, last_input
+from evalshelf.rules import wording
+from evalshelf.rules.text_diff import mark_words
+from evalshelf.rules.trajectory import mark_tools
+from evalshelf.services import links
+
+
+def config() -> TemplateConfig[JinjaTemplateEngine]:
+    environment = Environment(
+        loader=FileSystemLoader(assets.TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    filters = (
+        percent,
+        number,
+        signed,
+        duration,
+        ago,
+        conversation,
+        gist,
+        built_from,
+        typed_names,
+        typed_value,
+    )
+    shared = (wording.plural, wording.as_text, wording.shorten, wording.p_value)
+    environment.filters.update({function.__name__: function for function in (*filters, *shared)}, quote=quote)
+    environment.globals.update(
+        asset=asset, mark_words=mark_words, mark_tools=mark_tools, plain_url=links.url, place=links.place
+    )
+    return TemplateConfig(instance=JinjaTemplateEngine.from_environment(environment))
+
+
+@cache
+def asset(name: str) -> str:
+    """The URL changes with the file, so that browsers can keep it."""
+    return f"/static/{name}?v={crc32((assets.STATIC / name).read_bytes()):x}"
+
+
+def percent(share: float | None) -> str:
+    """Never rounds to 0% or 100%, which would hide the one case that differs."""
+    if share is None:
+        return "–"
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share * 100:.1f}".removesuffix(".0") + "%"
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "–"
+    if abs(value) >= 1e12 or 0 < abs(value) < 0.001:
+        return f"{value:.2g}".replace("-", "−")
+    return f"{value + 0:,.{1 if abs(value) >= 100 else 3}f}".rstrip("0").rstrip(".").replace("-", "−")
+
+
+def signed(value: float | None) -> str:
+    rounded = value and round(value, 9) + 0
+    return ("+" if rounded and rounded > 0 else "") + number(rounded)
+
+
+def duration(milliseconds: float | None) -> str:
+    if milliseconds is None:
+        return "–"
+    if milliseconds < 1000:
+        return f"{milliseconds:.{1 if milliseconds < 10 else 0}f} ms"
+    return f"{milliseconds / 1000:.1f} s" if milliseconds < 120_000 else f"{milliseconds / 60_000:,.0f} min"
+
+
+def ago(when: datetime) -> str:
+    seconds = time.time() - when.timestamp()
+    if -60 < seconds < 60:
+        return "just now"
+    if 0 < seconds < 86_400:
+        return f"{seconds // 60:.0f} min ago" if seconds < 3600 else f"{seconds // 3600:.0f} h ago"
+    return f"{when.day} {when:%b}" + ("" if when.year == datetime.now(UTC).year else f" {when.year}")
+
+
+def conversation(value: Any) -> list[Said]:
+    """Text is shown as it was written, even if it spells messages."""
+    return [] if isinstance(value, str) else find_messages(value)
+
+
+def gist(value: Any, length: int = 200) -> str:
+    """One line for a table: of a conversation, what the user said last."""
+    return wording.shorten(last_input(conversation(value)) or wording.as_text(value), length)
+
+
+def built_from(summary: SetSummary) -> str:
+    if (summary.description or "").startswith(SAVED_FROM_COMPARE):
+        return "saved from Compare"
+    sources = summary.sources
+    counts = {"traces": sources.trace, "upload": sources.upload, "hand-written": sources.hand_written}
+    if sources.upload == summary.case_count > 0:
+        return "JSONL upload"
+    return " · ".join(f"{kind} {count:,}" for kind, count in counts.items() if count) or "empty"
+
+
+def typed_names(names: list[str]) -> str:
+    """Tools or tags for a text field: with commas between, unless that would read back differently."""
+    joined = ", ".join(names)
+    return (
+        joined
+        if not joined.startswith(("[", "{")) and cells.names(joined) == names
+        else wording.as_text(names)
+    )
+
+
+def typed_value(value: Any) -> tuple[str, bool]:
+    """A value for a text area, and whether it is written as JSON. Browsers change carriage returns."""
+    if value is None or (isinstance(value, str) and value and "\r" not in value):
+        return value or "", False
+    return (wording.as_text([value])[1:-1] if isinstance(value, str) else wording.as_text(value, 2)), True
