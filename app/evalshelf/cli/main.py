@@ -6,7 +6,7 @@ import click
 
 from evalshelf.cli.manage import manage
 from evalshelf.cli.serve import serve
-from evalshelf.cli.terminal import Failure
+from evalshelf.cli.terminal import failure
 from evalshelf.contracts.errors import EvalshelfError
 
 
@@ -15,7 +15,7 @@ class _Main(click.Group):
         try:
             return super().invoke(ctx)
         except EvalshelfError as error:
-            raise Failure.of(error) from None
+            raise failure(error) from None
 
 
 @click.group(cls=_Main, context_settings={"help_option_names": ["-h", "--help"]})

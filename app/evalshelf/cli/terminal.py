@@ -1,23 +1,22 @@
 """What commands print, and how they fail."""
 
 from collections.abc import Iterable, Sequence
-from typing import Self
 
 import click
 
 from evalshelf.contracts.errors import EvalshelfError
 
-WRONG_INPUT, REFUSED = 2, 3
+
+class WrongInput(click.ClickException):
+    exit_code = 2
 
 
-class Failure(click.ClickException):
-    def __init__(self, message: str, exit_code: int) -> None:
-        super().__init__(printable(message))
-        self.exit_code = exit_code
+class Refused(click.ClickException):
+    exit_code = 3
 
-    @classmethod
-    def of(cls, error: EvalshelfError) -> Self:
-        return cls(error.message, WRONG_INPUT if error.status in (400, 422) else REFUSED)
+
+def failure(error: EvalshelfError) -> click.ClickException:
+    return (WrongInput if error.status in (400, 422) else Refused)(printable(error.message))
 
 
 def printable(text: str) -> str:

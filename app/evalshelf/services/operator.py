@@ -28,11 +28,6 @@ async def create_tenant(db: Database, new: Named) -> None:
         await _add_tenant(tx, new.name)
 
 
-async def tenants(db: Database) -> list[str]:
-    async with db.read() as tx:
-        return [tenant.name for tenant in await accounts.all_tenants(tx)]
-
-
 async def as_admin(db: Database, tenant: str, dataset: str = DEFAULT, name: str = "operator") -> Caller:
     """Lets the operator use the services that admins use."""
     async with db.write() as tx:

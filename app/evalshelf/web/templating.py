@@ -16,6 +16,7 @@ from evalshelf.contracts.sets import SAVED_FROM_COMPARE, SetSummary
 from evalshelf.formats.files import cells
 from evalshelf.formats.messages import Said, find_messages, last_input
 from evalshelf.rules import wording
+from evalshelf.rules.passing import DEFAULT_THRESHOLD
 from evalshelf.rules.text_diff import mark_words
 from evalshelf.rules.trajectory import mark_tools
 from evalshelf.services import links
@@ -44,7 +45,12 @@ def config() -> TemplateConfig[JinjaTemplateEngine]:
     shared = (wording.plural, wording.as_text, wording.shorten, wording.p_value)
     environment.filters.update({function.__name__: function for function in (*filters, *shared)}, quote=quote)
     environment.globals.update(
-        asset=asset, mark_words=mark_words, mark_tools=mark_tools, plain_url=links.url, place=links.place
+        asset=asset,
+        mark_words=mark_words,
+        mark_tools=mark_tools,
+        plain_url=links.url,
+        place=links.place,
+        default_threshold=DEFAULT_THRESHOLD,
     )
     return TemplateConfig(instance=JinjaTemplateEngine.from_environment(environment))
 

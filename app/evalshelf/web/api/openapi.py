@@ -73,7 +73,7 @@ def _operation(own: Endpoint, title: str, contents: Mapping[Any, Schema]) -> Sch
     success: Schema = {"description": HTTPStatus(own.status).phrase}
     if content := _FILES if result is File else contents.get(result):
         success["content"] = content
-    operation = {
+    operation: Schema = {
         "operationId": name,
         "summary": name.replace("_", " ").capitalize(),
         "description": inspect.getdoc(own.function),

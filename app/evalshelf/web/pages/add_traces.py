@@ -22,9 +22,12 @@ async def add_traces_panel(request: Call) -> Template:
 
 @post("/evals/sets/{name:str}/add-traces/preview", needs=WRITE + TRACES, status_code=200)
 async def preview_traces(request: Call) -> Template:
-    wanted = trace_form.wanted(await request.fields(), dry_run=True)
+    form = await request.fields()
+    wanted = trace_form.wanted(form, dry_run=True)
     report = await from_traces.add(request.db, request.caller, request.segment("name"), wanted)
-    return fragment(request, "sets/traces_preview.html", report=report, adding=True)
+    return fragment(
+        request, "sets/traces_preview.html", report=report, unticked=trace_form.unticked(form), adding=True
+    )
 
 
 @post("/evals/sets/{name:str}/add-traces", needs=WRITE + TRACES, status_code=200)

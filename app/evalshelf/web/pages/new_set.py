@@ -26,7 +26,9 @@ async def preview_new_set(request: Call) -> Template:
         report = await from_traces.create_set(
             request.db, request.caller, new, trace_form.wanted(form, dry_run=True)
         )
-    return fragment(request, "sets/traces_preview.html", report=report, adding=False)
+    return fragment(
+        request, "sets/traces_preview.html", report=report, unticked=trace_form.unticked(form), adding=False
+    )
 
 
 @post("/evals/new-set", needs=WRITE)

@@ -18,11 +18,13 @@ def fragment(call: Call, template: str, /, **context: Any) -> Template:
     caller = call.caller
     shared = {
         "call": call,
-        "caller": caller,
+        # Not `caller`, which Jinja keeps for call blocks.
+        "me": caller,
+        "may": caller.may,
         "url": partial(links.page, caller),
         "api_url": partial(links.api, caller),
     }
-    return Template(template, context=shared | context)
+    return Template(template, context=shared | context, status_code=200)
 
 
 async def page(call: Call, template: str, /, **context: Any) -> Template:

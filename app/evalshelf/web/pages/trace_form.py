@@ -27,13 +27,16 @@ def wanted(form: Form, **fixed: Any) -> FromTraces:
     return form.into(FromTraces, range=window, filters=filters, tags=form.names("tags"), **fixed)
 
 
+def unticked(form: Form) -> set[str]:
+    return set(form.all("shown")) - set(form.all("keep"))
+
+
 async def add_ticked(form: Form, add: Callable[[FromTraces], Awaitable[AddedFromTraces]]) -> AddedFromTraces:
     """Goes by what was unticked, so that a preview which lags behind the fields does no harm."""
-    unticked = set(form.all("shown")) - set(form.all("keep"))
-    if not unticked:
+    if not (left_out := unticked(form)):
         return await add(wanted(form))
     whole = await add(wanted(form, dry_run=True))
-    kept = [case.source.trace_id for case in whole.preview or [] if case.source.trace_id not in unticked]
+    kept = [case.source.trace_id for case in whole.preview or [] if case.source.trace_id not in left_out]
     if not kept:
         raise Invalid("Tick at least one case.")
     added = await add(wanted(form, trace_ids=kept))

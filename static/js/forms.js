@@ -1,0 +1,70 @@
+// Keeps a form's parts in step with its fields: sections, tick boxes, previews and the submit button.
+const ticksOf = (form) => [...form.querySelectorAll("tbody [type=checkbox]")];
+
+function update(form) {
+  if (!form) return;
+  for (const section of form.querySelectorAll("[data-when]")) {
+    section.hidden = section.disabled = form.elements[section.dataset.when].value !== section.dataset.is;
+  }
+  const ticks = ticksOf(form);
+  const count = ticks.filter((tick) => tick.checked).length;
+  for (const label of form.querySelectorAll("[data-ticked-count]")) label.textContent = count;
+  for (const part of form.querySelectorAll("[data-when-ticked]")) part.hidden = !count;
+  for (const all of form.querySelectorAll("[data-tick-all]")) {
+    all.checked = count === ticks.length;
+    all.indeterminate = count > 0 && count < ticks.length;
+  }
+  if (form.querySelector("[data-gate]")) {
+    const gates = [...form.querySelectorAll("[data-gate]")].filter((gate) => !gate.closest("[hidden]"));
+    form.querySelector("[type=submit]").disabled = gates.some(
+      (gate) => gate.matches(".htmx-request") || !gate.querySelector("[data-ready]"),
+    );
+  }
+}
+
+function refreshPreview(form) {
+  const preview = form.querySelector("#trace-preview");
+  if (preview && !preview.closest("[hidden]")) htmx.trigger(preview, "refresh");
+}
+
+function showFile(input) {
+  const name = input.files[0]?.name ?? "";
+  input.parentElement.querySelector("[data-file-name]").textContent = name;
+  const setName = input.form.elements.name;
+  if (setName && !setName.value) {
+    setName.value = name.replace(/\.\w+$/, "").toLowerCase().replace(/[^a-z0-9._]+/g, "-").replace(/^[-._]+|-$/g, "");
+  }
+}
+
+document.addEventListener("input", ({ target }) => {
+  if (target.matches("[data-tick-all]")) for (const tick of ticksOf(target.form)) tick.checked = target.checked;
+  if (target.type === "file") showFile(target);
+  update(target.form);
+  if (target.closest("[data-previews]")) refreshPreview(target.form);
+});
+
+document.addEventListener("click", ({ target }) => {
+  const control = target.closest("button, [type=file]");
+  const form = control?.form;
+  if (!form) return;
+  if (control.type === "file") {
+    // Otherwise choosing the same file again, after fixing it, would not count as a change.
+    control.value = "";
+    showFile(control);
+    form.querySelector("#file-preview")?.replaceChildren();
+  } else if (control.matches("[data-untick]")) {
+    for (const tick of form.querySelectorAll(control.dataset.untick)) tick.checked = false;
+  } else if (control.matches("[data-add-row]")) {
+    const row = form.querySelector("template").content.firstElementChild.cloneNode(true);
+    control.parentElement.before(row);
+    row.querySelector("input").focus();
+  } else if (control.matches("[data-remove-row]")) {
+    control.closest("[data-row]").remove();
+    refreshPreview(form);
+  }
+  update(form);
+});
+
+for (const name of ["htmx:beforeSend", "htmx:afterRequest", "htmx:afterSwap"]) {
+  document.addEventListener(name, () => queueMicrotask(() => [...document.forms].forEach(update)));
+}

@@ -1,0 +1,45 @@
+// Filters that live in the URL, shortcuts, menus and copy buttons.
+for (const form of document.querySelectorAll("[data-filters]")) {
+  form.addEventListener("change", ({ target }) => {
+    if (target.tagName !== "SELECT") return;
+    sessionStorage.setItem("focus", target.name);
+    form.requestSubmit();
+  });
+  form.addEventListener("formdata", ({ formData }) => {
+    for (const [name, value] of [...formData]) if (!value) formData.delete(name);
+  });
+  // After going back, the fields must show the URL's values and not the last ones chosen.
+  addEventListener("pageshow", () => {
+    form.reset();
+    form.elements[sessionStorage.getItem("focus")]?.focus({ preventScroll: true });
+  });
+}
+addEventListener("pageshow", () => sessionStorage.removeItem("focus"));
+
+for (const table of document.querySelectorAll("table.stacks")) {
+  const labels = [...table.tHead.rows[0].cells].map((cell) => cell.textContent.trim());
+  for (const cell of table.querySelectorAll("tbody td")) {
+    if (labels[cell.cellIndex]) cell.dataset.label = labels[cell.cellIndex];
+  }
+}
+
+async function copy(button) {
+  getSelection().selectAllChildren(button.previousElementSibling);
+  // Plain HTTP has no clipboard; the text is then left selected.
+  await navigator.clipboard?.writeText(button.previousElementSibling.textContent);
+}
+
+document.addEventListener("click", ({ target }) => {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
+  const button = target.closest("button");
+  if (button?.matches("[data-copy]")) copy(button);
+  if (button?.matches("[data-back]")) history.back();
+  if (button?.matches("[data-expands]")) button.ariaExpanded = String(button.ariaExpanded !== "true");
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") document.querySelector(".menu[open]")?.removeAttribute("open");
+  if (event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (event.target.closest("input, select, textarea, dialog")) return;
+  document.querySelector(`[data-keys~="${CSS.escape(event.key)}"]`)?.click();
+});
