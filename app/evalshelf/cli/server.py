@@ -49,5 +49,5 @@ async def _serve(listener: socket.socket, host: str, demo: bool) -> None:
         config = uvicorn.Config(
             create_app(db), log_config=None, access_log=False, server_header=False, ws="none"
         )
-        click.echo(f"Evalshelf is running at {links.url(base, **links.place(DEFAULT, dataset))}")
+        click.echo(f"Evalshelf is running at {links.url(f'{base}/', **links.place(DEFAULT, dataset))}")
         await uvicorn.Server(config).serve([listener])

@@ -90,7 +90,7 @@ def _summary(verdict: Verdict, evaluators: Sequence[EvaluatorComparison]) -> str
     if not any(evaluator.paired for evaluator in evaluators):
         return "Unclear: no case was judged by the same evaluator in both runs"
     deciding = [evaluator for evaluator in evaluators if evaluator.verdict == verdict]
-    first = min(deciding, key=lambda e: (e.adjusted_p_value, -e.worse))
+    first = min(deciding, key=lambda e: (-e.better if verdict == "better" else -e.worse, e.adjusted_p_value))
     if verdict == "same":
         return f"Same: none of {wording.plural(max(e.paired for e in deciding), 'paired case')} moved"
     if not first.paired:
