@@ -1,0 +1,36 @@
+from tests.support.api import EVALS, SETS, Api, ok
+from tests.support.server import Server, evalshelf
+
+PERSON = {"email": "first@example.com", "password": "a long password"}
+
+
+def test_the_first_start_prints_a_key_and_each_start_a_link_until_it_is_used(tmp_path):
+    with Server(tmp_path) as server, Api(server.url, server.first_key) as api:
+        assert ok(api.get(SETS))["items"] == [] and ok(api.get("/healthz"))
+        old = server.setup_link.removeprefix(server.url)
+    assert server.file.parent.stat().st_mode & 0o077 == 0
+    with Server(tmp_path) as server, Api(server.url) as browser:
+        assert "API key" not in server.printed and browser.get(old).status_code == 404
+        assert browser.post(server.setup_link, data=PERSON | {"password": "short"}).status_code == 422
+        assert browser.post(server.setup_link, data=PERSON).headers["Location"] == "/evals/sets"
+        assert "instance admin" in browser.get("/settings").text
+        assert browser.post(server.setup_link, data=PERSON).status_code == 404
+    with Server(tmp_path) as server:
+        assert "setup" not in server.printed
+
+
+def test_the_demo_is_filled_once_and_shows_regressions_a_crash_and_a_flaky_case(tmp_path):
+    with Server(tmp_path, "--demo") as server:
+        key = server.first_key
+    with Server(tmp_path, "--demo") as server, Api(server.url, key) as api:
+        api.headers["X-Dataset-ID"] = "demo"
+        assert ok(api.get(f"{EVALS}/runs"))["count"] == 4
+        comparison = api.compare("baseline", "nightly-v2.0")
+        assert (comparison["verdict"], comparison["problems"][0]["kind"]) == ("worse", "agent_errors")
+        assert any(case["flaky"] for case in comparison["cases"]["results"])
+        assert api.post(server.setup_link, data=PERSON).headers["Location"] == "/evals/sets?dataset=demo"
+
+
+def test_a_port_in_use_is_a_plain_message(tmp_path, server):
+    result = evalshelf("serve", "--port", server.url.rpartition(":")[2], env=Server(tmp_path).env)
+    assert result.returncode == 3 and "Try another --port" in result.stderr

@@ -1,0 +1,42 @@
+import pytest
+
+from evalshelf.contracts.errors import BadData
+from evalshelf.formats.files.result_files import read_result_file
+
+
+def read(text, name="results.csv"):
+    return read_result_file(text.encode(), name).rows
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "case_id,name,score\n007,correct,0.75\n",
+        "Nightly run\n\nCase ID;Name;Score\n;;\n007;correct;0,75\n",
+        "case_id\tmetric\tvalue\r\n007\tcorrect\t75%\r\n",
+        "item_id,score_correct\n007,.75\n",
+        '{"Case_ID": "007", "name": "correct", "score": "0.75", "error": null}',
+        '{"results": [{"case_id": "007", "name": "correct", "score": 0.75, "agent_error": false}]}',
+    ],
+)
+def test_a_result_file_as_people_write_it(text):
+    [row] = read(text)
+    assert row.model_dump(exclude_defaults=True) == {"case_id": "007", "name": "correct", "score": 0.75}
+
+
+@pytest.mark.parametrize(
+    ("text", "start"),
+    [
+        ("case_id;name;score\na;x;1,234\n", "line 2, score: '1,234' could be 1234 or 1.234"),
+        ("case_id,name,score\na,x,NaN\n", "line 2, score: must be a finite number"),
+        ("case_id,score\na,1\n", "line 2: a score needs the evaluator's name"),
+        ("case_id,name,score,trial\na,x,1,-1\n", "line 2, trial:"),
+        ("case_id,name,score,trace_id\na,x,1,abc\n", "line 2, trace_id: must be 32 hex"),
+        ("name,score\nx,1\n", "line 2, case_id: is required. The columns found are: name, score"),
+        ("case_id,name,score\n", "The file holds no results"),
+    ],
+)
+def test_a_bad_result_file_is_refused_with_its_cause(text, start):
+    with pytest.raises(BadData) as error:
+        read(text)
+    assert error.value.message.startswith(start)

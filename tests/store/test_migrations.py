@@ -1,0 +1,32 @@
+import sqlite3
+from contextlib import closing
+
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import create_engine, text
+
+from evalshelf.store.tables import metadata
+from tests.support.server import Server
+
+
+def test_the_migrations_match_the_models(server):
+    engine = create_engine(f"sqlite:///{server.file}")
+    with engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+    engine.dispose()
+
+
+def test_writes_are_durable_and_foreign_keys_hold(server):
+    async def pragmas(db):
+        async with db.write() as tx:
+            return [await tx.scalar(text(f"PRAGMA {name}")) for name in ("synchronous", "foreign_keys")]
+
+    assert server.on_database(pragmas) == [2, 1]
+
+
+def test_a_database_from_a_newer_version_is_left_alone(tmp_path):
+    server = Server(tmp_path)
+    server.manage("key", "list")
+    with closing(sqlite3.connect(server.file)) as db, db:
+        db.execute("UPDATE alembic_version SET version_num = '9999'")
+    assert "newer Evalshelf" in server.manage("key", "list").stderr

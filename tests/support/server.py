@@ -1,0 +1,74 @@
+"""A real server process on a real database."""
+
+import asyncio
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from evalshelf.store.database import Database
+
+COMMAND = str(Path(sys.executable).with_name("evalshelf"))
+
+
+def evalshelf(*arguments, env=None, **options):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("EVALSHELF_")}
+    options = {"capture_output": True, "text": True, "timeout": 120} | options
+    return subprocess.run([COMMAND, *map(str, arguments)], env=inherited | (env or {}), **options)
+
+
+class Server:
+    def __init__(self, folder, *flags):
+        self.folder, self.flags = folder, flags
+        self.file = folder / "data" / "evalshelf.db"
+        self.env = {"EVALSHELF_DATA_DIR": str(self.file.parent), "EVALSHELF_DATABASE_URL": ""}
+        self.log = folder / "server.log"
+
+    def __enter__(self):
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                [COMMAND, "serve", "--port", "0", *self.flags],
+                env=os.environ | self.env,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            )
+        self.printed = ""
+        for line in self.process.stdout:
+            self.printed += line
+            if found := re.search(r"is running at (http://[^/]+)", line):
+                self.url = found[1]
+                return self
+        raise AssertionError(self.log.read_text())
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.wait(30)
+        self.process.stdout.close()
+
+    @property
+    def first_key(self):
+        return re.search(r"es_\w+", self.printed)[0]
+
+    @property
+    def setup_link(self):
+        return re.search(r"http\S+/setup\S+", self.printed)[0]
+
+    def manage(self, *arguments, **options):
+        return evalshelf("manage", *arguments, env=self.env, **options)
+
+    def on_database(self, action):
+        """Calls services beside the server, as `manage` does, without the cost of a process."""
+
+        async def opened():
+            db = Database.in_file(self.file)
+            try:
+                return await action(db)
+            finally:
+                await db.close()
+
+        # A thread, since Playwright keeps an event loop running in this one.
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(asyncio.run, opened()).result()

@@ -1,0 +1,52 @@
+"""A tenant of one test's own, so that tests can share a server."""
+
+import secrets
+
+from evalshelf.contracts.accounts import Named, NewKey, NewMember
+from evalshelf.services import datasets, keys, members, operator
+from tests.support.api import Api
+
+PASSWORD = "a long password"
+
+
+class Tenant:
+    def __init__(self, server):
+        self.server, self.name, self.clients = server, f"t-{secrets.token_hex(4)}", []
+        server.on_database(lambda db: operator.create_tenant(db, Named(name=self.name)))
+
+    def as_admin(self, service, *arguments):
+        async def action(db):
+            return await service(db, await operator.as_admin(db, self.name), *arguments)
+
+        return self.server.on_database(action)
+
+    def key(self, *scopes, datasets=()):
+        return self.as_admin(keys.create, NewKey(name="harness", scopes=scopes, datasets=datasets))
+
+    def dataset(self, name):
+        self.as_admin(datasets.create, Named(name=name))
+        return name
+
+    def user(self, role):
+        email = f"{role}-{secrets.token_hex(3)}@example.com"
+        self.as_admin(members.add, NewMember(email=email, role=role, password=PASSWORD))
+        return email
+
+    def client(self, key=None):
+        self.clients.append(Api(self.server.url, key))
+        return self.clients[-1]
+
+    def api(self, *scopes, **limits):
+        return self.client(self.key(*scopes, **limits))
+
+    def session(self, role):
+        """A signed-in person, who sends the CSRF token as the pages' script does."""
+        client = self.client()
+        client.email = self.user(role)
+        client.post("/login", data={"email": client.email, "password": PASSWORD})
+        client.headers["X-CSRF-Token"] = client.cookies["evalshelf_csrf"]
+        return client
+
+    def close(self):
+        for client in self.clients:
+            client.close()

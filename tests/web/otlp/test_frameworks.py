@@ -1,0 +1,40 @@
+"""Requests that real agent frameworks sent, each folder with the cases that it must give."""
+
+import json
+
+import pytest
+from markupsafe import escape
+
+from tests.support.api import ok
+from tests.support.data import OWN
+
+FOLDERS = sorted(path for path in (OWN / "traces").iterdir() if path.is_dir())
+TYPES = {".pb": "application/x-protobuf", ".json": "application/json"}
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["as sent", "reversed"])
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_a_frameworks_traces_become_its_cases(api, folder, order):
+    expected = json.loads((folder / "expected.json").read_text())
+    for file in sorted(folder.glob("[0-9]*"))[::order]:
+        headers = {"Content-Type": TYPES[file.suffix]}
+        response = api.post(f"/v1/{file.name.split('.')[1]}", content=file.read_bytes(), headers=headers)
+        assert response.status_code == 200 and response.content in (b"", b"{}")
+    api.create(agent=expected["agent"])
+    ok(
+        api.from_traces(
+            range={"from": "0", "to": str(2**62)}, expected_tools=True, reference_from_answer=True
+        )
+    )
+    assert [
+        (case["source"]["trace_id"], case["input"], case["expected_tools"], case.get("reference"))
+        for case in api.pull()["cases"]
+    ] == [
+        (own["trace_id"], own["input"] or "", own["expected_tools"], own.get("reference"))
+        for own in sorted(expected["traces"], key=lambda own: -int(own["start_unix_nano"]))
+    ]
+    for own in expected["traces"]:
+        trace, page = api.trace(own["trace_id"]), api.get(f"/traces/{own['trace_id']}").text
+        assert (trace["input"], trace["answer"]) == (own["input"], own.get("reference"))
+        assert trace["tools"] == own["expected_tools"] and escape(own["input"] or "No text was sent") in page
+    assert any(trace["input_tokens"] for trace in ok(api.get("/api/v1/traces"))["results"])

@@ -1,0 +1,121 @@
+"""Every route against every kind of caller. A route that is not listed here fails the first test."""
+
+import re
+from typing import get_args
+
+from evalshelf.contracts.accounts import Scope
+from evalshelf.web.app import create_app
+
+READ, WRITE, TRACES = {"evals:read"}, {"evals:write"}, {"traces:read"}
+SCOPES = set(get_args(Scope))
+PUBLIC = """
+    GET / ; GET /healthz ; GET /docs ; GET /openapi.json ; GET /static/{} ; HEAD /static/{}
+    GET /login ; POST /login ; POST /logout ; GET /setup ; POST /setup
+"""
+GUARDED = [
+    (
+        READ,
+        """
+        GET ~sets ; GET ~sets/{} ; GET ~sets/{}/export ; GET ~sets/{}/revisions ; GET ~sets/{}/diff
+        GET ~sets/{}/cases ; GET ~sets/{}/case ; GET ~sets/{}/case/results
+        GET ~evals/runs ; GET ~evals/runs/{} ; GET ~evals/runs/{}/trials ; GET ~evals/runs/{}/export
+        GET ~evals/compare ; GET ~evals/compare/case ; GET ~evals/evaluators ; GET ~evals/score-configs
+        GET /evals/sets ; GET /evals/sets/{} ; GET /evals/sets/{}/case ; GET /evals/runs ; GET /evals/runs/{}
+        GET /evals/compare ; GET /evals/compare/case ; GET /evals/evaluators
+        """,
+    ),
+    (
+        WRITE,
+        """
+        POST ~sets ; PUT ~sets/{} ; DELETE ~sets/{} ; POST ~sets/{}/restore ; POST ~sets/{}/cases
+        PATCH ~sets/{}/cases ; POST ~sets/{}/cases/upload ; PATCH ~sets/{}/case ; DELETE ~sets/{}/case
+        POST ~evals/results ; DELETE ~evals/runs/{} ; POST ~evals/runs/{}/finish ; POST ~evals/runs/{}/baseline
+        POST ~evals/score-configs ; PATCH ~evals/score-configs/{}
+        POST /evals/new-set ; POST /evals/preview-file ; DELETE /evals/sets/{} ; POST /evals/sets/{}/settings
+        POST /evals/sets/{}/restore ; POST /evals/sets/{}/upload ; POST /evals/sets/{}/cases
+        POST /evals/sets/{}/case ; DELETE /evals/sets/{}/case ; POST /evals/sets/{}/case/new
+        POST /evals/upload-results ; DELETE /evals/runs/{} ; POST /evals/runs/{}/finish
+        POST /evals/runs/{}/baseline ; POST /evals/evaluators ; POST /evals/evaluators/{}
+        """,
+    ),
+    (
+        READ | WRITE,
+        """
+        POST ~evals/compare/save-regressions ; GET /evals/compare/save ; POST /evals/compare/save
+        GET /evals/new-set ; GET /evals/sets/{}/upload ; GET /evals/sets/{}/case/edit ; GET /evals/upload-results
+        """,
+    ),
+    (
+        WRITE | TRACES,
+        """
+        POST ~sets/{}/cases/from-traces ; POST /evals/new-set/traces ; POST /evals/add-to-set
+        POST /evals/sets/{}/add-traces ; POST /evals/sets/{}/add-traces/preview
+        """,
+    ),
+    (READ | WRITE | TRACES, "GET /evals/sets/{}/add-traces ; POST /evals/add-to-set/choose"),
+    (TRACES, "GET /api/v1/traces ; GET /api/v1/traces/{} ; GET /traces ; GET /traces/{}"),
+    ({"traces:write"}, "POST /v1/traces"),
+    ({"logs:write"}, "POST /v1/logs"),
+    ({"person"}, "GET /settings"),
+    (
+        {"admin"},
+        """
+        POST /settings/keys ; DELETE /settings/keys/{} ; POST /settings/datasets ; DELETE /settings/datasets/{}
+        POST /settings/members ; POST /settings/members/{} ; DELETE /settings/members/{}
+        """,
+    ),
+]
+
+
+def listed(text):
+    text = text.replace("~sets", "/api/v1/eval-sets").replace("~", "/api/v1/")
+    return re.findall(r"([A-Z]+) (\S+)", text)
+
+
+NEEDS = {route: needs for needs, text in GUARDED for route in listed(text)}
+
+
+def test_every_route_is_in_the_matrix():
+    routes = {
+        (method, re.sub(r"{.*?}", "{}", route.path))
+        for route in create_app(None).routes
+        for method in route.methods - {"OPTIONS"}
+    }
+    assert routes == {*NEEDS, *listed(PUBLIC)}
+
+
+def test_each_caller_gets_exactly_what_it_may(tenant):
+    reader = {scope for scope in SCOPES if scope.endswith(":read")} | {"person"}
+    stranger, outsider, careless = tenant.api(), tenant.session("admin"), tenant.session("admin")
+    stranger.headers["X-Tenant-ID"] = outsider.headers["X-Tenant-ID"] = "default"
+    del careless.headers["X-CSRF-Token"]
+    everything = SCOPES | {"person", "admin"}
+    callers = {
+        "nobody": (tenant.client(), None),
+        "a bad key": (tenant.client("es_wrong"), None),
+        "an unrestricted key": (tenant.api(), SCOPES),
+        **{f"only {scope}": (tenant.api(scope), {scope}) for scope in SCOPES},
+        **{f"all but {scope}": (tenant.api(*SCOPES - {scope}), SCOPES - {scope}) for scope in SCOPES},
+        "another tenant's key": (stranger, set()),
+        "another tenant's admin": (outsider, set()),
+        "a viewer": (tenant.session("viewer"), reader),
+        "a member": (tenant.session("member"), reader),
+        "an admin": (tenant.session("admin"), everything),
+        "an admin without the CSRF token": (careless, everything),
+    }
+    wrong = []
+    for name, (client, granted) in callers.items():
+        for (method, path), needs in NEEDS.items():
+            # The body is broken, so a 401 or 403 also shows that authorisation comes first.
+            response = client.request(method, path.replace("{}", "999999"), content=b"{")
+            to_login = response.headers.get("Location", "").startswith("/login")
+            status = 401 if to_login else response.status_code if response.status_code in (401, 403) else None
+            forged = client is careless and method != "GET"
+            if status != (401 if granted is None else None if needs <= granted and not forged else 403):
+                wrong.append((name, method, path, response.status_code))
+    assert wrong == []
+
+
+def test_public_routes_need_no_credential(tenant):
+    for method, path in listed(PUBLIC):
+        assert tenant.client().request(method, path.replace("{}", "logo.svg")).status_code not in (403, 405)
