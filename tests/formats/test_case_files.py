@@ -61,7 +61,8 @@ SAME_CASES = {
     "array.json": json.dumps(ROWS, indent=2),
     "wrapped.json": json.dumps({"name": "x", "cases": ROWS}),
     "jq.json": "\n".join(json.dumps(row, indent=2) for row in ROWS),
-    "list.yaml": "- id: a\n  input: Café, s’il vous plaît\n  reference: Oui\n  tags: x\n- {id: b, input: Thé, tags: [y]}",
+    "list.yaml": "- id: a\n  input: Café, s’il vous plaît\n  reference: Oui\n  tags: x\n"
+    "- {id: b, input: Thé, tags: [y]}",
     "sheet.xlsx": workbook(["Title"], [], *(line.split(";") for line in SEMICOLONS.splitlines())),
 }
 
@@ -69,6 +70,11 @@ SAME_CASES = {
 @pytest.mark.parametrize("name", SAME_CASES)
 def test_a_file_as_people_save_it_gives_the_clean_files_cases(name):
     assert read(SAME_CASES[name], name) == [Case(**row, source={"kind": "upload"}) for row in ROWS]
+
+
+@pytest.mark.parametrize("text", ["20°", "\x80", "a\u200b", "£5", "退款 😀"])
+def test_a_few_characters_of_utf8_are_not_taken_for_another_encoding(text):
+    assert read(f"input\n{text}")[0].input == text
 
 
 def test_cells_stay_the_text_that_they_are():

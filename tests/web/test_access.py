@@ -29,8 +29,8 @@ GUARDED = [
         """
         POST ~sets ; PUT ~sets/{} ; DELETE ~sets/{} ; POST ~sets/{}/restore ; POST ~sets/{}/cases
         PATCH ~sets/{}/cases ; POST ~sets/{}/cases/upload ; PATCH ~sets/{}/case ; DELETE ~sets/{}/case
-        POST ~evals/results ; DELETE ~evals/runs/{} ; POST ~evals/runs/{}/finish ; POST ~evals/runs/{}/baseline
-        POST ~evals/score-configs ; PATCH ~evals/score-configs/{}
+        POST ~evals/results ; DELETE ~evals/runs/{} ; POST ~evals/runs/{}/finish
+        POST ~evals/runs/{}/baseline ; POST ~evals/score-configs ; PATCH ~evals/score-configs/{}
         POST /evals/new-set ; POST /evals/preview-file ; DELETE /evals/sets/{} ; POST /evals/sets/{}/settings
         POST /evals/sets/{}/restore ; POST /evals/sets/{}/upload ; POST /evals/sets/{}/cases
         POST /evals/sets/{}/case ; DELETE /evals/sets/{}/case ; POST /evals/sets/{}/case/new
@@ -42,7 +42,8 @@ GUARDED = [
         READ | WRITE,
         """
         POST ~evals/compare/save-regressions ; GET /evals/compare/save ; POST /evals/compare/save
-        GET /evals/new-set ; GET /evals/sets/{}/upload ; GET /evals/sets/{}/case/edit ; GET /evals/upload-results
+        GET /evals/new-set ; GET /evals/sets/{}/upload ; GET /evals/sets/{}/case/edit
+        GET /evals/upload-results
         """,
     ),
     (
@@ -60,7 +61,8 @@ GUARDED = [
     (
         {"admin"},
         """
-        POST /settings/keys ; DELETE /settings/keys/{} ; POST /settings/datasets ; DELETE /settings/datasets/{}
+        POST /settings/keys ; DELETE /settings/keys/{} ; POST /settings/datasets
+        DELETE /settings/datasets/{}
         POST /settings/members ; POST /settings/members/{} ; DELETE /settings/members/{}
         """,
     ),

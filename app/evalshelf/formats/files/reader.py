@@ -3,8 +3,6 @@
 import re
 from pathlib import PurePath
 
-import charset_normalizer
-
 from evalshelf.contracts.errors import Invalid
 from evalshelf.formats.files.delimited import read_delimited
 from evalshelf.formats.files.documents import read_json
@@ -37,9 +35,11 @@ def read_table(data: bytes, filename: str, shape: Shape) -> Table:
 
 
 def decode(data: bytes) -> str:
-    match = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
-    if match is None:
+    # Imported here, to keep it out of the server's start. Statistical detectors misread short UTF-8.
+    from bs4 import UnicodeDammit
+
+    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    known = (found.original_encoding or "").startswith(("utf-", "windows-1252"))
+    if found.unicode_markup and (found.contains_replacement_characters or not known):
         raise Invalid("The file is not text in UTF-8, UTF-16 or Windows-1252, and not an xlsx workbook.")
-    return str(match)
+    return found.unicode_markup or ""
