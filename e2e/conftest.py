@@ -1,0 +1,64 @@
+import os
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from e2e import chromium
+from tests.support.tenant import PASSWORD
+
+expect.set_options(timeout=15_000)
+
+
+@pytest.fixture(scope="package")
+def browser():
+    with sync_playwright() as playwright:
+        if not (path := chromium.find(playwright)):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)("no browser: run `make browser`")
+        yield playwright.chromium.launch(executable_path=path, args=chromium.FLAGS)
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens pages with cookies of their own, and fails the test on any script error or alert."""
+    contexts, faults = [], []
+
+    def on_console(message):
+        # Browsers and htmx log every refused request, and tests cause some on purpose.
+        if message.type == "error" and not any(
+            start in message.text for start in ("responded with a status of 4", "Status Error Code 4")
+        ):
+            faults.append(message.text)
+
+    def open_page(url, **options):
+        contexts.append(browser.new_context(base_url=url, **options))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(15_000)
+        page.on("console", on_console)
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("dialog", lambda dialog: (faults.append(f"alert: {dialog.message}"), dialog.dismiss()))
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def sign_in(new_page, tenant):
+    def signed_in(role="admin", **options):
+        page = new_page(tenant.server.url, **options)
+        page.email = tenant.user(role)
+        page.goto("/")
+        page.get_by_label("Email").fill(page.email)
+        page.get_by_label("Password").fill(PASSWORD)
+        page.get_by_role("button", name="Sign in").click()
+        expect(page.get_by_role("heading", name="Eval sets", exact=True)).to_be_visible()
+        return page
+
+    return signed_in
+
+
+@pytest.fixture
+def page(sign_in):
+    return sign_in()
