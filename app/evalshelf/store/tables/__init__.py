@@ -1,0 +1,47 @@
+"""The schema. Times are nanoseconds since the epoch, and users' JSON is kept as text.
+
+Queries use Core, which is ten times faster than the ORM in bulk. Their rows have the same
+attributes as these classes, and are typed as them.
+"""
+
+from evalshelf.store.tables.accounts import (
+    DatasetRow,
+    KeyRow,
+    LoginAttemptRow,
+    MembershipRow,
+    SessionRow,
+    SetupLinkRow,
+    TenantRow,
+    UserRow,
+)
+from evalshelf.store.tables.base import Authored, metadata, table
+from evalshelf.store.tables.runs import EvaluatorRow, OutputRow, RunRow, ScoreRow, TrialRow, UploadRow
+from evalshelf.store.tables.sets import CaseRow, RevisionRow, SetRow
+from evalshelf.store.tables.traces import ContentRow, OriginRow, SpanRow, TraceRow
+
+__all__ = [
+    "Authored",
+    "CaseRow",
+    "ContentRow",
+    "DatasetRow",
+    "EvaluatorRow",
+    "KeyRow",
+    "LoginAttemptRow",
+    "MembershipRow",
+    "OriginRow",
+    "OutputRow",
+    "RevisionRow",
+    "RunRow",
+    "ScoreRow",
+    "SessionRow",
+    "SetRow",
+    "SetupLinkRow",
+    "SpanRow",
+    "TenantRow",
+    "TraceRow",
+    "TrialRow",
+    "UploadRow",
+    "UserRow",
+    "metadata",
+    "table",
+]

@@ -1,0 +1,156 @@
+"""Runs, trials, scores and evaluators."""
+
+from typing import Any
+
+from sqlalchemy import ForeignKeyConstraint, Index
+from sqlmodel import Field
+
+from evalshelf.contracts.runs import RunStatus
+from evalshelf.contracts.scores import DataType, ScoreSource
+from evalshelf.store.tables.base import (
+    DOCUMENT,
+    NO_REUSE,
+    SERIAL,
+    Authored,
+    Row,
+    big,
+    choice,
+    key,
+    owner,
+    partial,
+    real,
+    serial,
+)
+
+
+class RunRow(Authored, table=True):
+    __tablename__ = "run"
+    __table_args__ = (
+        Index("run_by_name", "dataset_id", "run_id", unique=True),
+        # The list of runs, newest first.
+        Index("run_by_time", "dataset_id", "created_at"),
+        # A set's newest runs.
+        Index("run_by_set", "set_id", "created_at"),
+        NO_REUSE,
+    )
+
+    id: int = serial()
+    dataset_id: int = owner("dataset")
+    run_id: str
+    agent: str
+    agent_basis: int
+    version: str
+    version_basis: int
+    set_name: str
+    set_id: int | None = Field(foreign_key="eval_set.id", ondelete="CASCADE", sa_type=SERIAL)
+    set_revision: int | None
+    status: RunStatus = choice()
+    # When a run that is fed by OTLP counts as completed, unless more arrives.
+    quiet_at: int | None = big()
+    is_baseline: bool
+    file_warnings: list[str] = Field(sa_type=DOCUMENT)
+    # RunTotals, rebuilt in the transaction of every write, so that lists never scan scores.
+    totals: str
+
+
+class UploadRow(Row, table=True):
+    """A file that a run has taken in, so that sending it again cannot undo a later one."""
+
+    __tablename__ = "run_upload"
+
+    run_pk: int = owner("run", primary_key=True)
+    digest: str = key()
+
+
+class TrialRow(Row, table=True):
+    __tablename__ = "trial"
+    # The trials that a late span belongs to.
+    __table_args__ = (Index("trial_by_trace", "trace_id", **partial("trace_id IS NOT NULL")),)
+
+    run_pk: int = owner("run", primary_key=True)
+    case_id: str = key()
+    number: int = key()
+    trace_id: str | None
+    agent_error: str | None
+    latency_ms: float | None = real()
+    has_output: bool
+
+
+class OutputRow(Row, table=True):
+    """Kept apart from the trials, which Compare scans."""
+
+    __tablename__ = "trial_output"
+    __table_args__ = (
+        ForeignKeyConstraint(
+            ["run_pk", "case_id", "number"],
+            ["trial.run_pk", "trial.case_id", "trial.number"],
+            ondelete="CASCADE",
+        ),
+    )
+
+    run_pk: int = Field(primary_key=True, sa_type=SERIAL)
+    case_id: str = key()
+    number: int = key()
+    tools_called: list[str] | None = Field(sa_type=DOCUMENT)
+    output: Any = Field(sa_type=DOCUMENT, nullable=True)
+
+
+class ScoreRow(Authored, table=True):
+    """Every score, from any source. Without a run it is a production score."""
+
+    __tablename__ = "score"
+    __table_args__ = (
+        # A run's scores, and the one that a new score replaces.
+        Index("score_in_run", "run_pk", "case_id", "trial", "name", "source", "span_id", unique=True),
+        # An evaluator's production trend, and the record that a resent one repeats.
+        Index(
+            "score_in_production",
+            *("dataset_id", "name", "created_at", "digest"),
+            unique=True,
+            **partial("run_pk IS NULL"),
+        ),
+        # A trace's scores.
+        Index("score_by_trace", "dataset_id", "trace_id", **partial("trace_id IS NOT NULL")),
+        NO_REUSE,
+    )
+
+    id: int = serial()
+    dataset_id: int = owner("dataset")
+    run_pk: int | None = Field(foreign_key="run.id", ondelete="CASCADE", sa_type=SERIAL)
+    case_id: str | None
+    trial: int | None
+    name: str
+    source: ScoreSource = choice()
+    trace_id: str | None
+    # Empty for none, because nulls never collide in a unique index.
+    span_id: str
+    digest: str | None
+    value: float | None = real()
+    passed: bool | None
+    number_decides: bool
+    label: str | None
+    error: str | None
+    evaluator: str | None
+    agent: str
+    agent_basis: int
+    version: str
+    version_basis: int
+    explanation: str | None
+
+
+class EvaluatorRow(Row, table=True):
+    """Every evaluator that has scored or been configured. It has a data type once it is configured."""
+
+    __tablename__ = "evaluator"
+    __table_args__ = (Index("evaluator_by_name", "dataset_id", "name", unique=True), NO_REUSE)
+
+    id: int = serial()
+    dataset_id: int = owner("dataset")
+    name: str
+    data_type: DataType | None = choice()
+    description: str | None
+    categories: list[dict[str, Any]] | None = Field(sa_type=DOCUMENT)
+    min_value: float | None = real()
+    max_value: float | None = real()
+    pass_threshold: float | None = real()
+    higher_is_better: bool

@@ -1,0 +1,71 @@
+"""Sets, revisions and cases."""
+
+from typing import Any
+
+from sqlalchemy import Index
+from sqlmodel import Field
+
+from evalshelf.store.tables.base import (
+    DOCUMENT,
+    NO_REUSE,
+    Authored,
+    Row,
+    big,
+    key,
+    owner,
+    partial,
+    serial,
+)
+
+
+class SetRow(Authored, table=True):
+    __tablename__ = "eval_set"
+    __table_args__ = (
+        # Opening a set by name, and the list of sets.
+        Index("set_by_name", "dataset_id", "name", unique=True, **partial("deleted_at IS NULL")),
+        NO_REUSE,
+    )
+
+    id: int = serial()
+    dataset_id: int = owner("dataset")
+    name: str
+    newest: int
+    # A deleted set stays, nameless, for as long as a run is pinned to it.
+    deleted_at: int | None = big()
+
+
+class RevisionRow(Authored, table=True):
+    __tablename__ = "revision"
+
+    set_id: int = owner("eval_set", primary_key=True)
+    number: int = key()
+    summary: str
+    agent: str
+    description: str | None
+    set_metadata: dict[str, Any] | None = Field(sa_type=DOCUMENT)
+    # Active cases, by source kind.
+    trace: int
+    upload: int
+    hand_written: int
+    added: int
+    removed: int
+    changed: int
+
+
+class CaseRow(Row, table=True):
+    """One version of a case. Revision N is the rows with `added_in <= N < removed_in`."""
+
+    __tablename__ = "case_version"
+    # A revision's cases in order, whole or a page at a time.
+    __table_args__ = (Index("case_in_order", "set_id", "position", "added_in", "removed_in", "archived"),)
+
+    set_id: int = owner("eval_set", primary_key=True)
+    case_id: str = key()
+    added_in: int = key()
+    removed_in: int
+    position: int = big()
+    archived: bool
+    source_kind: str
+    trace_id: str | None
+    content_hash: str
+    document: str
