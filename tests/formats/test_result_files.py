@@ -16,6 +16,7 @@ def read(text, name="results.csv"):
         "case_id\tmetric\tvalue\r\n007\tcorrect\t75%\r\n",
         "item_id,score_correct\n007,.75\n",
         '{"Case_ID": "007", "name": "correct", "score": "0.75", "error": null}',
+        '{"case_id": "007", "name": " correct ", "score": 0.75}',
         '{"results": [{"case_id": "007", "name": "correct", "score": 0.75, "agent_error": false}]}',
     ],
 )
@@ -40,3 +41,8 @@ def test_a_bad_result_file_is_refused_with_its_cause(text, start):
     with pytest.raises(BadData) as error:
         read(text)
     assert error.value.message.startswith(start)
+
+
+def test_broken_json_is_quoted():
+    with pytest.raises(BadData, match="near '// nightly'"):
+        read('// nightly\n{"case_id": "a", "name": "n", "score": 1}', "results.jsonl")

@@ -87,7 +87,7 @@ def _fields(row: Row, mapping: dict[str, str], textual: bool) -> dict[str, Any]:
         value = row.cells.get(column)
         if value is None or (value == "" and field != "output"):
             continue
-        if textual and field != "output":
+        if isinstance(value, str) and field != "output" and (textual or field != "case_id"):
             value = value.strip()
         try:
             fields[field] = _CONVERTERS[field](value) if field in _CONVERTERS else value
