@@ -1,9 +1,12 @@
 """The fixtures that tests/ and e2e/ share."""
 
+import shlex
+
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.server import Server
+from evalshelf import Client
+from tests.support.server import Server, evalshelf
 from tests.support.tenant import Tenant
 
 settings.register_profile(
@@ -32,3 +35,23 @@ def tenant(server):
 def api(tenant):
     """An unrestricted key."""
     return tenant.api()
+
+
+@pytest.fixture
+def client(tenant):
+    with Client(tenant.server.url, tenant.key()) as own:
+        yield own
+
+
+@pytest.fixture
+def cli(tenant, tmp_path):
+    """Runs the real command in the test's folder, and checks its exit code."""
+    env = tenant.env()
+
+    def run(line, *arguments, code=0, **options):
+        done = evalshelf(*shlex.split(line), *arguments, **{"env": env, "cwd": tmp_path} | options)
+        assert done.returncode == code and "Traceback" not in done.stderr, done.stdout + done.stderr
+        return done
+
+    run.env = env
+    return run

@@ -39,6 +39,10 @@ class Tenant:
     def api(self, *scopes, **limits):
         return self.client(self.key(*scopes, **limits))
 
+    def env(self, *scopes):
+        """What the CLI and the client read."""
+        return {"EVALSHELF_URL": self.server.url, "EVALSHELF_API_KEY": self.key(*scopes)}
+
     def session(self, role):
         """A signed-in person, who sends the CSRF token as the pages' script does."""
         client = self.client()

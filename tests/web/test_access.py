@@ -3,14 +3,17 @@
 import re
 from typing import get_args
 
-from evalshelf.contracts.accounts import Scope
+from evalshelf.contracts.roles import Scope
 from evalshelf.web.app import create_app
+from tests.support.mcp import App, rpc
 
 READ, WRITE, TRACES = {"evals:read"}, {"evals:write"}, {"traces:read"}
 SCOPES = set(get_args(Scope))
 PUBLIC = """
     GET / ; GET /healthz ; GET /docs ; GET /openapi.json ; GET /static/{} ; HEAD /static/{}
     GET /login ; POST /login ; POST /logout ; GET /setup ; POST /setup
+    ANY /.well-known/oauth-protected-resource/mcp ; ANY /.well-known/oauth-authorization-server
+    ANY /authorize ; ANY /token ; ANY /register ; ANY /revoke
 """
 GUARDED = [
     (
@@ -19,6 +22,7 @@ GUARDED = [
         GET ~sets ; GET ~sets/{} ; GET ~sets/{}/export ; GET ~sets/{}/revisions ; GET ~sets/{}/diff
         GET ~sets/{}/cases ; GET ~sets/{}/case ; GET ~sets/{}/case/results
         GET ~evals/runs ; GET ~evals/runs/{} ; GET ~evals/runs/{}/trials ; GET ~evals/runs/{}/export
+        GET ~evals/runs/{}/problems
         GET ~evals/compare ; GET ~evals/compare/case ; GET ~evals/evaluators ; GET ~evals/score-configs
         GET /evals/sets ; GET /evals/sets/{} ; GET /evals/sets/{}/case ; GET /evals/runs ; GET /evals/runs/{}
         GET /evals/compare ; GET /evals/compare/case ; GET /evals/evaluators
@@ -57,7 +61,7 @@ GUARDED = [
     (TRACES, "GET /api/v1/traces ; GET /api/v1/traces/{} ; GET /traces ; GET /traces/{}"),
     ({"traces:write"}, "POST /v1/traces"),
     ({"logs:write"}, "POST /v1/logs"),
-    ({"person"}, "GET /settings"),
+    ({"person"}, "GET /settings ; GET /consent ; POST /consent ; DELETE /settings/apps/{}"),
     (
         {"admin"},
         """
@@ -67,6 +71,14 @@ GUARDED = [
         """,
     ),
 ]
+
+TOOLS = {
+    **dict.fromkeys(["list_eval_sets", "get_eval_set", "list_eval_runs", "compare_eval_runs"], READ),
+    **dict.fromkeys(["create_eval_set", "replace_eval_set", "delete_eval_set", "append_eval_cases"], WRITE),
+    "upload_eval_results": WRITE,
+    "append_eval_cases_from_traces": WRITE | TRACES,
+    "save_regressed_cases": READ | WRITE,
+}
 
 
 def listed(text):
@@ -81,9 +93,9 @@ def test_every_route_is_in_the_matrix():
     routes = {
         (method, re.sub(r"{.*?}", "{}", route.path))
         for route in create_app(None).routes
-        for method in route.methods - {"OPTIONS"}
+        for method in (route.methods or {"ANY"}) - {"OPTIONS"}
     }
-    assert routes == {*NEEDS, *listed(PUBLIC)}
+    assert routes == {*NEEDS, *listed(PUBLIC), ("ANY", "/mcp")}
 
 
 def test_each_caller_gets_exactly_what_it_may(tenant):
@@ -120,4 +132,31 @@ def test_each_caller_gets_exactly_what_it_may(tenant):
 
 def test_public_routes_need_no_credential(tenant):
     for method, path in listed(PUBLIC):
+        method = ("GET" if "well-known" in path else "POST") if method == "ANY" else method
         assert tenant.client().request(method, path.replace("{}", "logo.svg")).status_code not in (403, 405)
+
+
+def test_each_mcp_caller_gets_exactly_what_it_may(tenant):
+    assert {tool["name"] for tool in rpc(tenant.api(), "tools/list").json()["result"]["tools"]} == {*TOOLS}
+    for refused in (tenant.client(), tenant.client("es_wrong"), tenant.session("admin")):
+        assert rpc(refused, "tools/list").status_code == 401
+
+    def token(role, scope=None):
+        return tenant.client(App(tenant).connect(tenant.session(role), scope)["access_token"])
+
+    callers = [
+        (tenant.api(), tenant.name, SCOPES),
+        *((tenant.api(scope), tenant.name, {scope}) for scope in SCOPES),
+        *((tenant.api(*SCOPES - {scope}), tenant.name, SCOPES - {scope}) for scope in SCOPES),
+        (tenant.api(), "default", set()),
+        (tenant.api(datasets=[tenant.dataset("other")]), tenant.name, set()),
+        (token("admin"), tenant.name, READ | TRACES),
+        (token("viewer"), tenant.name, READ | TRACES),
+        (token("admin", "traces:read"), tenant.name, TRACES),
+        (token("admin"), "default", set()),
+    ]
+    for client, named, granted in callers:
+        for name, needs in TOOLS.items():
+            arguments = {"tenant": named, "dataset": "default", "wrong": 1}
+            text = rpc(client, "tools/call", name=name, arguments=arguments).text
+            assert ("wrong: is not a known field" in text) == (needs <= granted), (name, granted, text)

@@ -3,26 +3,50 @@
 from typing import Any
 
 import click
+from click.shell_completion import get_completion_class
 
+from evalshelf.cli.admin import admin
+from evalshelf.cli.evals import evals
 from evalshelf.cli.manage import manage
+from evalshelf.cli.remote import connection_options
 from evalshelf.cli.serve import serve
-from evalshelf.cli.terminal import failure
-from evalshelf.contracts.errors import EvalshelfError
+from evalshelf.cli.sets import eval_sets
+from evalshelf.cli.terminal import Interrupted, failure
 
 
 class _Main(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except EvalshelfError as error:
+        except KeyboardInterrupt:
+            raise Interrupted("Interrupted.") from None
+        except Exception as error:
             raise failure(error) from None
 
 
-@click.group(cls=_Main, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Main,
+    params=connection_options(hidden=True),
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="evalshelf")
 def main() -> None:
-    """Evalshelf tells a team whether its AI agent got worse."""
+    """Evalshelf tells a team whether its AI agent got worse.
+
+    Exit codes: 0 done, 1 a gate failed, 2 wrong usage or input, 3 the server refused or cannot be reached.
+    """
 
 
-main.add_command(serve)
-main.add_command(manage)
+@main.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print a shell's completion script.
+
+    In ~/.bashrc: eval "$(evalshelf completion bash)"
+    """
+    if script := get_completion_class(shell):
+        click.echo(script(main, {}, "evalshelf", "_EVALSHELF_COMPLETE").source())
+
+
+for _command in (serve, manage, eval_sets, admin, evals):
+    main.add_command(_command)

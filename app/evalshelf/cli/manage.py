@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any, get_args
 import click
 
 from evalshelf.cli.terminal import table, tell
-from evalshelf.contracts.accounts import DEFAULT, Named, NewKey, NewMember, NewPassword, Role, Scope
-from evalshelf.contracts.validation import parse
+from evalshelf.contracts.roles import DEFAULT, Role, Scope
 
 if TYPE_CHECKING:
     from evalshelf.store.database import Database
@@ -60,6 +59,8 @@ for _group in (tenant, dataset, key, user):
 @_on_database
 async def create_tenant(db: "Database", name: str) -> None:
     """Create a tenant, with a dataset 'default'."""
+    from evalshelf.contracts.accounts import Named
+    from evalshelf.contracts.validation import parse
     from evalshelf.services import operator
 
     await operator.create_tenant(db, parse(Named, {"name": name}))
@@ -72,6 +73,8 @@ async def create_tenant(db: "Database", name: str) -> None:
 @_on_database
 async def create_dataset(db: "Database", name: str, tenant: str) -> None:
     """Create a dataset."""
+    from evalshelf.contracts.accounts import Named
+    from evalshelf.contracts.validation import parse
     from evalshelf.services import datasets, operator
 
     await datasets.create(db, await operator.as_admin(db, tenant), parse(Named, {"name": name}))
@@ -103,6 +106,8 @@ async def create_key(
     db: "Database", tenant: str, name: str, scopes: tuple[str, ...], datasets: tuple[str, ...]
 ) -> None:
     """Create an API key, and print it alone."""
+    from evalshelf.contracts.accounts import NewKey
+    from evalshelf.contracts.validation import parse
     from evalshelf.services import keys, operator
 
     new = parse(NewKey, {"name": name, "scopes": list(scopes), "datasets": list(datasets)})
@@ -152,6 +157,8 @@ async def create_user(
     db: "Database", tenant: str, instance_admin: bool, password_stdin: bool, **person: str
 ) -> None:
     """Add a person to a tenant. Someone who has an account keeps their password."""
+    from evalshelf.contracts.accounts import NewMember
+    from evalshelf.contracts.validation import parse
     from evalshelf.services import members, operator
 
     new = parse(NewMember, {**person, "password": _password(password_stdin)})
@@ -167,6 +174,8 @@ async def create_user(
 @_on_database
 async def reset_password(db: "Database", email: str, password_stdin: bool) -> None:
     """Set a new password, and sign the person out everywhere."""
+    from evalshelf.contracts.accounts import NewPassword
+    from evalshelf.contracts.validation import parse
     from evalshelf.services import operator
 
     await operator.reset_password(

@@ -12,7 +12,7 @@ import click
     "--demo", is_flag=True, help="Fill a dataset 'demo' with a scripted agent's traces and runs, once."
 )
 def serve(host: str, port: int, demo: bool) -> None:
-    """Serve the pages, the API and OTLP on one port."""
+    """Serve the pages, the API, OTLP and MCP on one port."""
     from evalshelf.cli import server
 
     server.run(host, port, demo)

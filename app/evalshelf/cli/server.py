@@ -10,8 +10,8 @@ import uvicorn
 from uvicorn.loops.auto import auto_loop_factory
 
 from evalshelf.cli import installation
-from evalshelf.contracts.accounts import DEFAULT
 from evalshelf.contracts.errors import Unavailable
+from evalshelf.contracts.roles import DEFAULT
 from evalshelf.services import links, operator, sign_in
 from evalshelf.web.app import create_app
 

@@ -1,10 +1,14 @@
 """What commands print, and how they fail."""
 
+import json
+import sys
 from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
 
 import click
 
-from evalshelf.contracts.errors import EvalshelfError
+from evalshelf.rules.wording import as_text, printable, shorten
 
 
 class WrongInput(click.ClickException):
@@ -15,22 +19,55 @@ class Refused(click.ClickException):
     exit_code = 3
 
 
-def failure(error: EvalshelfError) -> click.ClickException:
-    return (WrongInput if error.status in (400, 422) else Refused)(printable(error.message))
+class Interrupted(click.ClickException):
+    exit_code = 130
 
 
-def printable(text: str) -> str:
-    """Users' text cannot move the cursor or recolour the terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+def failure(error: Exception) -> Exception:
+    """A line and an exit code for what can go wrong. Anything else is a bug, and keeps its traceback."""
+    if isinstance(error, click.ClickException | click.Abort | click.exceptions.Exit | BrokenPipeError):
+        return error
+    if isinstance(error, OSError):
+        return WrongInput(printable(f"{error.filename or 'Cannot write'}: {error.strerror}."))
+    from evalshelf.contracts.errors import EvalshelfError
+
+    if not isinstance(error, EvalshelfError):
+        return error
+    lines = [error.message, *(f"  {detail}" for detail in error.details[1:])]
+    return (WrongInput if error.status in (400, 413, 422) else Refused)("\n".join(map(printable, lines)))
 
 
-def tell(message: str) -> None:
+def tell(*messages: str) -> None:
     """On stderr, so that stdout holds data alone."""
-    click.echo(printable(message), err=True)
+    for message in messages:
+        click.echo(printable(message), err=True)
+
+
+def say(message: str = "") -> None:
+    click.echo(printable(message))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     lines = [list(header), *([printable(str(cell)) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+    click.echo("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+
+
+def brief(value: Any, length: int = 48) -> str:
+    """Any value on one short line, for a table."""
+    return shorten(" ".join(as_text(value).split()), length) or "-"
+
+
+def when(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M}"
+
+
+def show_json(value: Any) -> None:
+    """ASCII, so that no control character reaches a terminal."""
+    click.echo(json.dumps(value, indent=2, default=lambda contract: contract.model_dump(mode="json")))
+
+
+def show_file(content: bytes) -> None:
+    if sys.stdout.isatty():
+        content = "\n".join(map(printable, content.decode("utf-8-sig").split("\n"))).encode()
+    click.echo(content, nl=False)

@@ -1,15 +1,12 @@
 """Tenants, datasets, API keys and people."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import AfterValidator, Field, StringConstraints
 
 from evalshelf.contracts.base import Input, Name, Output, Slug
-
-DEFAULT = "default"
-Role = Literal["admin", "member", "viewer"]
-Scope = Literal["evals:read", "evals:write", "traces:read", "traces:write", "logs:read", "logs:write"]
+from evalshelf.contracts.roles import Role, Scope
 
 
 def _looks_like_email(text: str) -> str:

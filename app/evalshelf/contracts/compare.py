@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from evalshelf.contracts.base import Output, Page, Paging, Slug
+from evalshelf.contracts.base import Linked, Output, Page, Paging, Slug
 from evalshelf.contracts.cases import Case, CaseId
 from evalshelf.contracts.runs import Outcome, Run, RunScope, Trial
 
@@ -114,7 +114,7 @@ class Cost(Output):
     mean_tokens: float | None
 
 
-class Comparison(Output):
+class Comparison(Linked):
     baseline: str
     candidate: str
     baseline_run: Run

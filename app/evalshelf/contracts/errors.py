@@ -44,6 +44,11 @@ class EvalshelfError(Exception):
     def at(cls, field: str, message: str) -> Self:
         return cls.listing([Detail(field=field, message=message)])
 
+    @staticmethod
+    def from_envelope(envelope: ErrorEnvelope) -> "EvalshelfError":
+        kinds = {kind.error_type: kind for kind in EvalshelfError.__subclasses__()}
+        return kinds.get(envelope.errorType, EvalshelfError)(envelope.error, envelope.details or ())
+
     def envelope(self) -> ErrorEnvelope:
         return ErrorEnvelope(errorType=self.error_type, error=self.message, details=self.details or None)
 
@@ -91,3 +96,7 @@ class RateLimited(EvalshelfError):
 
 class Unavailable(EvalshelfError):
     status, error_type, retry_after = 503, "unavailable", 2
+
+
+class Unreachable(Unavailable):
+    """The client got no answer from Evalshelf."""

@@ -9,6 +9,7 @@ FILTER_PREDICATES = 100
 MATCHING_TRACES = 10_000
 TRACE_SAMPLE = 1_000
 ERROR_DETAILS = 100
+ANSWER_BYTES = 4 * 1024 * 1024
 PAGE_SIZE = 50
 MAX_PAGE_SIZE = 200
 # The largest number that an INTEGER column holds on every database.
@@ -16,3 +17,4 @@ MAX_INT = 2**31 - 1
 
 BODY_TOO_LARGE = f"The body is larger than the limit of {BODY_BYTES // 2**20} MiB."
 TOO_DEEP = f"is nested deeper than the limit of {JSON_DEPTH} levels"
+ANSWER_TOO_LARGE = f"The answer is larger than the limit of {ANSWER_BYTES // 2**20} MiB."

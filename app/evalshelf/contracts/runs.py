@@ -1,5 +1,6 @@
 """Runs, their trials, and uploaded results."""
 
+import secrets
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
@@ -22,10 +23,16 @@ from evalshelf.contracts.scores import Score, ScoreValue
 
 RunStatus = Literal["pending", "in_progress", "completed", "failed"]
 LATEST = "latest:"
+# What a run is compared with when no baseline is named: the first of these that exists.
+USUAL_BASELINES = ("baseline", "previous")
+
+
+def new_run_id() -> str:
+    return f"run-{secrets.token_hex(4)}"
 
 
 def is_alias(reference: str) -> bool:
-    return reference in ("previous", "baseline") or reference.startswith(LATEST)
+    return reference in USUAL_BASELINES or reference.startswith(LATEST)
 
 
 def _usable_run_id(run_id: str) -> str:

@@ -20,8 +20,7 @@ class Range(Input):
     end: str = Field(default="now", alias="to")
 
 
-class FromTraces(Input):
-    range: Range | None = Field(default=None, description="Required unless `trace_ids` is given.")
+class TraceChoice(Input):
     trace_ids: list[TraceId] | None = Field(default=None, min_length=1, max_length=limits.TRACE_SAMPLE)
     agent: Name | None = Field(default=None, description="Default: the set's agent.")
     operation: Name = AGENT_OPERATION
@@ -36,6 +35,10 @@ class FromTraces(Input):
     skip_duplicate_inputs: bool = False
     redact: bool = False
     dry_run: bool = False
+
+
+class FromTraces(TraceChoice):
+    range: Range | None = Field(default=None, description="Required unless `trace_ids` is given.")
 
 
 class AddedFromTraces(Output):

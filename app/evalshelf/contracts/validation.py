@@ -25,6 +25,10 @@ _MESSAGES = {
 }
 
 
+def clean(text: str) -> str:
+    return text if text.isascii() and "\x00" not in text else UNSTORABLE_TEXT.sub("\ufffd", text)
+
+
 def load_json(data: bytes) -> Any:
     """Python's parser keeps NaN and lone surrogates, so that `parse` can name their field."""
     try:
@@ -85,7 +89,7 @@ def _faults(value: Any, path: Path) -> Iterator[tuple[Path, str]]:
 
 def _field(path: Sequence[str | int]) -> str | None:
     text = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
-    return UNSTORABLE_TEXT.sub("\ufffd", text.removeprefix(".")) or None
+    return clean(text.removeprefix(".")) or None
 
 
 def _detail(error: ErrorDetails, line: int | None) -> Detail:

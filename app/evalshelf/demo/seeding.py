@@ -4,9 +4,10 @@ import random
 from contextlib import suppress
 from dataclasses import replace
 
-from evalshelf.contracts.accounts import DEFAULT, Named
+from evalshelf.contracts.accounts import Named
 from evalshelf.contracts.cases import AppendCases, BulkChange, Case, CasePatch
 from evalshelf.contracts.errors import Conflict
+from evalshelf.contracts.roles import DEFAULT
 from evalshelf.contracts.scores import NewScoreConfig
 from evalshelf.contracts.sets import NewSet
 from evalshelf.contracts.traces import FromTraces, Range

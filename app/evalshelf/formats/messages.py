@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from evalshelf.formats.otlp.model import clean
+from evalshelf.contracts.validation import clean
 from evalshelf.rules.wording import as_text
 
 

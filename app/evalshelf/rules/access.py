@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from evalshelf.contracts.accounts import Role, Scope
 from evalshelf.contracts.base import Creator
 from evalshelf.contracts.errors import Forbidden
+from evalshelf.contracts.roles import Role, Scope
 
 Permission = Scope | Literal["person", "admin"]
 
@@ -16,6 +16,11 @@ _READS = frozenset(scope for scope in _SCOPES if scope.endswith(":read"))
 def of_key(scopes: list[Scope] | None) -> frozenset[Permission]:
     """A key without scopes is unrestricted, but no key manages accounts."""
     return frozenset(scopes) if scopes else _SCOPES
+
+
+def of_grant(scopes: list[Scope]) -> frozenset[Permission]:
+    """OAuth never lets a client write, whatever its person may do."""
+    return _READS.intersection(scopes)
 
 
 def of_role(role: Role) -> frozenset[Permission]:
@@ -32,6 +37,7 @@ class Caller:
     creator: Creator = field(default_factory=Creator)
     user_id: int | None = None
     role: Role | None = None
+    via_oauth: bool = False
 
     def may(self, *needed: Permission) -> bool:
         return self.permissions.issuperset(needed)
@@ -39,6 +45,10 @@ class Caller:
     def require(self, *needed: Permission) -> None:
         if self.may(*needed):
             return
+        if self.via_oauth:
+            raise Forbidden(
+                f"This needs {' and '.join(needed)}. OAuth grants read scopes only; an API key can write."
+            )
         if self.role:
             raise Forbidden(f"Only admins can do this, and your role in {self.tenant} is {self.role}.")
         if not _SCOPES.issuperset(needed):

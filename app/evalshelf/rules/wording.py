@@ -21,3 +21,30 @@ def shorten(text: str, length: int) -> str:
 
 def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+
+
+def printable(text: str) -> str:
+    """Users' text cannot move the cursor or recolour the terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def percent(share: float | None) -> str:
+    """Never rounds to 0% or 100%, which would hide the one case that differs."""
+    if share is None:
+        return "–"
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share * 100:.1f}".removesuffix(".0") + "%"
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "–"
+    if abs(value) >= 1e12 or 0 < abs(value) < 0.001:
+        return f"{value:.2g}".replace("-", "−")
+    return f"{value + 0:,.{1 if abs(value) >= 100 else 3}f}".rstrip("0").rstrip(".").replace("-", "−")
+
+
+def signed(value: float | None) -> str:
+    rounded = value and round(value, 9) + 0
+    return ("+" if rounded and rounded > 0 else "") + number(rounded)

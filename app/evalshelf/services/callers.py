@@ -1,14 +1,15 @@
 """Turns a credential into a caller, bound to one dataset."""
 
 import hashlib
+from dataclasses import replace
 from typing import NamedTuple
 
-from evalshelf.contracts.accounts import DEFAULT, Role
 from evalshelf.contracts.base import Creator
 from evalshelf.contracts.errors import Forbidden, NotFound, Unauthorized
+from evalshelf.contracts.roles import DEFAULT, Role
 from evalshelf.rules import access
 from evalshelf.rules.access import Caller
-from evalshelf.store import accounts, sessions
+from evalshelf.store import accounts, oauth, sessions
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.tables import TenantRow, UserRow
 
@@ -58,14 +59,42 @@ async def with_session(db: Database, token: str, place: Place) -> Caller:
         user = await sessions.user_of(tx, hashed(token), db.now())
         if user is None:
             raise Unauthorized("Your sign-in has expired. Sign in again.")
-        own = await _tenants_of(tx, user)
-        if not own:
-            raise Forbidden("You are not a member of any tenant. Ask an admin to add you.")
-        name = place.tenant or (DEFAULT if DEFAULT in own else next(iter(own)))
-        if name not in own:
-            raise Forbidden(f"You are not a member of the tenant {name!r}.")
-        tenant, role = own[name]
-        datasets = await accounts.dataset_ids(tx, tenant.id)
+        return await _as_person(tx, user, place)
+
+
+async def check_bearer(db: Database, secret: str) -> None:
+    """Refuses what is neither an API key nor an OAuth token."""
+    async with db.read() as tx:
+        if not (await accounts.key_with_hash(tx, hashed(secret)) or await _token(tx, db.now(), secret)):
+            raise Unauthorized("Send a valid API key or OAuth token as 'Authorization: Bearer …'.")
+
+
+async def with_bearer(db: Database, secret: str, place: Place) -> Caller:
+    """An API key, or an OAuth token, which lasts only while its person is a member."""
+    async with db.read() as tx:
+        if token := await _token(tx, db.now(), secret):
+            [tenant] = [own.name for own in await accounts.all_tenants(tx) if own.id == token.tenant_id]
+            if place.tenant not in (None, tenant):
+                raise Forbidden(f"This app was connected to the tenant {tenant!r}.")
+            user = await accounts.user_with_id(tx, token.user_id)
+            person = await _as_person(tx, user, place._replace(tenant=tenant))
+            return replace(person, permissions=access.of_grant(token.scopes), via_oauth=True)
+    return await with_key(db, secret, place)
+
+
+async def _token(tx: Tx, now: int, secret: str) -> oauth.Token | None:
+    return await oauth.token(tx, hashed(secret), "access", now)
+
+
+async def _as_person(tx: Tx, user: UserRow, place: Place) -> Caller:
+    own = await _tenants_of(tx, user)
+    if not own:
+        raise Forbidden("You are not a member of any tenant. Ask an admin to add you.")
+    name = place.tenant or (DEFAULT if DEFAULT in own else next(iter(own)))
+    if name not in own:
+        raise Forbidden(f"You are not a member of the tenant {name!r}.")
+    tenant, role = own[name]
+    datasets = await accounts.dataset_ids(tx, tenant.id)
     dataset = place.dataset or DEFAULT
     creator = Creator(username=user.email, user_email=user.email, user_full_name=user.full_name)
     dataset_id = dataset_id_in(datasets, dataset)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from evalshelf.contracts.cases import Appended, Case, ColumnMapping, Uploaded
 from evalshelf.contracts.sets import Export, NewSet
+from evalshelf.contracts.validation import clean
 from evalshelf.formats.files import exports
 from evalshelf.formats.files.case_files import CaseFile, read_case_file
-from evalshelf.formats.otlp.model import clean
 from evalshelf.rules.access import Caller
 from evalshelf.rules.wording import shorten
 from evalshelf.services import revising, sets

@@ -22,7 +22,7 @@ from evalshelf.rules.access import Caller
 from evalshelf.rules.breakdown import by_tag, telling_trial
 from evalshelf.rules.pairing import Pair
 from evalshelf.rules.trajectory import mark_tools
-from evalshelf.services import comparing, regressions
+from evalshelf.services import comparing, links, regressions
 from evalshelf.services.comparing import Compared, Loaded
 from evalshelf.store import trials
 from evalshelf.store.database import Database, Tx
@@ -63,6 +63,7 @@ async def runs(db: Database, caller: Caller, wanted: CompareQuery) -> Comparison
         candidate_cost=candidate_cost,
         cannot_save=regressions.obstacle(caller, compared),
         cases=Page(count=len(chosen), results=rows),
+        links=links.of_comparison(caller, baseline.run.run_id, candidate.run.run_id),
     )
 
 

@@ -1,7 +1,8 @@
 """A tenant's datasets."""
 
-from evalshelf.contracts.accounts import DEFAULT, Named
+from evalshelf.contracts.accounts import Named
 from evalshelf.contracts.errors import Conflict
+from evalshelf.contracts.roles import DEFAULT
 from evalshelf.rules.access import Caller
 from evalshelf.services.callers import dataset_id_in
 from evalshelf.store import accounts

@@ -3,11 +3,9 @@
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from evalshelf.contracts.accounts import DEFAULT
-from evalshelf.contracts.base import Link
+from evalshelf.contracts.base import API, Link
+from evalshelf.contracts.roles import DEFAULT
 from evalshelf.rules.access import Caller
-
-API = "/api/v1"
 
 
 def url(path: str, /, *segments: str, **query: Any) -> str:
@@ -74,3 +72,7 @@ def of_run(caller: Caller, run_id: str) -> dict[str, Link]:
             "delete": link("DELETE"),
         }
     return found
+
+
+def of_comparison(caller: Caller, baseline: str, candidate: str) -> dict[str, Link]:
+    return {"page": Link(href=page(caller, "/evals/compare", baseline=baseline, candidate=candidate))}

@@ -1,13 +1,14 @@
 """What whoever can open the database may do, with no credential."""
 
-from evalshelf.contracts.accounts import DEFAULT, Named, NewKey, NewPassword
+from evalshelf.contracts.accounts import Named, NewKey, NewPassword
 from evalshelf.contracts.base import Creator
 from evalshelf.contracts.errors import Conflict, NotFound
+from evalshelf.contracts.roles import DEFAULT
 from evalshelf.rules import access
 from evalshelf.rules.access import Caller
 from evalshelf.services import keys, passwords
 from evalshelf.services.callers import dataset_id_in
-from evalshelf.store import accounts, sessions
+from evalshelf.store import accounts, oauth, sessions
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.tables import TenantRow
 
@@ -44,6 +45,7 @@ async def reset_password(db: Database, new: NewPassword) -> None:
             raise NotFound(f"There is no user {new.email!r}.")
         await accounts.set_password(tx, user.id, password_hash)
         await sessions.end_all(tx, user.id)
+        await oauth.end_grants_of(tx, user.id)
         await sessions.forget_attempts(tx, new.email)
 
 

@@ -2,12 +2,11 @@
 
 import asyncio
 import hashlib
-import secrets
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from evalshelf.contracts.runs import ResultRow, ResultsTarget, Run
+from evalshelf.contracts.runs import ResultRow, ResultsTarget, Run, new_run_id
 from evalshelf.formats.files.result_files import ResultFile, read_result_file
 from evalshelf.formats.otlp.evaluations import Judged
 from evalshelf.rules.access import Caller
@@ -26,7 +25,7 @@ _WARNINGS_KEPT = 10
 async def upload(db: Database, caller: Caller, target: ResultsTarget, file: File) -> Run:
     caller.require("evals:write")
     results = await asyncio.to_thread(read_result_file, file.content, file.name)
-    run_id = target.run_id or f"run-{secrets.token_hex(4)}"
+    run_id = target.run_id or new_run_id()
     wanted = RunClaim(run_id, claim(target.agent), claim(target.version), target.set, target.set_revision)
     state = {"status": "in_progress" if target.partial else "completed", "quiet_at": None}
     async with db.write() as tx:

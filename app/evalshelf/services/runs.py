@@ -3,13 +3,16 @@
 from contextlib import suppress
 
 from evalshelf.contracts.base import Page
+from evalshelf.contracts.compare import Problem
 from evalshelf.contracts.errors import Conflict, NotFound
-from evalshelf.contracts.runs import Run, RunQuery, RunScope
+from evalshelf.contracts.runs import USUAL_BASELINES, Run, RunQuery, RunScope
+from evalshelf.rules import problems
 from evalshelf.rules.access import Caller
+from evalshelf.rules.pairing import Side
 from evalshelf.rules.windows import DAY
-from evalshelf.services import run_lookup
+from evalshelf.services import run_lookup, tallies
 from evalshelf.services.run_lookup import ANY
-from evalshelf.store import accounts, runs, sets
+from evalshelf.store import accounts, cases, runs, sets
 from evalshelf.store.database import Database
 
 RECENT_DAYS = 30
@@ -47,12 +50,22 @@ async def get(db: Database, caller: Caller, reference: str, scope: RunScope = AN
         )
 
 
+async def problems_of(db: Database, caller: Caller, reference: str, scope: RunScope = ANY) -> list[Problem]:
+    """Those that need no baseline."""
+    caller.require("evals:read")
+    async with db.read() as tx:
+        run = (await run_lookup.find(tx, caller, db.now(), reference, scope)).row
+        pinned = await cases.content_hashes(tx, at) if (at := tallies.pin(run)) else None
+        completed = run_lookup.status(run, db.now()) == "completed"
+        return problems.find(Side(await tallies.settled(tx, run), pinned, completed))
+
+
 async def usual_baseline(db: Database, caller: Caller, candidate: str) -> str | None:
     """The approved baseline, else the run before."""
     caller.require("evals:read")
     async with db.read() as tx:
         other = (await run_lookup.find(tx, caller, db.now(), candidate)).row
-        for alias in ("baseline", "previous"):
+        for alias in USUAL_BASELINES:
             with suppress(NotFound):
                 return (await run_lookup.find(tx, caller, db.now(), alias, other=other)).row.run_id
     return None

@@ -2,8 +2,9 @@
 
 import secrets
 
-from evalshelf.contracts.accounts import DEFAULT, Credentials, FirstUser
+from evalshelf.contracts.accounts import Credentials, FirstUser
 from evalshelf.contracts.errors import NotFound, RateLimited, Unauthorized
+from evalshelf.contracts.roles import DEFAULT
 from evalshelf.rules.windows import DAY, SECOND
 from evalshelf.services import passwords
 from evalshelf.services.callers import hashed

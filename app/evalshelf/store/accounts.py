@@ -4,7 +4,8 @@ from typing import cast
 
 from sqlalchemy import select
 
-from evalshelf.contracts.accounts import Member, Role
+from evalshelf.contracts.accounts import Member
+from evalshelf.contracts.roles import Role
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import DatasetRow, KeyRow, MembershipRow, TenantRow, UserRow, table
@@ -50,6 +51,10 @@ async def any_user(tx: Tx) -> bool:
 
 async def user_with_email(tx: Tx, email: str) -> UserRow | None:
     return cast(UserRow | None, await sql.first(tx, users.select().where(users.c.email == email)))
+
+
+async def user_with_id(tx: Tx, user_id: int) -> UserRow:
+    return cast(UserRow, await sql.first(tx, users.select().where(users.c.id == user_id)))
 
 
 async def add_user(tx: Tx, email: str, full_name: str, password_hash: str, instance_admin: bool) -> UserRow:

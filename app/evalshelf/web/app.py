@@ -16,6 +16,7 @@ from evalshelf.web import credentials, errors, otlp, templating
 from evalshelf.web.api import routes as api
 from evalshelf.web.call import Call
 from evalshelf.web.credentials import PUBLIC
+from evalshelf.web.mcp import routes as mcp
 from evalshelf.web.pages import routes as pages
 
 _HEADERS = {
@@ -56,7 +57,7 @@ def create_app(db: Database) -> Litestar:
         "/static", [assets.STATIC], opt={"needs": PUBLIC}, cache_control=cached
     )
     return _App(
-        [health, static, *otlp.ROUTES, *api.ROUTES, *pages.ROUTES],
+        [health, static, *otlp.ROUTES, *mcp.ROUTES, *api.ROUTES, *pages.ROUTES],
         state=State({"db": db}),
         request_class=Call,
         guards=[credentials.guard],
@@ -65,7 +66,7 @@ def create_app(db: Database) -> Litestar:
         template_config=templating.config(),
         # Programs mostly sit near the server, where compressing a large pull costs more than it saves.
         compression_config=CompressionConfig(
-            "gzip", gzip_compress_level=5, exclude=["^/api/", "^/v1/", "woff2$"]
+            "gzip", gzip_compress_level=5, exclude=["^/api/", "^/v1/", "^/mcp", "woff2$"]
         ),
         request_max_body_size=limits.BODY_BYTES,
         multipart_form_part_limit=2 * limits.TRACE_SAMPLE,

@@ -18,6 +18,7 @@ from evalshelf.rules.access import Caller
 from evalshelf.services import links
 from evalshelf.services.case_files import File
 from evalshelf.store.database import Database
+from evalshelf.web.credentials import bearer_of
 from evalshelf.web.form import Form
 
 M = TypeVar("M", bound=BaseModel)
@@ -33,6 +34,10 @@ class Call(Request[Any, Caller, State]):
     @property
     def caller(self) -> Caller:
         return self.auth
+
+    @property
+    def bearer(self) -> str:
+        return bearer_of(self) or ""
 
     @property
     def if_match(self) -> str | None:

@@ -27,11 +27,16 @@ async def guard(connection: Connection, handler: BaseRouteHandler) -> None:
         return
     writes = method not in ("GET", "HEAD")
     if (needs := handler.opt["needs"]) is PUBLIC:
-        if writes:
+        if writes and not handler.opt.get("any_site"):
             _check_same_site(connection)
         return
     caller = connection.scope["auth"] = await _identify(connection, writes)
     caller.require(*needs)
+
+
+def bearer_of(connection: Connection) -> str | None:
+    scheme, _, secret = connection.headers.get("authorization", "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else None
 
 
 def session_cookies(connection: Connection, token: str | None) -> list[Cookie]:
@@ -46,9 +51,8 @@ def session_cookies(connection: Connection, token: str | None) -> list[Cookie]:
 async def _identify(connection: Connection, writes: bool) -> Caller:
     headers, query, db = connection.headers, connection.query_params, connection.app.state.db
     place = Place(*(headers.get(f"x-{name}-id") or query.get(name) or None for name in Place._fields))
-    scheme, _, secret = headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer":
-        return await callers.with_key(db, secret.strip(), place)
+    if (secret := bearer_of(connection)) is not None:
+        return await callers.with_key(db, secret, place)
     if not (token := connection.cookies.get(SESSION_COOKIE)):
         raise Unauthorized("Sign in, or send an API key as 'Authorization: Bearer KEY'.")
     caller = await callers.with_session(db, token, place)

@@ -13,6 +13,7 @@ from evalshelf.formats.otlp import replies
 from evalshelf.services import links
 from evalshelf.web import otlp
 from evalshelf.web.call import Call
+from evalshelf.web.mcp import routes as mcp
 
 logger = logging.getLogger("evalshelf")
 
@@ -29,13 +30,15 @@ def answer(request: Request[Any, Any, Any], exception: Exception) -> Response[An
     if error.retry_after:
         headers["Retry-After"] = str(error.retry_after)
     if isinstance(error, Unauthorized):
-        headers["WWW-Authenticate"] = "Bearer"
+        # An MCP client learns here where to sign in.
+        where = f' resource_metadata="{str(call.base_url).rstrip("/")}{mcp.RESOURCE_METADATA}"'
+        headers["WWW-Authenticate"] = "Bearer" + (where if call.scope["path"] == mcp.PATH else "")
     path = call.scope["path"]
     if path.startswith("/v1/"):
         encoding = otlp.reply_encoding(call)
         content = replies.for_error(error.status, error.message, encoding)
         return Response(content, status_code=error.status, media_type=encoding, headers=headers)
-    if path.startswith(("/api/", "/healthz")):
+    if path.startswith(("/api/", "/healthz", "/.well-known/", mcp.PATH)):
         content = error.envelope().model_dump_json().encode()
         return Response(content, status_code=error.status, media_type="application/json", headers=headers)
     if isinstance(error, Unauthorized) and call.method == "GET" and not call.is_htmx:

@@ -31,9 +31,6 @@ def config() -> TemplateConfig[JinjaTemplateEngine]:
         lstrip_blocks=True,
     )
     filters = (
-        percent,
-        number,
-        signed,
         duration,
         ago,
         conversation,
@@ -42,7 +39,15 @@ def config() -> TemplateConfig[JinjaTemplateEngine]:
         typed_names,
         typed_value,
     )
-    shared = (wording.plural, wording.as_text, wording.shorten, wording.p_value)
+    shared = (
+        wording.plural,
+        wording.as_text,
+        wording.shorten,
+        wording.p_value,
+        wording.percent,
+        wording.number,
+        wording.signed,
+    )
     environment.filters.update({function.__name__: function for function in (*filters, *shared)}, quote=quote)
     environment.globals.update(
         asset=asset,
@@ -59,28 +64,6 @@ def config() -> TemplateConfig[JinjaTemplateEngine]:
 def asset(name: str) -> str:
     """The URL changes with the file, so that browsers can keep it."""
     return f"/static/{name}?v={crc32((assets.STATIC / name).read_bytes()):x}"
-
-
-def percent(share: float | None) -> str:
-    """Never rounds to 0% or 100%, which would hide the one case that differs."""
-    if share is None:
-        return "–"
-    if 0 < share < 0.001 or 0.999 < share < 1:
-        return "<0.1%" if share < 0.5 else ">99.9%"
-    return f"{share * 100:.1f}".removesuffix(".0") + "%"
-
-
-def number(value: float | None) -> str:
-    if value is None:
-        return "–"
-    if abs(value) >= 1e12 or 0 < abs(value) < 0.001:
-        return f"{value:.2g}".replace("-", "−")
-    return f"{value + 0:,.{1 if abs(value) >= 100 else 3}f}".rstrip("0").rstrip(".").replace("-", "−")
-
-
-def signed(value: float | None) -> str:
-    rounded = value and round(value, 9) + 0
-    return ("+" if rounded and rounded > 0 else "") + number(rounded)
 
 
 def duration(milliseconds: float | None) -> str:

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evalshelf.contracts.limits import MAX_INT
+from evalshelf.contracts.validation import clean
 from evalshelf.formats.messages import Said, decoded, find_messages
-from evalshelf.formats.otlp.model import Attributes, clean
+from evalshelf.formats.otlp.model import Attributes
 from evalshelf.rules.span_tree import Role
 from evalshelf.rules.wording import as_text, shorten
 

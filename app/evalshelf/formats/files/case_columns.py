@@ -6,9 +6,9 @@ from typing import Any
 from evalshelf.contracts import limits
 from evalshelf.contracts.cases import CaseField, ColumnMapping
 from evalshelf.contracts.errors import Invalid
+from evalshelf.contracts.validation import clean
 from evalshelf.formats.files.table import Shape, Table, plain
 from evalshelf.formats.messages import decoded
-from evalshelf.formats.otlp.model import clean
 
 # In an exported CSV, this column lists the row's cells that are written as JSON.
 JSON_CELLS = "json_cells"

@@ -6,14 +6,13 @@ from typing import Any
 
 from evalshelf.contracts.cases import Case, CaseField, ColumnMapping, Source
 from evalshelf.contracts.errors import Detail, Invalid
-from evalshelf.contracts.validation import parse
+from evalshelf.contracts.validation import clean, parse
 from evalshelf.formats.files import cells
 from evalshelf.formats.files.case_columns import CASE_FILE, JSON_CELLS, choose_columns, columns_found
 from evalshelf.formats.files.conversations import one_row_a_turn
 from evalshelf.formats.files.reader import read_table
 from evalshelf.formats.files.table import Row, Table, plain
 from evalshelf.formats.messages import decoded
-from evalshelf.formats.otlp.model import clean
 from evalshelf.rules.revisions import digest
 from evalshelf.rules.wording import plural
 
@@ -40,7 +39,10 @@ class CaseFile:
         return self.cases
 
 
-def read_case_file(data: bytes, filename: str, chosen: ColumnMapping | None = None) -> CaseFile:
+def read_case_file(
+    data: bytes, filename: str, chosen: ColumnMapping | None = None, source: Source = UPLOAD
+) -> CaseFile:
+    """`source` is for the cases that name none."""
     table = one_row_a_turn(read_table(data, filename, CASE_FILE))
     if not table.columns:
         table.check()
@@ -50,7 +52,7 @@ def read_case_file(data: bytes, filename: str, chosen: ColumnMapping | None = No
     mapping = choose_columns(table, chosen or {})
     file = CaseFile([clean(column) for column in table.columns], mapping, table.warnings)
     if "input" in mapping:
-        _read_rows(table, file)
+        _read_rows(table, file, source)
     else:
         table.report([Detail(field="input", message=f"no column was found for it. {columns_found(table)}")])
     if not file.cases and not table.problems:
@@ -59,7 +61,7 @@ def read_case_file(data: bytes, filename: str, chosen: ColumnMapping | None = No
     return file
 
 
-def _read_rows(table: Table, file: CaseFile) -> None:
+def _read_rows(table: Table, file: CaseFile, source: Source) -> None:
     lines: dict[str, int] = {}
     repeats: Counter[str] = Counter()
     skipped = 0
@@ -69,7 +71,7 @@ def _read_rows(table: Table, file: CaseFile) -> None:
             continue
         try:
             fields = _fields(row, file.mapping, table)
-            case = parse(Case, {"id": "?", "source": UPLOAD, **fields}, row.line)
+            case = parse(Case, {"id": "?", "source": source, **fields}, row.line)
         except Invalid as error:
             table.report(error.details)
             continue

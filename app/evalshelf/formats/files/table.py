@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.errors import Detail, Invalid
-from evalshelf.formats.otlp.model import clean
+from evalshelf.contracts.validation import clean
 
 
 @lru_cache(maxsize=4096)

@@ -6,8 +6,9 @@ from typing import Any, TypeVar
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.errors import BadData
+from evalshelf.contracts.validation import clean
 from evalshelf.formats.otlp import model
-from evalshelf.formats.otlp.model import Attributes, Batch, Event, Origin, RawLog, RawSpan, clean
+from evalshelf.formats.otlp.model import Attributes, Batch, Event, Origin, RawLog, RawSpan
 
 T = TypeVar("T")
 Json = dict[str, Any]

@@ -13,8 +13,9 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 from evalshelf.contracts.errors import BadData
+from evalshelf.contracts.validation import clean
 from evalshelf.formats.otlp import model
-from evalshelf.formats.otlp.model import Attributes, Batch, Event, Origin, RawLog, RawSpan, clean
+from evalshelf.formats.otlp.model import Attributes, Batch, Event, Origin, RawLog, RawSpan
 
 M = TypeVar("M", bound=Message)
 

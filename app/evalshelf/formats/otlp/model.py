@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from evalshelf.contracts.validation import UNSTORABLE_TEXT
 from evalshelf.rules.windows import END_OF_TIME
 
 Attributes = dict[str, Any]
@@ -53,10 +52,6 @@ class Batch(Generic[T]):
     items: list[T] = field(default_factory=list)
     # One reason for each item that was left out.
     rejected: list[str] = field(default_factory=list)
-
-
-def clean(text: str) -> str:
-    return text if text.isascii() and "\x00" not in text else UNSTORABLE_TEXT.sub("\ufffd", text)
 
 
 def finite(number: float) -> float | str:

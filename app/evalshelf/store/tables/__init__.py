@@ -15,6 +15,7 @@ from evalshelf.store.tables.accounts import (
     UserRow,
 )
 from evalshelf.store.tables.base import Authored, metadata, table
+from evalshelf.store.tables.oauth import GrantRow, OAuthClientRow, TokenRow
 from evalshelf.store.tables.runs import EvaluatorRow, OutputRow, RunRow, ScoreRow, TrialRow, UploadRow
 from evalshelf.store.tables.sets import CaseRow, RevisionRow, SetRow
 from evalshelf.store.tables.traces import ContentRow, OriginRow, SpanRow, TraceRow
@@ -25,9 +26,11 @@ __all__ = [
     "ContentRow",
     "DatasetRow",
     "EvaluatorRow",
+    "GrantRow",
     "KeyRow",
     "LoginAttemptRow",
     "MembershipRow",
+    "OAuthClientRow",
     "OriginRow",
     "OutputRow",
     "RevisionRow",
@@ -38,6 +41,7 @@ __all__ = [
     "SetupLinkRow",
     "SpanRow",
     "TenantRow",
+    "TokenRow",
     "TraceRow",
     "TrialRow",
     "UploadRow",

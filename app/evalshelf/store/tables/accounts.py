@@ -3,7 +3,7 @@
 from sqlalchemy import Index
 from sqlmodel import Field
 
-from evalshelf.contracts.accounts import Role, Scope
+from evalshelf.contracts.roles import Role, Scope
 from evalshelf.store.tables.base import DOCUMENT, NO_REUSE, Row, big, choice, key, owner, serial
 
 

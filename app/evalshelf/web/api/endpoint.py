@@ -13,10 +13,9 @@ from litestar import Response, route
 from litestar.handlers import HTTPRouteHandler
 from pydantic import BaseModel
 
-from evalshelf.contracts.base import Page, Paging
+from evalshelf.contracts.base import API, Page, Paging
 from evalshelf.rules.access import Permission
 from evalshelf.services.case_files import File
-from evalshelf.services.links import API
 from evalshelf.web.call import Call
 
 T = TypeVar("T")

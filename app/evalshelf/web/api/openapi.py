@@ -10,9 +10,9 @@ from typing import Any, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
+from evalshelf.contracts.base import API
 from evalshelf.contracts.errors import ErrorEnvelope
 from evalshelf.services.case_files import File
-from evalshelf.services.links import API
 from evalshelf.web.api.endpoint import Endpoint, Reply
 
 Schema = dict[str, Any]

@@ -1,6 +1,7 @@
 """Runs"""
 
-from evalshelf.contracts.base import Page
+from evalshelf.contracts.base import Items, Page
+from evalshelf.contracts.compare import Problem
 from evalshelf.contracts.runs import ResultsTarget, Run, RunQuery, RunScope, Trial, TrialQuery
 from evalshelf.services import results, runs, trials
 from evalshelf.services.case_files import File
@@ -43,6 +44,12 @@ async def delete_eval_run(call: Call, run_id: str, query: RunScope) -> None:
 async def list_trials(call: Call, run_id: str, query: TrialQuery) -> Page[Trial]:
     """With outputs and scores, ordered by case id."""
     return await trials.page(call.db, call.caller, run_id, query)
+
+
+@endpoint("GET", "/evals/runs/{run_id}/problems", "evals:read")
+async def list_run_problems(call: Call, run_id: str, query: RunScope) -> Items[Problem]:
+    """The reasons not to trust the run that need no baseline."""
+    return Items(items=await runs.problems_of(call.db, call.caller, run_id, query))
 
 
 @endpoint("GET", "/evals/runs/{run_id}/export", "evals:read")

@@ -6,6 +6,7 @@ from evalshelf.web.pages import (
     add_traces,
     cases,
     compare,
+    consent,
     evaluators,
     new_set,
     runs,
@@ -16,7 +17,20 @@ from evalshelf.web.pages import (
     uploads,
 )
 
-_MODULES = (sign_in, settings, sets, new_set, uploads, add_traces, cases, runs, compare, evaluators, traces)
+_MODULES = (
+    sign_in,
+    consent,
+    settings,
+    sets,
+    new_set,
+    uploads,
+    add_traces,
+    cases,
+    runs,
+    compare,
+    evaluators,
+    traces,
+)
 ROUTES = [
     value for module in _MODULES for value in vars(module).values() if isinstance(value, HTTPRouteHandler)
 ]

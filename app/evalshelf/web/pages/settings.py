@@ -6,8 +6,9 @@ from typing import get_args
 from litestar import Response, delete, get, post
 from litestar.response import Template
 
-from evalshelf.contracts.accounts import DEFAULT, Named, NewKey, NewMember, Role, RoleChange, Scope
-from evalshelf.services import datasets, keys, links, members
+from evalshelf.contracts.accounts import Named, NewKey, NewMember, RoleChange
+from evalshelf.contracts.roles import DEFAULT, Role, Scope
+from evalshelf.services import datasets, keys, links, members, oauth
 from evalshelf.web.call import Call
 from evalshelf.web.pages.responses import ADMIN, done, fragment, page
 
@@ -20,6 +21,7 @@ async def settings(request: Call) -> Template:
         "settings/page.html",
         keys=await keys.listed(db, caller) if caller.may("admin") else None,
         members=await members.listed(db, caller),
+        apps=await oauth.connected(db, caller),
         scopes=get_args(Scope),
         roles=get_args(Role),
     )

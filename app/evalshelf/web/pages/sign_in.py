@@ -6,8 +6,9 @@ from typing import Any
 from litestar import Response, get, post
 from litestar.response import Redirect, Template
 
-from evalshelf.contracts.accounts import DEFAULT, Credentials, FirstUser
+from evalshelf.contracts.accounts import Credentials, FirstUser
 from evalshelf.contracts.errors import EvalshelfError, Invalid, RateLimited, Unauthorized
+from evalshelf.contracts.roles import DEFAULT
 from evalshelf.services import links, sign_in
 from evalshelf.web.call import Call
 from evalshelf.web.credentials import PUBLIC, SESSION_COOKIE, session_cookies

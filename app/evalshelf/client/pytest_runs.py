@@ -1,0 +1,140 @@
+"""What the pytest plugin does once a test uses it: pulls sets, and records outcomes as runs."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import pytest
+
+from evalshelf.client import gating, reports
+from evalshelf.client.clients import Client
+from evalshelf.client.recorder import Recorder
+from evalshelf.client.scoring import finding_of
+from evalshelf.contracts.cases import Case
+from evalshelf.contracts.errors import EvalshelfError
+from evalshelf.contracts.runs import ResultsTarget, new_run_id
+from evalshelf.contracts.sets import EvalSet
+from evalshelf.contracts.validation import parse
+from evalshelf.rules import checks
+from evalshelf.rules.answers import describe, read_answer
+from evalshelf.rules.checks import Finding
+from evalshelf.rules.gate import Gate
+from evalshelf.rules.wording import printable
+
+
+@dataclass
+class EvalTrial:
+    case: Case
+    number: int
+    _place: dict[str, Any] = field(repr=False)
+    output: Any = None
+    tools_called: list[str] | None = None
+    _scores: dict[str, Finding] = field(default_factory=dict, repr=False)
+
+    def score(self, name: str, value: bool | float | str, explanation: str | None = None) -> None:
+        """Records a score beside the test's own outcome."""
+        self._scores[name] = finding_of({"score": value, "explanation": explanation})
+
+    def fresh(self) -> Self:
+        return type(self)(self.case.model_copy(deep=True), self.number, self._place)
+
+    def result(self, item: pytest.Item, call: pytest.CallInfo[None]) -> dict[str, Any]:
+        """A failed assertion is a failure, another exception a crash, and a broken fixture neither."""
+        error, own = call.excinfo.value if call.excinfo else None, dict[str, Any]()
+        if isinstance(error, pytest.skip.Exception):
+            finding = checks.skipped(str(error))
+        elif error and call.when == "setup":
+            finding = Finding(error=describe(error))
+        else:
+            finding = checks.verdict(error is None, describe(error) if error else None)
+            if error and not isinstance(error, AssertionError | pytest.fail.Exception):
+                own["agent_error"] = describe(error)
+        if self.output is not None or self.tools_called is not None:
+            try:
+                own |= vars(read_answer({"output": self.output, "tools_called": self.tools_called}))
+            except ValueError as unusable:
+                own["agent_error"] = str(unusable)
+        key = {"case_id": self.case.id, "trial": self.number}
+        rows = [
+            key | {"name": name} | found._asdict()
+            for name, found in {_evaluator(item): finding, **self._scores}.items()
+        ]
+        rows[0] |= own | {"latency_ms": round(call.duration * 1000, 1)}
+        return {"place": self._place, "rows": rows}
+
+
+def _evaluator(item: Any) -> str:
+    """The test's name, with its class and any other parameters, so that no test replaces another's score."""
+    shown = [
+        str(value if isinstance(value, str | int | float) else getattr(value, "__name__", name))
+        for name, value in item.callspec.params.items()
+        if name != "eval_trial"
+    ]
+    name = f"{item.cls.__name__}.{item.originalname}" if item.cls else item.originalname
+    return printable(f"{name}[{'-'.join(shown)}]" if shown else name)[:255]
+
+
+class Recording:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config, self._client = config, Client()
+        self._sets: dict[str, EvalSet] = {}
+        self._runs: dict[str, tuple[str, Recorder]] = {}
+        self._crashes: dict[tuple[str, str, int], str] = {}
+        self._failures: list[str] = []
+
+    def trials(self, set: str, trials: int = 1) -> dict[str, EvalTrial]:
+        """By test id."""
+        if set not in self._sets:
+            try:
+                self._sets[set] = self._client.get_eval_set(set)
+            except EvalshelfError as error:
+                raise pytest.Collector.CollectError(f"Cannot pull the set {set}: {error}") from None
+        pulled = self._sets[set]
+        place = {"agent": pulled.agent, "set": set, "set_revision": pulled.revision}
+        return {
+            case.id if trials == 1 else f"{case.id}-{number}": EvalTrial(case, number, place)
+            for case in pulled.cases
+            for number in range(trials)
+        }
+
+    def add(self, result: dict[str, Any]) -> None:
+        name, first = result["place"]["set"], result["rows"][0]
+        # A later score would clear the crash that another test of this trial saw.
+        trial = name, first["case_id"], first["trial"]
+        if crash := first.get("agent_error") or self._crashes.get(trial):
+            first["agent_error"] = self._crashes[trial] = crash
+        try:
+            self._recorder(result["place"]).add(result["rows"])
+        except EvalshelfError as error:
+            self._failures.append(error.message)
+
+    def finish(self, session: pytest.Session) -> list[str]:
+        """Returns the lines of the summary. A session that was cut short leaves its runs unfinished."""
+        lines = []
+        for run_id, recorder in self._runs.values():
+            try:
+                recorder.close()
+                if session.exitstatus == pytest.ExitCode.INTERRUPTED or session.shouldfail:
+                    lines.append(f"The run {run_id} is unfinished.")
+                    continue
+                run = self._client.finish_eval_run(run_id)
+                report = gating.report(
+                    self._client, run, gating.with_usual_baseline(self._client, run), Gate()
+                )
+                lines += [f"{run.set}: {reports.headline(report)}", report.url]
+            except EvalshelfError as error:
+                self._failures.append(error.message)
+        if self._failures:
+            lines.append(f"The results were not all recorded: {self._failures[0]}")
+            session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
+        self._client.close()
+        return list(map(printable, lines))
+
+    def _recorder(self, place: dict[str, Any]) -> Recorder:
+        name = place["set"]
+        if name not in self._runs:
+            chosen = self._config.getoption("evalshelf_run_id")
+            run_id = (f"{chosen}-{name}" if self._runs else chosen) if chosen else new_run_id()
+            version = self._config.getoption("evalshelf_version")
+            target = parse(ResultsTarget, place | {"version": version, "run_id": run_id})
+            self._runs[name] = run_id, Recorder(self._client, target)
+        return self._runs[name][1]

@@ -1,0 +1,108 @@
+"""Runs a function of the user's on every case of a set."""
+
+import asyncio
+import copy
+import inspect
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Self
+
+from evalshelf.client import user_code
+from evalshelf.client.clients import Client
+from evalshelf.client.recorder import Recorder
+from evalshelf.client.scoring import Check
+from evalshelf.client.tracing import Tracing
+from evalshelf.contracts.cases import Case
+from evalshelf.contracts.errors import Conflict, Invalid, NotFound
+from evalshelf.contracts.runs import ResultsTarget, Run
+from evalshelf.rules.answers import read_answer
+
+
+@dataclass
+class Plan:
+    """The trials that a run still lacks."""
+
+    target: ResultsTarget
+    run_id: str
+    todo: list[tuple[Case, int]]
+    done: int
+
+    @classmethod
+    def make(cls, client: Client, name: str, version: str, run_id: str, trials: int) -> Self:
+        try:
+            begun = client.get_eval_run(run_id)
+        except NotFound:
+            begun = None
+        if begun and (begun.set, begun.version, begun.set_exists) != (name, version, True):
+            raise Conflict(f"The run {run_id!r} is of {begun.version} on {begun.set}. Use another run id.")
+        pulled = client.get_eval_set(name, revision=begun.set_revision if begun else None)
+        if not pulled.cases:
+            raise Invalid(f"The set {name} has no cases.")
+        # A crashed trial is a finished one: trying it again would hide the crash.
+        done = {(trial.case_id, trial.trial) for trial in client.iter_trials(run_id)} if begun else set()
+        todo = [(case, n) for n in range(trials) for case in pulled.cases if (case.id, n) not in done]
+        agent = begun.agent if begun else pulled.agent
+        target = ResultsTarget(
+            agent=agent, version=version, set=name, run_id=run_id, set_revision=pulled.revision
+        )
+        return cls(target, run_id, todo, len(pulled.cases) * trials - len(todo))
+
+
+@dataclass
+class Runner:
+    function: Callable[..., Any]
+    checks: Sequence[Check]
+    concurrency: int
+    timeout: float
+    _tracing: Tracing = field(default_factory=Tracing)
+
+    def __post_init__(self) -> None:
+        names = [check.name for check in self.checks]
+        if twice := {name for name in names if names.count(name) > 1}:
+            raise Invalid(f"Two checks are named {min(twice)!r}, so one would replace the other's scores.")
+        try:
+            inspect.signature(self.function).bind("")
+        except TypeError as error:
+            raise Invalid(f"The target must take one argument, the case's input: {error}.") from None
+        except ValueError:
+            pass  # Some built-in functions do not say what they take.
+
+    def run(self, client: Client, plan: Plan, on_trial: Callable[[str | None], None]) -> Run:
+        """`on_trial` gets each finished trial's agent error, or None."""
+        with closing(Recorder(client, plan.target)) as recorder:
+            todo = iter(plan.todo)
+
+            async def work() -> None:
+                for case, number in todo:
+                    recorder.add(rows := await self._trial(case, number))
+                    on_trial(rows[0].get("agent_error"))
+
+            async def together() -> None:
+                await asyncio.gather(*(work() for _ in range(self.concurrency)))
+
+            asyncio.run(together())
+        self._tracing.flush()
+        return client.finish_eval_run(plan.run_id)
+
+    async def _trial(self, case: Case, number: int) -> list[dict[str, Any]]:
+        key, start = {"case_id": case.id, "trial": number}, time.perf_counter()
+        try:
+            with self._tracing.trial(case.id) as traced:
+                # A copy: agents append to a list of messages, and the next trial must not see that.
+                function = partial(self.function, copy.deepcopy(case.input))
+                answer = read_answer(await user_code.call(function, self.timeout))
+        except (user_code.Crash, ValueError) as error:
+            answer, outcome = None, {"agent_error": str(error)}
+        timing = {"latency_ms": round((time.perf_counter() - start) * 1000, 1), "trace_id": traced.trace_id}
+        if answer is None:
+            return [key | timing | outcome]
+        if answer.tools_called is None:
+            answer.tools_called = traced.tools()
+        rows = [key | timing | vars(answer)]
+        for check in self.checks:
+            finding = await check.apply(case, answer, self.timeout)
+            rows.append(key | {"name": check.name} | finding._asdict())
+        return rows

@@ -1,0 +1,79 @@
+"""Applies built-in checks and the user's own to an answer."""
+
+import copy
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from evalshelf.client import user_code
+from evalshelf.contracts.cases import Case
+from evalshelf.contracts.errors import Invalid
+from evalshelf.contracts.runs import ResultRow
+from evalshelf.contracts.validation import clean, parse
+from evalshelf.rules import checks
+from evalshelf.rules.answers import Answer
+from evalshelf.rules.checks import Finding
+from evalshelf.rules.wording import shorten
+
+_OFFERED = ("output", "reference", "input", "tools_called", "expected_tools", "metadata", "case")
+
+
+class Check:
+    def __init__(self, reference: str) -> None:
+        self.name = reference
+        self._own: Callable[..., Any] | None = None
+        if reference in checks.BUILT_IN:
+            return
+        if ":" not in reference:
+            raise Invalid(
+                f"There is no check {reference!r}. Use {', '.join(checks.BUILT_IN)} or MODULE:FUNCTION."
+            )
+        self.name, self._own = reference.rpartition(":")[2], user_code.load(reference)
+        self._wanted = _parameters(reference, self._own)
+
+    async def apply(self, case: Case, answer: Answer, timeout: float) -> Finding:
+        if self._own is None:
+            return checks.BUILT_IN[self.name](case, answer)
+        # Copies, so that a check cannot change what is recorded or what the next one sees.
+        offered = copy.deepcopy({**dict(case), **vars(answer), "case": case})
+        try:
+            function = partial(self._own, **{name: offered[name] for name in self._wanted})
+            returned = await user_code.call(function, timeout)
+        except user_code.Crash as crash:
+            if isinstance(crash.__cause__, AssertionError):
+                return checks.verdict(False, str(crash))
+            return Finding(error=str(crash))
+        return finding_of(returned)
+
+
+def finding_of(returned: Any) -> Finding:
+    """A truth value, a number, a label, or a dict with `score`, `label` and `explanation`."""
+    said = dict(returned) if isinstance(returned, dict) else {"score": returned}
+    score = said.get("score")
+    # NumPy's numbers and truth values become Python's.
+    score = said["score"] = (
+        score.item() if getattr(score, "shape", None) == () and score is not None else score
+    )
+    if isinstance(score, bool):
+        said |= {"score": float(score), "label": said.get("label") or checks.verdict(score).label}
+    elif isinstance(score, str):
+        said |= {"score": None, "label": score}
+    texts = {key: clean(str(said[key])) for key in ("label", "explanation") if said.get(key) is not None}
+    try:
+        row = parse(ResultRow, {"case_id": "?", "name": "?", "score": said["score"], **texts})
+    except Invalid:
+        return Finding(error=f"{shorten(clean(repr(returned)), 80)} is not a score.")
+    return Finding(row.score, row.label and shorten(row.label, 255), row.explanation)
+
+
+def _parameters(reference: str, function: Callable[..., Any]) -> list[str]:
+    wanted = []
+    for own in inspect.signature(function).parameters.values():
+        if own.kind is own.VAR_KEYWORD:
+            return list(_OFFERED)
+        if own.name in _OFFERED:
+            wanted.append(own.name)
+        elif own.default is own.empty:
+            raise Invalid(f"{reference} takes {own.name!r}. A check can take: {', '.join(_OFFERED)}.")
+    return wanted

@@ -1,0 +1,77 @@
+"""Gives each trial a trace of its own, if the agent uses the OpenTelemetry SDK, and reads its tools."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from evalshelf.formats.conventions import to_node
+from evalshelf.formats.otlp.model import Origin, RawSpan
+from evalshelf.rules.span_tree import SpanTree
+
+
+@dataclass
+class TrialTrace:
+    trace_id: str | None = None
+    # The SDK's finished spans.
+    spans: list[Any] = field(default_factory=list)
+
+    def tools(self) -> list[str] | None:
+        """None if the agent made no spans, which says nothing of its tools."""
+        if len(self.spans) < 2:
+            return None
+        tree = SpanTree([to_node(_raw(span)) for span in self.spans])
+        return tree.exchange(tree.main_agent() or tree.walk[0][0]).tools
+
+
+class Tracing:
+    def __init__(self) -> None:
+        self._open: dict[int, TrialTrace] = {}
+        self._provider: Any = None
+
+    @contextmanager
+    def trial(self, case_id: str) -> Iterator[TrialTrace]:
+        traced = TrialTrace()
+        if not self._attach():
+            yield traced
+            return
+        empty = sys.modules["opentelemetry.context"].Context()
+        span = self._provider.get_tracer("evalshelf").start_span(f"trial {case_id}", context=empty)
+        number = span.get_span_context().trace_id
+        if span.is_recording():
+            traced.trace_id, self._open[number] = f"{number:032x}", traced
+        try:
+            with sys.modules["opentelemetry.trace"].use_span(span, end_on_exit=True):
+                yield traced
+        finally:
+            self._open.pop(number, None)
+
+    def flush(self) -> None:
+        if self._provider:
+            self._provider.force_flush(10_000)
+
+    def _attach(self) -> bool:
+        """Asks at every trial, since an agent may set its provider up on first use."""
+        if self._provider is None and "opentelemetry.sdk.trace" in sys.modules:
+            from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
+            from opentelemetry.trace import get_tracer_provider
+
+            trials = self._open
+
+            class Collector(SpanProcessor):
+                def on_end(self, span: ReadableSpan) -> None:
+                    if span.context and (traced := trials.get(span.context.trace_id)):
+                        traced.spans.append(span)
+
+            if hasattr(provider := get_tracer_provider(), "add_span_processor"):
+                provider.add_span_processor(Collector())
+                self._provider = provider
+        return self._provider is not None
+
+
+def _raw(span: Any) -> RawSpan:
+    parent = f"{span.parent.span_id:016x}" if span.parent else None
+    ids = f"{span.context.trace_id:032x}", f"{span.context.span_id:016x}", parent
+    origin = Origin(dict(span.resource.attributes), {})
+    return RawSpan(*ids, span.name, span.start_time, span.end_time, None, dict(span.attributes), [], origin)

@@ -1,0 +1,72 @@
+"""OAuth clients, grants and tokens."""
+
+from typing import Any, NamedTuple, cast
+
+from sqlalchemy import exists, select
+
+from evalshelf.contracts.oauth import TokenKind
+from evalshelf.contracts.roles import Scope
+from evalshelf.store import sql
+from evalshelf.store.database import Tx
+from evalshelf.store.tables import GrantRow, OAuthClientRow, TokenRow, table
+
+clients, grants, tokens = table(OAuthClientRow), table(GrantRow), table(TokenRow)
+
+
+class Token(NamedTuple):
+    grant_id: int
+    scopes: list[Scope]
+    expires_at: int
+    spent: bool
+    client_id: str
+    user_id: int
+    tenant_id: int
+    request: dict[str, Any]
+
+
+async def add_client(tx: Tx, values: sql.Values, unused_kept: int) -> None:
+    unused = select(clients.c.id).where(~exists().where(grants.c.client_id == clients.c.id))
+    oldest = unused.order_by(clients.c.created_at.desc()).offset(unused_kept)
+    await tx.execute(clients.delete().where(clients.c.id.in_(oldest)))
+    await sql.add(tx, clients, values)
+
+
+async def client(tx: Tx, client_id: str) -> OAuthClientRow | None:
+    return cast(OAuthClientRow | None, await sql.first(tx, clients.select().where(clients.c.id == client_id)))
+
+
+async def add_grant(tx: Tx, values: sql.Values) -> GrantRow:
+    return cast(GrantRow, await sql.add(tx, grants, values))
+
+
+async def grants_of(tx: Tx, user_id: int, tenant_id: int) -> list[Any]:
+    query = select(grants.c.id, clients.c.name, grants.c.scopes, grants.c.created_at).join(clients)
+    own = grants.c.user_id == user_id, grants.c.tenant_id == tenant_id
+    return await sql.every(tx, query.where(*own).order_by(grants.c.id))
+
+
+async def end_grant(tx: Tx, grant_id: int) -> None:
+    await tx.execute(grants.delete().where(grants.c.id == grant_id))
+
+
+async def end_grants_of(tx: Tx, user_id: int) -> None:
+    await tx.execute(grants.delete().where(grants.c.user_id == user_id))
+
+
+async def add_token(tx: Tx, values: sql.Values, now: int) -> None:
+    await sql.add(tx, tokens, {**values, "spent": False})
+    await tx.execute(tokens.delete().where(tokens.c.expires_at < now))
+    await tx.execute(grants.delete().where(~exists().where(tokens.c.grant_id == grants.c.id)))
+
+
+async def token(tx: Tx, token_hash: str, kind: TokenKind, now: int) -> Token | None:
+    columns = [(tokens if name in tokens.c else grants).c[name] for name in Token._fields]
+    own = tokens.c.token_hash == token_hash, tokens.c.kind == kind, tokens.c.expires_at > now
+    row = await sql.first(tx, select(*columns).join_from(tokens, grants).where(*own))
+    return Token._make(row) if row else None
+
+
+async def spend(tx: Tx, token_hash: str) -> bool:
+    """False if it was spent before."""
+    unspent = tokens.update().where(tokens.c.token_hash == token_hash, ~tokens.c.spent)
+    return (await tx.execute(unspent.values(spent=True))).rowcount == 1

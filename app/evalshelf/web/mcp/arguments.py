@@ -1,0 +1,71 @@
+"""The tools' arguments: the API's contracts, and where to apply them."""
+
+from typing import TypeVar
+
+from pydantic import BaseModel, Field
+
+from evalshelf.contracts import limits
+from evalshelf.contracts.base import Input
+from evalshelf.contracts.cases import AppendCases, Cases
+from evalshelf.contracts.compare import CompareQuery, SaveRegressions
+from evalshelf.contracts.runs import ResultRow, ResultsTarget, RunQuery
+from evalshelf.contracts.sets import NewSet, Pull, SetFields, SetQuery
+from evalshelf.contracts.traces import TraceChoice
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class Where(Input):
+    tenant: str | None = Field(default=None, description="Default: the credential's own.")
+    dataset: str = Field(min_length=1, description="The partition that holds the sets. Usually 'default'.")
+
+    def part(self, contract: type[M], **more: object) -> M:
+        """The arguments that were given for one of the API's contracts."""
+        given = self.model_fields_set & contract.model_fields.keys()
+        return contract(**{name: getattr(self, name) for name in given}, **more)
+
+
+class OneSet(Where):
+    name: str = Field(description="The eval set's name.")
+
+
+class ListSets(SetQuery, Where):
+    pass
+
+
+class GetSet(Pull, OneSet):
+    offset: int = Field(default=0, ge=0, description="How many cases to skip.")
+    limit: int = Field(default=200, ge=1, le=1000)
+
+
+class CreateSet(NewSet, Where):
+    pass
+
+
+class ReplaceSet(SetFields, OneSet):
+    cases: Cases = Field(description="Every case that the set should hold, in order.")
+
+
+class AppendToSet(AppendCases, OneSet):
+    pass
+
+
+class AppendTraces(TraceChoice, OneSet):
+    start: str = Field(default="now-7d", alias="from", description="RFC 3339, or relative such as now-24h.")
+    end: str = Field(default="now", alias="to")
+
+
+class ListRuns(RunQuery, Where):
+    pass
+
+
+class CompareRuns(CompareQuery, Where):
+    pass
+
+
+class UploadResults(ResultsTarget, Where):
+    results: list[ResultRow] = Field(min_length=1, max_length=limits.RESULT_ROWS)
+
+
+class SaveRegressed(SaveRegressions, Where):
+    pass

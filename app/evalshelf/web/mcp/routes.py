@@ -1,0 +1,37 @@
+"""Hands MCP and OAuth requests to the SDK."""
+
+from typing import Any
+
+from litestar import asgi
+from litestar.types import Receive, Scope, Send
+
+from evalshelf.services import callers
+from evalshelf.web.call import Call
+from evalshelf.web.credentials import PUBLIC
+
+PATH = "/mcp"
+RESOURCE_METADATA = f"/.well-known/oauth-protected-resource{PATH}"
+_OAUTH = ["/.well-known/oauth-authorization-server", "/authorize", "/token", "/register", "/revoke"]
+
+
+# The guard binds a caller to one dataset, and here each tool call names its own.
+@asgi(PATH, needs=PUBLIC, copy_scope=True)
+async def mcp(scope: Scope, receive: Receive, send: Send) -> None:
+    call = Call(scope)
+    await callers.check_bearer(call.db, call.bearer)
+    from evalshelf.web.mcp import server
+
+    await server.answer(scope, receive, send)
+
+
+# These take no cookie, and clients that run in a browser call them from their own site.
+@asgi([RESOURCE_METADATA, *_OAUTH], needs=PUBLIC, any_site=True, copy_scope=True)
+async def oauth(scope: Scope, receive: Receive, send: Send) -> None:
+    from evalshelf.web.mcp import authorisation
+
+    call = Call(scope)
+    app: Any = authorisation.app(call.db, str(call.base_url).rstrip("/"), PATH)
+    await app(scope, receive, send)
+
+
+ROUTES = [mcp, oauth]

@@ -1,0 +1,151 @@
+"""The MCP tools. A function's docstring is what the model reads."""
+
+import inspect
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, get_type_hints
+
+from pydantic import BaseModel
+
+from evalshelf.contracts.compare import CompareQuery, SaveRegressions
+from evalshelf.contracts.runs import ResultsTarget
+from evalshelf.contracts.sets import NewSet, SetReplacement
+from evalshelf.contracts.traces import FromTraces, Range
+from evalshelf.rules.access import Caller, Permission
+from evalshelf.services import cases, compare, from_traces, regressions, results, runs, sets
+from evalshelf.services.case_files import File
+from evalshelf.store.database import Database
+from evalshelf.web.mcp import arguments
+
+Result = dict[str, Any]
+Function = Callable[[Database, Caller, Any], Awaitable[Result]]
+
+
+@dataclass(frozen=True)
+class Tool:
+    function: Function
+    needs: tuple[Permission, ...]
+    destructive: bool
+    description: str
+    arguments: type[BaseModel]
+
+
+TOOLS: dict[str, Tool] = {}
+
+
+def _tool(*needs: Permission, destructive: bool = False) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        description = " ".join((inspect.getdoc(function) or "").split())
+        given = get_type_hints(function)["given"]
+        TOOLS[function.__name__] = Tool(function, needs, destructive, description, given)
+        return function
+
+    return register
+
+
+def _shown(contract: BaseModel) -> Result:
+    """Without links to HTTP routes, which a model cannot follow."""
+    nested = {name: {"__all__": {"links"}} for name in ("items", "results")}
+    unlinked: Any = {"links": True, "baseline_run": {"links"}, "candidate_run": {"links"}, **nested}
+    return contract.model_dump(mode="json", exclude=unlinked)
+
+
+def _paged(result: Result, page: int, limit: int) -> Result:
+    return {
+        "count": result["count"],
+        "has_more": page * limit < result["count"],
+        "results": result["results"],
+    }
+
+
+@_tool("evals:read")
+async def list_eval_sets(db: Database, caller: Caller, given: arguments.ListSets) -> Result:
+    """Lists the eval sets of a dataset, with each one's agent and number of cases, but not its cases."""
+    return _shown(await sets.listed(db, caller, given))
+
+
+@_tool("evals:read")
+async def get_eval_set(db: Database, caller: Caller, given: arguments.GetSet) -> Result:
+    """Returns a set and one page of its cases, in order. While has_more is true, call it again with offset
+    raised by returned, and with the revision of the first page."""
+    header, documents = await sets.pull(db, caller, given.name, given)
+    page = documents[given.offset : given.offset + given.limit]
+    return _shown(header) | {
+        "total_cases": len(documents),
+        "offset": given.offset,
+        "returned": len(page),
+        "has_more": given.offset + len(page) < len(documents),
+        "cases": [json.loads(document) for document in page],
+    }
+
+
+@_tool("evals:write")
+async def create_eval_set(db: Database, caller: Caller, given: arguments.CreateSet) -> Result:
+    """Creates a set of test cases for one agent. Each case needs a unique id and an input. Fails if the name
+    is taken: use append_eval_cases to add to a set."""
+    return _shown((await sets.create(db, caller, given.part(NewSet))).header)
+
+
+@_tool("evals:write", destructive=True)
+async def replace_eval_set(db: Database, caller: Caller, given: arguments.ReplaceSet) -> Result:
+    """Replaces the agent, the description and every case of an existing set. Cases that are left out are
+    removed, so to add cases use append_eval_cases."""
+    return _shown((await sets.replace(db, caller, given.name, given.part(SetReplacement))).header)
+
+
+@_tool("evals:write", destructive=True)
+async def delete_eval_set(db: Database, caller: Caller, given: arguments.OneSet) -> Result:
+    """Deletes a set with its history. This cannot be undone, so ask the user first. Its runs stay."""
+    await sets.delete(db, caller, given.name)
+    return {"deleted": given.name}
+
+
+@_tool("evals:write")
+async def append_eval_cases(db: Database, caller: Caller, given: arguments.AppendToSet) -> Result:
+    """Adds cases to the end of a set. Ids that it already holds are reported and left as they are."""
+    return _shown(await cases.append(db, caller, given.name, given))
+
+
+@_tool("evals:write", "traces:read")
+async def append_eval_cases_from_traces(
+    db: Database, caller: Caller, given: arguments.AppendTraces
+) -> Result:
+    """Adds one case for each matching production trace that the set lacks, newest first. Try dry_run first
+    to see them. failing_evaluator keeps only traces that this evaluator failed, and also needs logs:read. A
+    filter is like {"field": "deployment.environment", "op": "eq", "value": "prod"}."""
+    any_time = given.trace_ids and not given.model_fields_set & {"start", "end"}
+    wanted = given.part(FromTraces, range=None if any_time else Range(start=given.start, end=given.end))
+    return _shown(await from_traces.add(db, caller, given.name, wanted))
+
+
+@_tool("evals:read")
+async def list_eval_runs(db: Database, caller: Caller, given: arguments.ListRuns) -> Result:
+    """Lists runs, newest first, with each evaluator's pass rate. To tell whether one is worse than another,
+    use compare_eval_runs: two pass rates alone cannot tell a regression from noise."""
+    return _paged(_shown(await runs.page(db, caller, given)), given.page, given.limit)
+
+
+@_tool("evals:read")
+async def compare_eval_runs(db: Database, caller: Caller, given: arguments.CompareRuns) -> Result:
+    """Says whether the candidate run is worse than the baseline. Read verdict, summary and problems first:
+    'unclear' means that the change could be noise, not that it is safe. Cases come regressions first."""
+    result = _shown(await compare.runs(db, caller, given.part(CompareQuery)))
+    return result | {"cases": _paged(result["cases"], given.page, given.limit)}
+
+
+@_tool("evals:write", destructive=True)
+async def upload_eval_results(db: Database, caller: Caller, given: arguments.UploadResults) -> Result:
+    """Records a run of one agent version on a set. Send a row for each case and evaluator, with case_id, name
+    and a score from 0 to 1, a label or an error. Report a crash or timeout as agent_error; never leave it
+    out. With an existing run_id, rows are added, and replace scores of the same case, trial and name."""
+    rows = "\n".join(row.model_dump_json(exclude_none=True) for row in given.results)
+    return _shown(
+        await results.upload(db, caller, given.part(ResultsTarget), File("results.jsonl", rows.encode()))
+    )
+
+
+@_tool("evals:read", "evals:write")
+async def save_regressed_cases(db: Database, caller: Caller, given: arguments.SaveRegressed) -> Result:
+    """Creates a new set of the cases that regressed between two runs, to rerun while fixing them."""
+    return _shown((await regressions.save(db, caller, given.part(SaveRegressions))).header)

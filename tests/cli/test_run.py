@@ -1,0 +1,158 @@
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+
+from tests.support.api import cases, run_path
+from tests.support.server import COMMAND
+from tests.support.waiting import until
+
+RUN = "evals run core --version v1 --run-id r --target"
+
+
+def by_case(api):
+    return {trial["case_id"]: trial for trial in api.trials("r")}
+
+
+def said(trial):
+    return {score["name"]: score["error"] or score["label"] or score["value"] for score in trial["scores"]}
+
+
+@pytest.mark.parametrize(
+    ("kind", "sleep"), [("def", "time.sleep(600)"), ("async def", "await asyncio.sleep(600)")]
+)
+def test_crashes_and_timeouts_are_agent_errors_and_the_run_goes_on(cli, api, tmp_path, kind, sleep):
+    names = ["hangs", "raises", "exits", "odd", "huge", "fine"]
+    api.create([{"id": name, "input": name, "reference": "fine"} for name in names])
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app" / "bot.py").write_text(f"""
+import asyncio, sys, time
+{kind} answer(text):
+    print("chatter")
+    if text == "hangs": {sleep}
+    if text == "raises": raise KeyError("order")
+    if text == "exits": sys.exit(4)
+    return {{"odd": {{"n": float("nan"), "t": "\\0", "o": {{1}}}}, "huge": "x" * 5_000_000}}.get(text, text)
+""")
+    done = cli(f"{RUN} app.bot:answer --check exact --timeout 3 --concurrency 1 --json")
+    run = json.loads(done.stdout)["run"]
+    assert (run["status"], run["agent_errors"], run["passes"], run["failures"]) == ("completed", 4, 1, 5)
+    assert {name: trial["agent_error"] for name, trial in by_case(api).items()} == {
+        "hangs": "Timed out after 3 s",
+        "raises": "KeyError: 'order'",
+        "exits": "SystemExit: 4",
+        "huge": "The answer is larger than the limit of 4 MiB.",
+        "odd": None,
+        "fine": None,
+    }
+
+
+def test_own_checks_and_trials(cli, api, tmp_path):
+    api.create([{"id": "a", "input": ["hi"], "reference": "r", "expected_tools": ["find"]}])
+    (tmp_path / "bot.py").write_text("""
+def answer(messages):
+    messages.append("more")
+    return {"output": len(messages), "tools_called": ["greet", "find"]}
+def truth(output, reference): return output == 2 and reference == "r"
+async def graded(case, **rest): return {"score": 0.25, "explanation": case.id}
+def asserts(output): assert output == 3
+def broken(output): return 1 / 0
+def silent(output): pass
+""")
+    checks = [f"--check bot:{name}" for name in ("truth", "graded", "asserts", "broken", "silent")]
+    cli(f"{RUN} bot:answer --trials 3 --check tools --check tools:exact {' '.join(checks)}")
+    assert [said(trial) for trial in api.trials("r")] == 3 * [
+        {
+            "truth": "pass",
+            "graded": 0.25,
+            "asserts": "fail",
+            "broken": "ZeroDivisionError: division by zero",
+            "silent": "None is not a score.",
+            "tools": "pass",
+            "tools:exact": "fail",
+        }
+    ]
+
+
+def test_trials_run_side_by_side(cli, api, tmp_path):
+    api.create(cases(*"abcdefgh"))
+    (tmp_path / "bot.py").write_text(
+        "import threading\nall = threading.Barrier(8)\nanswer = lambda _: all.wait()"
+    )
+    cli(f"{RUN} bot.py:answer --concurrency 8 --timeout 20")
+    assert sorted(trial["output"] for trial in api.trials("r")) == list(range(8))
+
+
+@pytest.mark.parametrize(
+    ("flags", "says"),
+    [
+        ("nope:answer", "No module named 'nope'"),
+        ("bot", "MODULE:FUNCTION"),
+        ("bot:two", "one argument"),
+        ("bot:answer --check exactly", "no check 'exactly'"),
+        ("bot:answer --check bot:two", "A check can take: output"),
+    ],
+)
+def test_mistakes_are_named_before_a_run_begins(cli, api, tmp_path, flags, says):
+    api.create(cases("a"))
+    (tmp_path / "bot.py").write_text("answer = lambda text: text\ntwo = lambda a, b: 1")
+    assert says in cli(f"{RUN} {flags}", code=2).stderr
+    assert api.get(run_path("r")).status_code == 404
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_resumes_on_its_own_revision(cli, api, tmp_path, stop):
+    api.create(cases("a", "b", "c"))
+    (tmp_path / "bot.py").write_text("""
+import os, time
+def answer(text):
+    with open("calls", "a") as calls: calls.write(text[-1])
+    if text[-1] == "c" and os.environ.get("HANG"): time.sleep(600)
+    return text
+""")
+    command = [COMMAND, *RUN.split(), "bot:answer", "--concurrency", "1"]
+    env, calls = os.environ | cli.env | {"HANG": "1"}, tmp_path / "calls"
+    options = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, env=env, cwd=tmp_path, **options) as process:
+        until(lambda: calls.exists() and calls.read_text() == "abc")
+        process.send_signal(stop)
+        assert process.wait(60) == 130 and b"--run-id 'r'" in process.stderr.read()
+    assert (list(by_case(api)), api.run("r")["status"]) == (["a", "b"], "in_progress")
+
+    api.edit("c", input="Edited x")
+    cli(f"{RUN} bot:answer")
+    assert (calls.read_text(), api.run("r")["status"], api.run("r")["set_revision"]) == (
+        "abcc",
+        "completed",
+        1,
+    )
+    assert "another run id" in cli(f"{RUN} bot:answer --version v2", code=3).stderr
+
+
+@pytest.mark.parametrize("kind", ["def", "async def"])
+def test_a_traced_agent_links_each_trial_and_shows_its_tools(cli, api, tmp_path, kind):
+    api.create([{"id": name, "input": name, "expected_tools": ["find"]} for name in ("find", "guess")])
+    (tmp_path / "bot.py").write_text(f"""
+from opentelemetry import trace
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.sdk.trace import TracerProvider, export
+provider = TracerProvider()
+provider.add_span_processor(export.BatchSpanProcessor(OTLPSpanExporter()))
+trace.set_tracer_provider(provider)
+span = trace.get_tracer("bot").start_as_current_span
+{kind} answer(text):
+    with span("agent", attributes={{"gen_ai.operation.name": "invoke_agent"}}):
+        with span("tool", attributes={{"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": text}}):
+            return "done"
+""")
+    exporter = {
+        "OTEL_EXPORTER_OTLP_ENDPOINT": cli.env["EVALSHELF_URL"],
+        "OTEL_EXPORTER_OTLP_HEADERS": f"Authorization=Bearer%20{api.key}",
+    }
+    cli(f"{RUN} bot:answer --check tools", env=cli.env | exporter)
+    for name, label in (("find", "pass"), ("guess", "fail")):
+        trial = by_case(api)[name]
+        assert said(trial) == {"tools": label}
+        assert trial["tools_called"] == api.trace(trial["trace_id"])["tools"] == [name]

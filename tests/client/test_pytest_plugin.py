@@ -1,0 +1,69 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.api import run_path
+
+SUITE = """
+import pytest
+
+@pytest.fixture
+def judge(eval_case):
+    if eval_case.id == "fixture": raise RuntimeError("no judge")
+
+@pytest.mark.evalshelf("core", trials=2)
+def test_answer(eval_case, eval_trial, judge):
+    if eval_case.id == "crash": raise TimeoutError("slow")
+    if eval_case.id == "skip": pytest.skip("later")
+    eval_trial.output = eval_case.input
+    eval_trial.score("length", 0.75, "Short")
+    assert eval_trial.output == "right"
+
+@pytest.mark.evalshelf("core")
+def test_other(eval_case):
+    pass
+
+def test_plain():
+    pass
+"""
+
+
+def run_pytest(folder, suite, env, *flags):
+    (folder / "test_agent.py").write_text(suite)
+    command = [sys.executable, "-m", "pytest", "-q", *flags]
+    return subprocess.run(command, cwd=folder, env=os.environ | env, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("flags", [[], ["-n", "2"]])
+def test_outcomes_become_one_run(tenant, api, tmp_path, flags):
+    api.create([{"id": name, "input": name} for name in ("right", "wrong", "crash", "skip", "fixture")])
+    done = run_pytest(tmp_path, SUITE, tenant.env(), "--evalshelf-run-id=r", "--evalshelf-version=v2", *flags)
+    assert "4 failed, 8 passed, 2 skipped, 2 errors" in done.stdout and "/evals/runs/r" in done.stdout
+    run = api.run("r")
+    assert [run[key] for key in ("version", "status", "trials", "agent_errors")] == ["v2", "completed", 10, 2]
+    figures = {own["name"]: (own["passes"], own["failures"], own["errors"]) for own in run["evaluators"]}
+    assert figures == {"test_answer": (2, 4, 2), "length": (4, 2, 0), "test_other": (4, 2, 0)}
+    assert api.trials("r", case_id="wrong")[0]["output"] == "wrong"
+
+
+def test_recording_can_be_off_and_cannot_fail_in_silence(tenant, api, tmp_path):
+    api.create([{"id": "right", "input": "right"}])
+    env = tenant.env("evals:read")
+    assert run_pytest(tmp_path, SUITE, env, "--evalshelf-no-record", "--evalshelf-run-id=r").returncode == 0
+    assert api.get(run_path("r")).status_code == 404
+    refused = run_pytest(tmp_path, SUITE, env)
+    assert refused.returncode == 3 and "lacks the scope evals:write" in refused.stdout
+    assert "Cannot pull the set nope" in run_pytest(tmp_path, SUITE.replace("core", "nope"), env).stdout
+
+
+def test_a_project_that_does_not_use_it_loads_nothing(tmp_path):
+    suite = """
+import sys
+def test_light():
+    own = {name for name in sys.modules if name.startswith("evalshelf")}
+    assert own == {"evalshelf", "evalshelf.client", "evalshelf.client.pytest_plugin"}
+"""
+    done = run_pytest(tmp_path, suite, {})
+    assert done.returncode == 0 and "evalshelf" not in done.stdout

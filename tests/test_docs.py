@@ -1,0 +1,68 @@
+"""The manual's examples run, and it names every command and setting."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+import yaml
+
+from evalshelf.cli.main import main
+from tests.support.data import ROOT
+
+MANUAL = "\n".join(page.read_text() for page in sorted((ROOT / "docs").glob("*.md")))
+
+
+@pytest.mark.parametrize("page", ["cli.md", "python.md"])
+def test_examples_run(page, tenant, tmp_path):
+    """A block whose fence names a file is saved. Shell lines exit with 0, unless they say otherwise."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = os.environ | tenant.env() | {"PATH": path, "GITHUB_STEP_SUMMARY": "summary.md", "VERSION": "main"}
+    ran = 0
+    for language, name, text in re.findall(
+        r"^```(\w+) ?(\S*)\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.S | re.M
+    ):
+        lines = text.replace("\\\n", "").splitlines() if language == "sh" else []
+        if language == "yaml" and name.startswith(".github"):
+            steps = yaml.safe_load(text)["jobs"]["evals"]["steps"]
+            lines = [step["run"] for step in steps if step.get("run", "").startswith("evalshelf")]
+            assert lines
+        elif name:
+            (tmp_path / name).write_text(text)
+        for line in lines:
+            done = subprocess.run(["bash", "-c", line], cwd=tmp_path, env=env, capture_output=True, text=True)
+            assert done.returncode == line.endswith("# exits 1"), line + done.stdout + done.stderr
+            ran += 1
+    assert ran >= 2
+
+
+def commands(command, line):
+    if not isinstance(command, click.Group):
+        yield line, command
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from commands(inner, f"{line} {name}".strip())
+
+
+def test_every_command_and_flag_is_documented():
+    missing = []
+    for line, command in commands(main, ""):
+        flags = [own.opts[0] for own in command.params if isinstance(own, click.Option) and not own.hidden]
+        missing += [name for name in (line, *flags) if not re.search(rf"{name}(?![\w-])", MANUAL)]
+    assert missing == []
+
+
+def test_every_setting_is_documented():
+    source = "\n".join(file.read_text() for file in (ROOT / "app").rglob("*.py"))
+    assert {name for name in re.findall(r"\bEVALSHELF_[A-Z_]+\b", source) if name not in MANUAL} == set()
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w -]", "", own).lower().replace(" ", "-") for own in headings]
