@@ -49,7 +49,7 @@ def sign_in(new_page, tenant):
     def signed_in(role="admin", **options):
         page = new_page(tenant.server.url, **options)
         page.email = tenant.user(role)
-        page.goto("/")
+        page.goto(f"/?tenant={tenant.name}" if role == "instance_admin" else "/")
         page.get_by_label("Email").fill(page.email)
         page.get_by_label("Password").fill(PASSWORD)
         page.get_by_role("button", name="Sign in").click()

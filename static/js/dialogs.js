@@ -16,7 +16,7 @@ document.addEventListener("click", ({ target }) => {
 document.addEventListener(
   "close",
   ({ target }) => {
-    if (target.querySelector("[data-reload]")) location.reload();
+    if (target.matches("[data-reload], :has([data-reload])")) location.reload();
     else if (target.parentElement === holder) target.remove();
   },
   true,

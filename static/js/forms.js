@@ -54,6 +54,8 @@ document.addEventListener("click", ({ target }) => {
     form.querySelector("#file-preview")?.replaceChildren();
   } else if (control.matches("[data-untick]")) {
     for (const tick of form.querySelectorAll(control.dataset.untick)) tick.checked = false;
+  } else if (control.matches("[data-fill]")) {
+    for (const [name, value] of Object.entries(JSON.parse(control.dataset.fill))) form.elements[name].value = value;
   } else if (control.matches("[data-add-row]")) {
     const row = form.querySelector("template").content.firstElementChild.cloneNode(true);
     control.parentElement.before(row);

@@ -39,7 +39,21 @@ document.addEventListener("click", ({ target }) => {
 
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") document.querySelector(".menu[open]")?.removeAttribute("open");
+  if (event.key === "Escape" && event.target.matches("[data-keys]")) event.target.blur();
   if (event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
   if (event.target.closest("input, select, textarea, dialog")) return;
-  document.querySelector(`[data-keys~="${CSS.escape(event.key)}"]`)?.click();
+  const target = document.querySelector(`[data-keys~="${CSS.escape(event.key)}"]`);
+  // A held key must not score a whole run unseen.
+  if (!target || (event.repeat && target.form)) return;
+  event.preventDefault();
+  if (target.matches("input, textarea")) target.focus();
+  else target.click();
+});
+
+// A job has ended, so the figures around it are out of date. An open dialog holds the reload back.
+document.addEventListener("htmx:load", ({ target }) => {
+  if (!target.matches("[data-stale]")) return;
+  const dialog = document.querySelector("dialog[open]");
+  if (dialog) dialog.dataset.reload = "";
+  else location.reload();
 });

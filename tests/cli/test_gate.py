@@ -61,7 +61,7 @@ def test_a_missing_baseline_is_an_error_and_the_results_are_kept(cli, api):
 )
 def test_wrong_usage_is_known_before_anything_is_stored(cli, flags):
     cli(f"{UPLOAD} {flags}", input=jsonl(failing(0)), code=2)
-    assert json.loads(cli("evals runs --json").stdout)["count"] == 1
+    assert len(json.loads(cli("evals runs --json").stdout)["results"]) == 1
 
 
 def test_a_key_that_only_writes_can_upload_but_not_gate(cli, tenant):

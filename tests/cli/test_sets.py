@@ -116,7 +116,7 @@ def test_where_the_connection_comes_from(cli, tenant, api):
 
 def test_help_loads_no_library_and_commands_no_server(cli):
     def loaded(*arguments):
-        code = "import sys; from evalshelf.cli.main import main; main(standalone_mode=False); print(*sys.modules)"
+        code = "import sys, evalshelf.cli.main as m; m.main(standalone_mode=False); print(*sys.modules)"
         command = [sys.executable, "-c", code, *arguments]
         return set(subprocess.check_output(command, env=cli.env, text=True).split())
 

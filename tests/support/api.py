@@ -5,6 +5,8 @@ from urllib.parse import quote
 
 import httpx
 
+from tests.support.waiting import until
+
 SETS, EVALS = "/api/v1/eval-sets", "/api/v1/evals"
 
 
@@ -93,6 +95,24 @@ class Api(httpx.Client):
         return ok(
             self.get(f"{EVALS}/compare", params={"baseline": baseline, "candidate": candidate, **query})
         )
+
+    def start(self, name="core", **fields):
+        return ok(self.post(f"{SETS}/{name}/runs", json={"endpoint": "bot", "run_name": "r"} | fields), 202)
+
+    def judge(self, run_id="r", *rest, **fields):
+        return self.post(
+            run_path(run_id, "evaluate", *rest), json={"score_name": "ok", "criteria": "Kind"} | fields
+        )
+
+    def job(self, job):
+        return ok(self.get(f"{EVALS}/jobs/{job['id']}"))
+
+    def ended(self, job):
+        until(lambda: self.job(job)["status"] in ("completed", "failed"))
+        return self.job(job)
+
+    def score(self, **fields):
+        return self.post(f"{EVALS}/scores", json={"name": "ok", "value": 1} | fields)
 
     def trace(self, trace_id):
         return ok(self.get(f"/api/v1/traces/{trace_id}"))

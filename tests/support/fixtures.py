@@ -1,12 +1,14 @@
 """The fixtures that tests/ and e2e/ share."""
 
 import shlex
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from evalshelf import Client
 from tests.support.server import Server, evalshelf
+from tests.support.stub import Stub
 from tests.support.tenant import Tenant
 
 settings.register_profile(
@@ -55,3 +57,16 @@ def cli(tenant, tmp_path):
 
     run.env = env
     return run
+
+
+@pytest.fixture
+def register(tenant):
+    """Starts a stub, and registers it as an endpoint: `bot` for an HTTP agent, or `openai`."""
+    with ExitStack() as stack:
+
+        def start(kind, answer, key_env=None):
+            stub = stack.enter_context(Stub(answer))
+            tenant.endpoint("bot" if kind == "http" else kind, kind, f"{stub.url}/v1", key_env)
+            return stub
+
+        yield start

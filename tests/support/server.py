@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 from evalshelf.store.database import Database
@@ -24,6 +25,8 @@ class Server:
         self.folder, self.flags = folder, flags
         self.file = folder / "data" / "evalshelf.db"
         self.env = {"EVALSHELF_DATA_DIR": str(self.file.parent), "EVALSHELF_DATABASE_URL": ""}
+        # For endpoints that name them.
+        self.env |= {"STUB_KEY": "stub-secret", "OPENAI_API_KEY": "not-for-every-endpoint"}
         self.log = folder / "server.log"
 
     def __enter__(self):
@@ -58,6 +61,17 @@ class Server:
 
     def manage(self, *arguments, **options):
         return evalshelf("manage", *arguments, env=self.env, **options)
+
+    @contextmanager
+    def worker(self):
+        with self.log.open("a") as log:
+            options = {"env": os.environ | self.env, "stdout": subprocess.PIPE, "stderr": log}
+            with subprocess.Popen([COMMAND, "worker"], **options) as process:
+                assert b"running" in process.stdout.readline()
+                try:
+                    yield process
+                finally:
+                    process.terminate()
 
     def on_database(self, action):
         """Calls services beside the server, as `manage` does, without the cost of a process."""

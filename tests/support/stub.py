@@ -56,3 +56,17 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def completion(content, **message):
+    """An OpenAI-compatible answer."""
+    choice = {
+        "index": 0,
+        "finish_reason": "stop",
+        "message": {"role": "assistant", "content": content, **message},
+    }
+    return {"choices": [choice], "usage": {"prompt_tokens": 10, "completion_tokens": 3}}
+
+
+def judged_case(seen):
+    return json.loads(seen.body["messages"][-1]["content"].removeprefix("<case>").removesuffix("</case>"))

@@ -3,7 +3,8 @@
 import secrets
 
 from evalshelf.contracts.accounts import Named, NewKey, NewMember
-from evalshelf.services import datasets, keys, members, operator
+from evalshelf.contracts.endpoints import NewEndpoint
+from evalshelf.services import datasets, endpoints, keys, members, operator
 from tests.support.api import Api
 
 PASSWORD = "a long password"
@@ -29,8 +30,14 @@ class Tenant:
 
     def user(self, role):
         email = f"{role}-{secrets.token_hex(3)}@example.com"
-        self.as_admin(members.add, NewMember(email=email, role=role, password=PASSWORD))
+        new = NewMember(email=email, role=role.removeprefix("instance_"), password=PASSWORD)
+        self.as_admin(members.add, new)
+        if role == "instance_admin":
+            self.server.on_database(lambda db: operator.make_instance_admin(db, email))
         return email
+
+    def endpoint(self, name, kind, url, key_env=None):
+        self.as_admin(endpoints.add, NewEndpoint(name=name, kind=kind, url=url, key_env=key_env))
 
     def client(self, key=None):
         self.clients.append(Api(self.server.url, key))
@@ -49,6 +56,7 @@ class Tenant:
         client.email = self.user(role)
         client.post("/login", data={"email": client.email, "password": PASSWORD})
         client.headers["X-CSRF-Token"] = client.cookies["evalshelf_csrf"]
+        client.headers["X-Tenant-ID"] = self.name
         return client
 
     def close(self):

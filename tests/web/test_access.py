@@ -22,7 +22,11 @@ GUARDED = [
         GET ~sets ; GET ~sets/{} ; GET ~sets/{}/export ; GET ~sets/{}/revisions ; GET ~sets/{}/diff
         GET ~sets/{}/cases ; GET ~sets/{}/case ; GET ~sets/{}/case/results
         GET ~evals/runs ; GET ~evals/runs/{} ; GET ~evals/runs/{}/trials ; GET ~evals/runs/{}/export
-        GET ~evals/runs/{}/problems
+        GET ~evals/runs/{}/problems ; GET ~evals/runs/{}/agreement ; GET ~evals/scores ; GET ~evals/endpoints
+        GET ~evals/jobs ; GET ~evals/jobs/{} ; GET ~evals/rubrics ; GET ~evals/definitions
+        GET ~evals/definition-runs ; GET ~evals/definition-runs/{} ; GET ~evals/definition-runs/{}/trials
+        GET /evals/jobs ; GET /evals/jobs/{}/progress ; GET /evals/runs/{}/review
+        GET /evals/classification ; GET /evals/classification/{}
         GET ~evals/compare ; GET ~evals/compare/case ; GET ~evals/evaluators ; GET ~evals/score-configs
         GET /evals/sets ; GET /evals/sets/{} ; GET /evals/sets/{}/case ; GET /evals/runs ; GET /evals/runs/{}
         GET /evals/compare ; GET /evals/compare/case ; GET /evals/evaluators
@@ -40,6 +44,10 @@ GUARDED = [
         POST /evals/sets/{}/case ; DELETE /evals/sets/{}/case ; POST /evals/sets/{}/case/new
         POST /evals/upload-results ; DELETE /evals/runs/{} ; POST /evals/runs/{}/finish
         POST /evals/runs/{}/baseline ; POST /evals/evaluators ; POST /evals/evaluators/{}
+        POST ~sets/{}/runs ; POST ~evals/runs/{}/evaluate ; POST ~evals/jobs/{}/cancel ; POST ~evals/rubrics
+        DELETE ~evals/rubrics/{} ; POST ~evals/definitions
+        POST /evals/sets/{}/run ; POST /evals/runs/{}/judge ; POST /evals/jobs/{}/cancel ; POST /evals/rubrics
+        DELETE /evals/rubrics/{} ; POST /evals/classification
         """,
     ),
     (
@@ -47,7 +55,9 @@ GUARDED = [
         """
         POST ~evals/compare/save-regressions ; GET /evals/compare/save ; POST /evals/compare/save
         GET /evals/new-set ; GET /evals/sets/{}/upload ; GET /evals/sets/{}/case/edit
-        GET /evals/upload-results
+        GET /evals/upload-results ; POST ~evals/runs/{}/evaluate/try ; POST ~evals/definitions/{}/run
+        GET /evals/sets/{}/run ; GET /evals/runs/{}/judge ; POST /evals/runs/{}/judge/try
+        GET /evals/classify ; POST /evals/classify
         """,
     ),
     (
@@ -59,6 +69,15 @@ GUARDED = [
     ),
     (READ | WRITE | TRACES, "GET /evals/sets/{}/add-traces ; POST /evals/add-to-set/choose"),
     (TRACES, "GET /api/v1/traces ; GET /api/v1/traces/{} ; GET /traces ; GET /traces/{}"),
+    (
+        {"review"},
+        "POST ~evals/scores ; DELETE ~evals/scores/{} ; POST /evals/scores ; DELETE /evals/scores/{}",
+    ),
+    (READ | {"review"}, "GET /evals/score-trace"),
+    (
+        {"instance_admin"},
+        "POST /settings/endpoints ; POST /settings/endpoints/{}/test ; DELETE /settings/endpoints/{}",
+    ),
     ({"traces:write"}, "POST /v1/traces"),
     ({"logs:write"}, "POST /v1/logs"),
     ({"person"}, "GET /settings ; GET /consent ; POST /consent ; DELETE /settings/apps/{}"),
@@ -113,12 +132,15 @@ def test_each_caller_gets_exactly_what_it_may(tenant):
         "another tenant's key": (stranger, set()),
         "another tenant's admin": (outsider, set()),
         "a viewer": (tenant.session("viewer"), reader),
-        "a member": (tenant.session("member"), reader),
+        "a member": (tenant.session("member"), reader | {"review"}),
         "an admin": (tenant.session("admin"), everything),
+        "an instance admin": (tenant.session("instance_admin"), everything | {"instance_admin"}),
         "an admin without the CSRF token": (careless, everything),
     }
     wrong = []
     for name, (client, granted) in callers.items():
+        if granted and "evals:write" in granted:
+            granted = granted | {"review"}
         for (method, path), needs in NEEDS.items():
             # The body is broken, so a 401 or 403 also shows that authorisation comes first.
             response = client.request(method, path.replace("{}", "999999"), content=b"{")

@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING, Any
 import click
 
 from evalshelf.cli.gate import Ending, compare_to_option, gate_options
-from evalshelf.cli.remote import RemoteGroup, content_of, json_option, several
+from evalshelf.cli.remote import RemoteGroup, content_of, json_option, limit_option, several
 from evalshelf.cli.terminal import Interrupted, say, show_file, show_json, table, tell, when
 from evalshelf.rules.wording import plural
 
@@ -107,7 +107,7 @@ def run(client: "Client", name: str, version: str, compare_to: str | None, **opt
 @click.option("--set")
 @click.option("--version")
 @click.option("--name", help="Part of the run id.")
-@click.option("--limit", type=click.IntRange(1), default=50, show_default=True)
+@limit_option
 @json_option
 def runs(client: "Client", limit: int, as_json: bool, **wanted: Any) -> None:
     """List runs, newest first."""
@@ -115,7 +115,7 @@ def runs(client: "Client", limit: int, as_json: bool, **wanted: Any) -> None:
 
     found = list(islice(client.iter_eval_runs(**wanted), limit))
     if as_json:
-        return show_json({"count": len(found), "results": found})
+        return show_json({"results": found})
     table(
         ("RUN", "AGENT", "VERSION", "SET", "STATUS", "CASES", "PASS RATE", "AGENT ERRORS", "WHEN"),
         [

@@ -61,6 +61,10 @@ class Ending:
         """Removes its own from a command's options."""
         return cls(**{own.name: options.pop(own.name) for own in fields(cls)})
 
+    @property
+    def is_gate(self) -> bool:
+        return bool(self.conditions) or self.max_regressions is not None
+
     def of_run(self, client: "Client", run: "Run", compare_to: str | None) -> None:
         from evalshelf.client import gating
         from evalshelf.contracts.errors import Forbidden, NotFound
@@ -71,7 +75,7 @@ class Ending:
             else:
                 comparison = gating.compare(client, compare_to, run.run_id)
         except (Forbidden, NotFound) as error:
-            if compare_to is not None or self.conditions or self.max_regressions is not None:
+            if compare_to is not None or self.is_gate:
                 raise type(error)(f"Recorded the run {run.run_id}, but cannot gate it. {error}") from None
             # A key that may only write has done all that it was asked to.
             return (

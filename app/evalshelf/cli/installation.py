@@ -1,5 +1,6 @@
 """Opens the database that the environment names."""
 
+import logging
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -35,3 +36,7 @@ async def database() -> AsyncIterator[Database]:
         yield db
     finally:
         await db.close()
+
+
+def log_warnings() -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")

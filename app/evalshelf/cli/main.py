@@ -6,10 +6,13 @@ import click
 from click.shell_completion import get_completion_class
 
 from evalshelf.cli.admin import admin
+from evalshelf.cli.definitions import definitions
 from evalshelf.cli.evals import evals
+from evalshelf.cli.jobs import jobs
 from evalshelf.cli.manage import manage
 from evalshelf.cli.remote import connection_options
-from evalshelf.cli.serve import serve
+from evalshelf.cli.scores import score_configs, scores
+from evalshelf.cli.serve import serve, worker
 from evalshelf.cli.sets import eval_sets
 from evalshelf.cli.terminal import Interrupted, failure
 
@@ -48,5 +51,7 @@ def completion(shell: str) -> None:
         click.echo(script(main, {}, "evalshelf", "_EVALSHELF_COMPLETE").source())
 
 
-for _command in (serve, manage, eval_sets, admin, evals):
+for _command in (serve, worker, manage, eval_sets, admin, evals):
     main.add_command(_command)
+for _command in (*jobs.commands.values(), scores, score_configs, definitions):
+    evals.add_command(_command)

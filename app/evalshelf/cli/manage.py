@@ -50,7 +50,8 @@ def manage() -> None:
 
 tenant, dataset = click.Group("tenant", help="Tenants."), click.Group("dataset", help="A tenant's datasets.")
 key, user = click.Group("key", help="API keys."), click.Group("user", help="People who sign in.")
-for _group in (tenant, dataset, key, user):
+endpoint = click.Group("endpoint", help="The agents and models that the server may call.")
+for _group in (tenant, dataset, key, user, endpoint):
     manage.add_command(_group)
 
 
@@ -182,6 +183,59 @@ async def reset_password(db: "Database", email: str, password_stdin: bool) -> No
         db, parse(NewPassword, {"email": email, "password": _password(password_stdin)})
     )
     tell("Changed the password.")
+
+
+@endpoint.command("add")
+@click.argument("name")
+@_tenant
+@click.option("--kind", required=True, type=click.Choice(["http", "openai"]))
+@click.option("--url", required=True, help="An agent's address, or an OpenAI-compatible base URL.")
+@click.option("--key-env", metavar="VARIABLE", help="Holds the key where the server and workers run.")
+@_on_database
+async def add_endpoint(db: "Database", tenant: str, **fields: str | None) -> None:
+    """Register an endpoint."""
+    from evalshelf.contracts.endpoints import NewEndpoint
+    from evalshelf.contracts.validation import parse
+    from evalshelf.services import endpoints, operator
+
+    await endpoints.add(db, await operator.as_admin(db, tenant), parse(NewEndpoint, fields))
+    tell(f"Added the endpoint {fields['name']}.")
+
+
+@endpoint.command("list")
+@_tenant
+@_on_database
+async def list_endpoints(db: "Database", tenant: str) -> None:
+    """List a tenant's endpoints."""
+    from evalshelf.services import endpoints, operator
+
+    found = await endpoints.listed(db, await operator.as_admin(db, tenant))
+    table(
+        ("NAME", "KIND", "URL", "KEY"), [(own.name, own.kind, own.url, own.key_env or "-") for own in found]
+    )
+
+
+@endpoint.command("test")
+@click.argument("name")
+@_tenant
+@_on_database
+async def test_endpoint(db: "Database", name: str, tenant: str) -> None:
+    """Call an endpoint once, with this shell's environment."""
+    from evalshelf.services import endpoints, operator
+
+    tell(await endpoints.test(db, await operator.as_admin(db, tenant), name))
+
+
+@endpoint.command("remove")
+@click.argument("name")
+@_tenant
+@_on_database
+async def remove_endpoint(db: "Database", name: str, tenant: str) -> None:
+    """Remove an endpoint."""
+    from evalshelf.services import endpoints, operator
+
+    await endpoints.remove(db, await operator.as_admin(db, tenant), name)
+    tell(f"Removed the endpoint {name}.")
 
 
 @manage.command()

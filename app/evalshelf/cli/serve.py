@@ -1,4 +1,4 @@
-"""`evalshelf serve`."""
+"""`evalshelf serve` and `evalshelf worker`."""
 
 import click
 
@@ -11,8 +11,31 @@ import click
 @click.option(
     "--demo", is_flag=True, help="Fill a dataset 'demo' with a scripted agent's traces and runs, once."
 )
-def serve(host: str, port: int, demo: bool) -> None:
+@click.option("--no-worker", is_flag=True, help="Leave jobs to separate workers.")
+def serve(host: str, port: int, demo: bool, no_worker: bool) -> None:
     """Serve the pages, the API, OTLP and MCP on one port."""
     from evalshelf.cli import server
 
-    server.run(host, port, demo)
+    server.run(host, port, demo, with_worker=not no_worker)
+
+
+@click.command()
+def worker() -> None:
+    """Run jobs, beside the worker inside the server."""
+    import asyncio
+    import signal
+    from contextlib import suppress
+
+    from evalshelf.cli import installation
+    from evalshelf.services.worker import in_background
+
+    async def work() -> None:
+        stop, loop = asyncio.Event(), asyncio.get_running_loop()
+        signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(stop.set))
+        async with installation.database() as db, in_background(db):
+            click.echo("The worker is running.")
+            await stop.wait()
+
+    installation.log_warnings()
+    with suppress(KeyboardInterrupt):
+        asyncio.run(work())

@@ -1,7 +1,6 @@
 """Starts the server."""
 
 import asyncio
-import logging
 import socket
 from contextlib import suppress
 
@@ -16,15 +15,15 @@ from evalshelf.services import links, operator, sign_in
 from evalshelf.web.app import create_app
 
 
-def run(host: str, port: int, demo: bool) -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+def run(host: str, port: int, demo: bool, with_worker: bool) -> None:
+    installation.log_warnings()
     # The port first: a start that fails must not use up the one showing of the first key.
     with (
         _listen(host, port) as listener,
         suppress(KeyboardInterrupt),
         asyncio.Runner(loop_factory=auto_loop_factory()) as runner,
     ):
-        runner.run(_serve(listener, host, demo))
+        runner.run(_serve(listener, host, demo, with_worker))
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -34,7 +33,7 @@ def _listen(host: str, port: int) -> socket.socket:
         raise Unavailable(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from None
 
 
-async def _serve(listener: socket.socket, host: str, demo: bool) -> None:
+async def _serve(listener: socket.socket, host: str, demo: bool, with_worker: bool) -> None:
     shown = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     base, dataset = f"http://{shown}:{listener.getsockname()[1]}", DEFAULT
     async with installation.database() as db:
@@ -47,7 +46,7 @@ async def _serve(listener: socket.socket, host: str, demo: bool) -> None:
         if token := await sign_in.new_setup_link(db, dataset):
             click.echo(f"Create your account at {links.url(f'{base}/setup', token=token)}")
         config = uvicorn.Config(
-            create_app(db), log_config=None, access_log=False, server_header=False, ws="none"
+            create_app(db, with_worker), log_config=None, access_log=False, server_header=False, ws="none"
         )
         click.echo(f"Evalshelf is running at {links.url(f'{base}/', **links.place(DEFAULT, dataset))}")
         await uvicorn.Server(config).serve([listener])

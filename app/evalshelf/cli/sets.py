@@ -82,7 +82,7 @@ def history(client: "Client", name: str, as_json: bool) -> None:
     """List a set's revisions, newest first."""
     found = list(client.iter_revisions(name))
     if as_json:
-        return show_json({"count": len(found), "results": found})
+        return show_json({"results": found})
     table(
         ("REVISION", "WHEN", "WHO", "CASES", "CHANGE", "SUMMARY"),
         [

@@ -34,13 +34,13 @@ class Recorder:
             raise self._error
 
     def _send(self) -> None:
-        batch, target = bytearray(), self._target.model_dump() | {"partial": True}
+        batch, target = bytearray(), self._target.model_dump(exclude={"partial"})
         try:
             while True:
                 batch += (rows := self._queue.get()) or b""
                 # Whatever arrives during one upload goes into the next.
                 if batch and (rows is None or self._queue.empty() or len(batch) > _BATCH_BYTES):
-                    self._client.upload_eval_results(("results.jsonl", bytes(batch)), **target)
+                    self._client.upload_eval_results(("results.jsonl", bytes(batch)), partial=True, **target)
                     batch.clear()
                 if rows is None:
                     return

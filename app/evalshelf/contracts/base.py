@@ -41,6 +41,7 @@ Name = Annotated[str, StringConstraints(max_length=255), AfterValidator(_not_bla
 Slug = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9._-]*$", max_length=128)]
 TraceId = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{32}$", to_lower=True)]
 SpanId = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{16}$", to_lower=True)]
+Id = Annotated[int, Field(ge=1, le=limits.MAX_INT)]
 RevisionNumber = Annotated[int, Field(ge=1, le=limits.MAX_INT)]
 
 PATTERN_MESSAGES = {

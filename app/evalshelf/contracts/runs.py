@@ -17,6 +17,7 @@ from evalshelf.contracts.base import (
     RevisionNumber,
     SpanId,
     TraceId,
+    optional,
 )
 from evalshelf.contracts.cases import CaseId
 from evalshelf.contracts.scores import Score, ScoreValue
@@ -123,6 +124,7 @@ class Run(Linked, Creator, RunTotals):
     set_exists: bool
     status: RunStatus
     is_baseline: bool
+    metadata: dict[str, Any] | None = optional()
     created_at: datetime
 
 
@@ -154,13 +156,16 @@ class Trial(Output):
     output: Any
     tools_called: list[str] | None
     trace_id: str | None
+    traced: bool = Field(default=False, description="Whether spans of its trace have arrived.")
     agent_error: str | None
     latency_ms: float | None
     scores: list[Score]
 
     @property
     def failed(self) -> bool:
-        return self.agent_error is not None or any(score.passed is False for score in self.scores)
+        return self.agent_error is not None or any(
+            score.passed is False and not score.outranked for score in self.scores
+        )
 
 
 class Outcome(Output):

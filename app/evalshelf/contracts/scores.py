@@ -31,6 +31,15 @@ class Score(Creator):
     case_id: str | None
     trial: int | None
     created_at: datetime
+    run_id: str | None = None
+    data_type: DataType | None = None
+    config_id: int | None = None
+    outranked: bool = Field(
+        default=False, description="Among a trial's scores: another source's counts instead."
+    )
+    comment: str | None = Field(default=None, description="The same as explanation.")
+    observation_id: str | None = Field(default=None, description="The same as span_id.")
+    dataset_run_id: str | None = Field(default=None, description="The same as run_id.")
 
 
 class Category(Input):
@@ -58,6 +67,8 @@ class NewScoreConfig(ScoreConfigPatch):
             raise ValueError("min_value, pass_threshold and max_value must be in that order")
         if (self.data_type == "CATEGORICAL") != bool(self.categories):
             raise ValueError("categories go with the data type CATEGORICAL, which needs them")
+        if len({category.value for category in self.categories or []}) < len(self.categories or []):
+            raise ValueError("two categories have the same value")
         return self
 
 
@@ -89,7 +100,9 @@ class TrendPoint(Output):
 
 
 class Evaluator(Output):
+    id: int = Field(description="Also that of its score config and its rubric.")
     name: str
     config: ScoreConfig | None
+    criteria: str | None = Field(default=None, description="Its saved rubric.")
     runs: list[TrendPoint]
     production: list[TrendPoint]

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from evalshelf.contracts.base import Creator, Input, Linked, Name, Output, RevisionNumber, Slug, optional
+from evalshelf.contracts.base import Creator, Id, Input, Linked, Name, Output, RevisionNumber, Slug, optional
 from evalshelf.contracts.cases import Case, Cases
 
 SAVED_FROM_COMPARE = "Cases that regressed in "
@@ -16,6 +16,7 @@ class SetHeader(Linked, Creator):
     agent: str
     description: str | None = optional()
     metadata: dict[str, Any] | None = optional()
+    eval_id: int | None = optional()
     case_count: int
     revision: int
     created_at: datetime
@@ -45,6 +46,7 @@ class SetFields(Input):
     agent: Name
     description: str | None = None
     metadata: dict[str, Any] | None = None
+    eval_id: Id | None = Field(default=None, description="The classification eval that the set is for.")
 
     def own(self) -> dict[str, Any]:
         """Without the name and cases of a subclass."""

@@ -7,7 +7,8 @@ from evalshelf.contracts.base import Creator
 from evalshelf.contracts.errors import Forbidden
 from evalshelf.contracts.roles import Role, Scope
 
-Permission = Scope | Literal["person", "admin"]
+# "review" is giving human scores.
+Permission = Scope | Literal["person", "review", "admin", "instance_admin"]
 
 _SCOPES: frozenset[Permission] = frozenset(get_args(Scope))
 _READS = frozenset(scope for scope in _SCOPES if scope.endswith(":read"))
@@ -15,7 +16,8 @@ _READS = frozenset(scope for scope in _SCOPES if scope.endswith(":read"))
 
 def of_key(scopes: list[Scope] | None) -> frozenset[Permission]:
     """A key without scopes is unrestricted, but no key manages accounts."""
-    return frozenset(scopes) if scopes else _SCOPES
+    held = frozenset(scopes) if scopes else _SCOPES
+    return held | {"review"} if "evals:write" in held else held
 
 
 def of_grant(scopes: list[Scope]) -> frozenset[Permission]:
@@ -23,8 +25,11 @@ def of_grant(scopes: list[Scope]) -> frozenset[Permission]:
     return _READS.intersection(scopes)
 
 
-def of_role(role: Role) -> frozenset[Permission]:
-    return _SCOPES | {"person", "admin"} if role == "admin" else _READS | {"person"}
+def of_role(role: Role, instance_admin: bool = False) -> frozenset[Permission]:
+    if role == "admin":
+        held: frozenset[Permission] = _SCOPES | {"person", "review", "admin"}
+        return held | {"instance_admin"} if instance_admin else held
+    return _READS | {"person", "review"} if role == "member" else _READS | {"person"}
 
 
 @dataclass(frozen=True)
@@ -50,8 +55,21 @@ class Caller:
                 f"This needs {' and '.join(needed)}. OAuth grants read scopes only; an API key can write."
             )
         if self.role:
-            raise Forbidden(f"Only admins can do this, and your role in {self.tenant} is {self.role}.")
-        if not _SCOPES.issuperset(needed):
+            raise Forbidden(
+                f"Only {who_may(*needed)} can do this, and your role in {self.tenant} is {self.role}."
+            )
+        lacking = ["evals:write" if own == "review" else own for own in needed if own not in self.permissions]
+        if not _SCOPES.issuperset(lacking):
             raise Forbidden("An API key cannot do this. Sign in instead.")
-        lacking = " and ".join(scope for scope in needed if scope not in self.permissions)
-        raise Forbidden(f"This API key lacks the scope {lacking}.")
+        raise Forbidden(f"This API key lacks the scope {' and '.join(lacking)}.")
+
+
+def who_may(*needed: Permission) -> str:
+    if "instance_admin" in needed:
+        return "instance admins"
+    return "members and admins" if of_role("member").issuperset(needed) else "admins"
+
+
+def may_delete_score(caller: Caller, source: str, email: str) -> bool:
+    is_own = source == "human" and email == caller.creator.user_email
+    return caller.may("evals:write") or (is_own and caller.may("review"))

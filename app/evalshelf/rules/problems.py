@@ -14,7 +14,7 @@ def find(candidate: Side, baseline: Side | None = None, pairs: Sequence[Pair] = 
     run = candidate.tally
     tallies = [tally for case in run.cases.values() for tally in case.by_evaluator.values()]
     errors, results = sum(t.errors for t in tallies), sum(t.results for t in tallies)
-    missing = len(_missing(candidate, pairs))
+    missing = len(_missing(candidate, pairs, baseline.tally.by_hand if baseline else frozenset()))
     edited = sum(1 for pair in pairs if pair.kind == "edited" and pair.after and pair.after.fails)
     paired = sum(1 for pair in pairs if pair.moves)
     regressed = any(pair.kind == "regression" for pair in pairs)
@@ -57,18 +57,19 @@ def find(candidate: Side, baseline: Side | None = None, pairs: Sequence[Pair] = 
     return [Problem(kind=kind, count=count, message=text) for kind, found, count, text in checks if found]
 
 
-def _missing(candidate: Side, pairs: Sequence[Pair]) -> set[str]:
+def _missing(candidate: Side, pairs: Sequence[Pair], by_hand: frozenset[str]) -> set[str]:
     scored = {case_id for case_id, case in candidate.tally.cases.items() if case.scored}
     missing = (candidate.pinned or {}).keys() - scored
     for pair in pairs:
         before, after = pair.before, pair.after
         if pair.kind == "missing" or (
-            before and after and before.by_evaluator.keys() - after.by_evaluator.keys()
+            before and after and before.by_evaluator.keys() - after.by_evaluator.keys() - by_hand
         ):
             missing.add(pair.case_id)
     return missing
 
 
 def _lost_evaluators(candidate: Side, baseline: Side | None) -> str:
-    lost = sorted(baseline.tally.numbers.keys() - candidate.tally.numbers.keys()) if baseline else []
+    expected = baseline.tally.numbers.keys() - baseline.tally.by_hand if baseline else set()
+    lost = sorted(expected - candidate.tally.numbers.keys())
     return f", and has none from {', '.join(lost)}" if lost else ""

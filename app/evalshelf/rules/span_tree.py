@@ -95,6 +95,12 @@ class SpanTree:
             error=turns[-1].error if answer is None else None,
         )
 
+    def answers(self) -> list[str]:
+        """Every text of the agent's own, newest first."""
+        turns = self._turns(self.main_agent() or self.walk[0][0])
+        speakers = [node for turn in turns for node in (turn, *self._speakers(turn))]
+        return [node.answer for node in sorted(speakers, key=lambda node: -node.end) if node.answer]
+
     def _ancestors(self, node: Node) -> Iterator[Node]:
         while (parent := self.nodes.get(node.parent_id or "")) and (
             self._index[parent.span_id] < self._index[node.span_id]

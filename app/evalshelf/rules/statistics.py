@@ -80,3 +80,10 @@ def p95(values: Sequence[float]) -> float | None:
 
 def share(passes: int, failures: int) -> float | None:
     return passes / (passes + failures) if passes + failures else None
+
+
+def kappa(both_pass: int, both_fail: int, only_first: int, only_second: int) -> float | None:
+    """Cohen's (1960) agreement beyond chance, for two raters who say pass or fail."""
+    first_pass, second_pass = both_pass + only_first, both_pass + only_second
+    by_chance = first_pass * (both_fail + only_first) + second_pass * (both_fail + only_second)
+    return 2 * (both_pass * both_fail - only_first * only_second) / by_chance if by_chance else None

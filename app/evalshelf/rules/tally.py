@@ -92,6 +92,8 @@ class RunTally:
     cases: dict[str, CaseTally]
     # Every evaluator of the run, with the numbers that it gave.
     numbers: dict[str, set[float]]
+    # The evaluators that only people scored, as they do on a sample and not on every run.
+    by_hand: frozenset[str] = frozenset()
 
     @property
     def trials(self) -> int:
@@ -122,7 +124,8 @@ def count_scores(trials: Iterable[TrialFact], scores: Sequence[ScoreFact]) -> Ru
         if has_crashed:
             case.crashes += 1
             crashed.add((case_id, number))
-    numbers: dict[str, set[float]] = {name: set() for name in {score[2] for score in scores}}
+    sources = {(score[2], score[6]) for score in scores}
+    numbers: dict[str, set[float]] = {name: set() for name, _ in sources}
     for case_id, number, name, value, passed, is_error, _ in outranking(scores):
         if crashed and (case_id, number) in crashed:
             continue
@@ -139,7 +142,8 @@ def count_scores(trials: Iterable[TrialFact], scores: Sequence[ScoreFact]) -> Ru
             tally.passes += 1
         elif passed is not None:
             tally.failures += 1
-    return RunTally(cases, numbers)
+    automatic = {name for name, source in sources if source != "human"}
+    return RunTally(cases, numbers, frozenset(numbers.keys() - automatic))
 
 
 def count_crashes(runs: Sequence[RunTally], scales: Mapping[str, Scale]) -> None:

@@ -98,7 +98,16 @@ async def _as_person(tx: Tx, user: UserRow, place: Place) -> Caller:
     dataset = place.dataset or DEFAULT
     creator = Creator(username=user.email, user_email=user.email, user_full_name=user.full_name)
     dataset_id = dataset_id_in(datasets, dataset)
-    return Caller(tenant.id, name, dataset_id, dataset, access.of_role(role), creator, user.id, role)
+    return Caller(
+        tenant.id,
+        name,
+        dataset_id,
+        dataset,
+        access.of_role(role, user.is_instance_admin),
+        creator,
+        user.id,
+        role,
+    )
 
 
 async def places(db: Database, caller: Caller) -> dict[str, list[str]]:

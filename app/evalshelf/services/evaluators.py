@@ -42,8 +42,10 @@ async def listed(db: Database, caller: Caller, scope: RunScope) -> list[Evaluato
         )
     return [
         Evaluator(
+            id=row.id,
             name=row.name,
             config=_config(row) if row.data_type else None,
+            criteria=row.criteria,
             runs=in_runs.get(row.name, []),
             production=in_production[row.name][-TREND_POINTS:],
         )
@@ -61,16 +63,18 @@ def trends_of(newest_first: Sequence[Run]) -> dict[str, list[TrendPoint]]:
     return {name: points[-TREND_POINTS:] for name, points in sorted(found.items())}
 
 
-async def names(db: Database, caller: Caller) -> list[str]:
+async def configs_by_name(db: Database, caller: Caller) -> dict[str, ScoreConfig | None]:
+    """Every evaluator, with its config if it has one."""
     caller.require("evals:read")
     async with db.read() as tx:
-        return [row.name for row in await evaluators.listed(tx, caller.dataset_id)]
+        rows = await evaluators.listed(tx, caller.dataset_id)
+    return {row.name: _config(row) if row.data_type else None for row in rows}
 
 
 async def configs(db: Database, caller: Caller, paging: Paging) -> Page[ScoreConfig]:
     caller.require("evals:read")
     async with db.read() as tx:
-        found = await _configured(tx, caller)
+        found = await configured(tx, caller)
     return Page(count=len(found), results=paging.cut(found))
 
 
@@ -78,7 +82,7 @@ async def create_config(db: Database, caller: Caller, new: NewScoreConfig) -> Sc
     caller.require("evals:write")
     async with db.write() as tx:
         await accounts.lock_dataset(tx, caller.dataset_id)
-        for config in await _configured(tx, caller):
+        for config in await configured(tx, caller):
             if config.name == new.name:
                 raise Conflict(f"{new.name!r} has a score config already, with the id {config.id}.")
         return await _apply(tx, caller, new)
@@ -88,7 +92,7 @@ async def change_config(db: Database, caller: Caller, config_id: int, patch: Sco
     caller.require("evals:write")
     async with db.write() as tx:
         await accounts.lock_dataset(tx, caller.dataset_id)
-        for config in await _configured(tx, caller):
+        for config in await configured(tx, caller):
             if config.id == config_id:
                 merged = config.model_dump(exclude={"id"}) | patch.model_dump(exclude_unset=True)
                 return await _apply(tx, caller, parse(NewScoreConfig, merged))
@@ -104,7 +108,7 @@ async def _apply(tx: Tx, caller: Caller, new: NewScoreConfig) -> ScoreConfig:
     return _config(row)
 
 
-async def _configured(tx: Tx, caller: Caller) -> list[ScoreConfig]:
+async def configured(tx: Tx, caller: Caller) -> list[ScoreConfig]:
     return [_config(row) for row in await evaluators.listed(tx, caller.dataset_id) if row.data_type]
 
 

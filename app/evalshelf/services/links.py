@@ -76,3 +76,14 @@ def of_run(caller: Caller, run_id: str) -> dict[str, Link]:
 
 def of_comparison(caller: Caller, baseline: str, candidate: str) -> dict[str, Link]:
     return {"page": Link(href=page(caller, "/evals/compare", baseline=baseline, candidate=candidate))}
+
+
+def of_job(caller: Caller, job_id: int, run_id: str, active: bool) -> dict[str, Link]:
+    found = {
+        "self": Link(href=api(caller, "/evals/jobs", str(job_id))),
+        "run": Link(href=api(caller, "/evals/runs", run_id)),
+        "page": Link(href=page(caller, "/evals/runs", run_id)),
+    }
+    if active and caller.may("evals:write"):
+        found["cancel"] = Link(href=api(caller, "/evals/jobs", str(job_id), "cancel"), method="POST")
+    return found

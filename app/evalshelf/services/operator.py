@@ -34,7 +34,14 @@ async def as_admin(db: Database, tenant: str, dataset: str = DEFAULT, name: str 
     async with db.write() as tx:
         row = await tenant_named(tx, tenant)
         dataset_id = dataset_id_in(await accounts.dataset_ids(tx, row.id), dataset)
-    return Caller(row.id, tenant, dataset_id, dataset, access.of_role("admin"), Creator(username=name))
+    return Caller(
+        row.id,
+        tenant,
+        dataset_id,
+        dataset,
+        access.of_role("admin", instance_admin=True),
+        Creator(username=name),
+    )
 
 
 async def reset_password(db: Database, new: NewPassword) -> None:

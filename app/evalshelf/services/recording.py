@@ -12,7 +12,7 @@ from evalshelf.rules.access import Caller
 from evalshelf.rules.attribution import Basis, Claim
 from evalshelf.rules.passing import DEFAULT_SCALE, Scale
 from evalshelf.services import authorship
-from evalshelf.store import runs, sets, trials
+from evalshelf.store import jobs, runs, sets, trials
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import RunRow, ScoreRow
 
@@ -59,6 +59,7 @@ async def open_run(tx: Tx, caller: Caller, now: int, claim: RunClaim, quiet_at: 
     live = await sets.named(tx, caller.dataset_id, claim.set) if claim.set else None
     if found := await runs.named(tx, caller.dataset_id, claim.run_id):
         _check_reuse(found.row, claim, live.id if live else None)
+        await check_no_job(tx, found.row)
         return await learn(tx, found.row, claim.agent, claim.version)
     if live and (claim.set_revision or 0) > live.newest:
         raise Invalid.at("set_revision", f"the newest revision of {live.name} is {live.newest}")
@@ -77,6 +78,11 @@ async def open_run(tx: Tx, caller: Caller, now: int, claim: RunClaim, quiet_at: 
     return await runs.add(
         tx, values | claim_columns(claim.agent, claim.version) | authorship.stamp(caller, now)
     )
+
+
+async def check_no_job(tx: Tx, run: RunRow) -> None:
+    if run.status != "completed" and await jobs.active(tx, run.id, "run"):
+        raise Conflict(f"A job is still running {run.run_id!r}. Wait for it, or cancel it.")
 
 
 async def learn(tx: Tx, run: RunRow, agent: Claim, version: Claim) -> RunRow:

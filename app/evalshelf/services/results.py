@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from evalshelf.contracts.runs import ResultRow, ResultsTarget, Run, new_run_id
-from evalshelf.formats.files.result_files import ResultFile, read_result_file
+from evalshelf.formats.files.result_files import read_result_file
 from evalshelf.formats.otlp.evaluations import Judged
 from evalshelf.rules.access import Caller
 from evalshelf.rules.attribution import claim
@@ -32,7 +32,7 @@ async def upload(db: Database, caller: Caller, target: ResultsTarget, file: File
         await accounts.lock_dataset(tx, caller.dataset_id)
         run = await recording.open_run(tx, caller, db.now(), wanted)
         if await runs.remember_upload(tx, run.id, hashlib.sha256(file.content).hexdigest()):
-            warnings = await _record(tx, caller, db.now(), run, results)
+            warnings = [*results.warnings, *await record(tx, caller, db.now(), run, results.rows)]
             kept = list(dict.fromkeys([*run.file_warnings, *warnings]))[:_WARNINGS_KEPT]
             await tallies.rebuild(tx, run, file_warnings=kept, **state)
         elif not target.partial:
@@ -40,25 +40,31 @@ async def upload(db: Database, caller: Caller, target: ResultsTarget, file: File
         return run_lookup.contract(caller, db.now(), await run_lookup.find(tx, caller, db.now(), run_id))
 
 
-async def _record(tx: Tx, caller: Caller, now: int, run: RunRow, file: ResultFile) -> list[str]:
-    news = _trials(file.rows)
-    await recording.put_trials(tx, run, news)
+async def record(
+    tx: Tx, caller: Caller, now: int, run: RunRow, given: Sequence[ResultRow], **origin: str
+) -> list[str]:
+    """Stores rows without adding the run up, and returns warnings. `origin` has the scores' source."""
+    news = _trials(given)
+    # Only the harness can say what the agent did: a judge's score clears no crash.
+    if origin.get("source", "harness") == "harness":
+        await recording.put_trials(tx, run, news)
     scales = await evaluators.scales(tx, caller.dataset_id)
     shared = recording.score_defaults(caller, now) | recording.claim_columns(*recording.claims_of(run))
     rows: list[dict[str, Any]] = []
-    for row in file.rows:
+    for row in given:
         if row.is_score and row.name:
             judged = Judged(row.name, row.score, row.label, row.error, row.explanation, row.evaluator)
             trace_id = row.trace_id or news[row.case_id, row.trial].trace_id
             own = recording.score_columns(judged, trace_id, row.span_id, scales)
-            rows.append({**shared, **own, "run_pk": run.id, "case_id": row.case_id, "trial": row.trial})
+            rows.append(
+                {**shared, **origin, **own, "run_pk": run.id, "case_id": row.case_id, "trial": row.trial}
+            )
     kept = recording.last_of_each(rows)
     await evaluators.register(tx, caller.dataset_id, {row["name"] for row in kept} - scales.keys())
     await scores.put_in_run(tx, kept, only_newer=False)
     if len(kept) == len(rows):
-        return file.warnings
+        return []
     return [
-        *file.warnings,
         f"{plural(len(rows) - len(kept), 'score')} repeated the case, trial and name of another in the same"
         " file, and the last one counts. Number repeated attempts in a 'trial' column.",
     ]

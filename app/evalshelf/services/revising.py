@@ -13,7 +13,7 @@ from evalshelf.rules import revisions
 from evalshelf.rules.access import Caller
 from evalshelf.rules.revisions import Edit
 from evalshelf.services import authorship
-from evalshelf.store import cases, sets
+from evalshelf.store import cases, definitions, sets
 from evalshelf.store.database import Tx
 from evalshelf.store.sets import StoredSet
 from evalshelf.store.tables import RevisionRow, SetRow
@@ -37,7 +37,12 @@ def etag(stored: StoredSet) -> str:
 
 
 def fields_of(revision: RevisionRow) -> SetFields:
-    return SetFields(agent=revision.agent, description=revision.description, metadata=revision.set_metadata)
+    return SetFields(
+        agent=revision.agent,
+        description=revision.description,
+        metadata=revision.set_metadata,
+        eval_id=revision.eval_id,
+    )
 
 
 async def split_new(tx: Tx, stored: StoredSet, offered: Sequence[Case]) -> tuple[list[Case], Appended]:
@@ -121,6 +126,8 @@ async def _add_revision(
     sources.update(version.source_kind for version in edit.opened if not version.archived)
     sources.subtract(version.source_kind for version in edit.closed if not version.archived)
     check_room(sources.total())
+    if fields.eval_id and fields.eval_id not in await definitions.by_id(tx, caller.dataset_id):
+        raise Invalid.at("eval_id", "names no definition of this dataset")
     number = last.number + 1 if last else 1
     await cases.apply(tx, (row.id, number), edit)
     values = {
@@ -130,6 +137,7 @@ async def _add_revision(
         "agent": fields.agent,
         "description": fields.description,
         "set_metadata": fields.metadata,
+        "eval_id": fields.eval_id,
         **sources,
         **dict(zip(("added", "removed", "changed"), edit.counts(), strict=True)),
         **authorship.stamp(caller, now),

@@ -28,6 +28,7 @@ def contract(caller: Caller, now: int, stored: StoredRun) -> Run:
         set_exists=stored.set_exists,
         status=status(row, now),
         is_baseline=row.is_baseline,
+        metadata=row.run_metadata,
         links=links.of_run(caller, row.run_id),
         **authorship.shown(row),
         **dict(RunTotals.model_validate_json(row.totals)),

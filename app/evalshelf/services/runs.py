@@ -10,7 +10,7 @@ from evalshelf.rules import problems
 from evalshelf.rules.access import Caller
 from evalshelf.rules.pairing import Side
 from evalshelf.rules.windows import DAY
-from evalshelf.services import run_lookup, tallies
+from evalshelf.services import recording, run_lookup, tallies
 from evalshelf.services.run_lookup import ANY
 from evalshelf.store import accounts, cases, runs, sets
 from evalshelf.store.database import Database
@@ -76,6 +76,7 @@ async def finish(db: Database, caller: Caller, reference: str, scope: RunScope =
     async with db.write() as tx:
         await accounts.lock_dataset(tx, caller.dataset_id)
         run = await run_lookup.find(tx, caller, db.now(), reference, scope)
+        await recording.check_no_job(tx, run.row)
         row = await runs.change(tx, run.row.id, status="completed", quiet_at=None)
     return run_lookup.contract(caller, db.now(), run._replace(row=row))
 

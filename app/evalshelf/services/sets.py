@@ -73,7 +73,7 @@ async def replace(
     async with db.write() as tx:
         reviser = await Reviser.open(tx, caller, db.now(), name, if_match)
         edit = revisions.replacing(await cases.versions(tx, reviser.stored.at), new.cases)
-        await reviser.commit(edit, "Replaced the set", _keeping_metadata(new, reviser.stored))
+        await reviser.commit(edit, "Replaced the set", _keeping_unsent(new, reviser.stored))
         return await pulled(tx, caller, reviser.stored)
 
 
@@ -83,7 +83,7 @@ async def change_fields(
     caller.require("evals:write")
     async with db.write() as tx:
         reviser = await Reviser.open(tx, caller, db.now(), name, if_match)
-        await reviser.commit(Edit(), "Changed the settings", _keeping_metadata(new, reviser.stored))
+        await reviser.commit(Edit(), "Changed the settings", _keeping_unsent(new, reviser.stored))
 
 
 async def delete(db: Database, caller: Caller, name: str, if_match: str | None = None) -> None:
@@ -97,11 +97,10 @@ async def pulled(tx: Tx, caller: Caller, stored: StoredSet) -> Pulled:
     return Pulled(SetHeader(**_header(caller, stored)), await cases.documents(tx, stored.at))
 
 
-def _keeping_metadata(new: SetFields, stored: StoredSet) -> SetFields:
-    """A program that knows nothing of metadata does not erase it. Null does."""
-    if "metadata" in new.model_fields_set:
-        return new
-    return new.model_copy(update={"metadata": stored.revision.set_metadata})
+def _keeping_unsent(new: SetFields, stored: StoredSet) -> SetFields:
+    """A program that knows nothing of `metadata` or `eval_id` does not erase them. Null does."""
+    old = revising.fields_of(stored.revision)
+    return new.model_copy(update=old.model_dump(include={"metadata", "eval_id"} - new.model_fields_set))
 
 
 def _summary(caller: Caller, stored: StoredSet) -> SetSummary:

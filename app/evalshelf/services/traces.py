@@ -13,7 +13,7 @@ from evalshelf.formats.otlp.model import Event, Origin, RawSpan
 from evalshelf.rules.access import Caller
 from evalshelf.rules.span_tree import Node
 from evalshelf.services import span_trees
-from evalshelf.services.trials import score_contract
+from evalshelf.services.trials import score_contracts
 from evalshelf.store import scores, spans, traces
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.spans import Details
@@ -60,8 +60,9 @@ async def get(db: Database, caller: Caller, trace_id: str) -> Trace:
 
 async def _scores(tx: Tx, caller: Caller, trace_ids: Collection[str]) -> dict[str | None, list[Score]]:
     found = defaultdict(list)
-    for row in await scores.of_traces(tx, caller.dataset_id, trace_ids if caller.may("evals:read") else []):
-        found[row.trace_id].append(score_contract(row))
+    rows = await scores.of_traces(tx, caller.dataset_id, trace_ids if caller.may("evals:read") else [])
+    for score in await score_contracts(tx, rows):
+        found[score.trace_id].append(score)
     return found
 
 

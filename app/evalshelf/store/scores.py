@@ -1,10 +1,11 @@
 """Scores."""
 
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from sqlalchemy import bindparam, case, false, func, select
 
+from evalshelf.contracts.review import ScoreQuery
 from evalshelf.rules.passing import Scale
 from evalshelf.rules.tally import ScoreFact
 from evalshelf.rules.windows import DAY
@@ -38,6 +39,42 @@ async def put_in_run(tx: Tx, rows: Sequence[sql.Values], only_newer: bool) -> bo
 
 async def add_in_production(tx: Tx, rows: Sequence[sql.Values]) -> None:
     await sql.add_new(tx, scores, rows)
+
+
+async def replace(tx: Tx, row: sql.Values) -> ScoreRow:
+    """Adds one score, in place of any from the same source on the same subject."""
+    key = _KEY if row["run_pk"] else ("dataset_id", "trace_id", "run_pk", "name", "source", "span_id")
+    await tx.execute(scores.delete().where(*(scores.c[name] == row[name] for name in key)))
+    return cast(ScoreRow, await sql.add(tx, scores, row))
+
+
+async def take(tx: Tx, dataset_id: int, score_id: int) -> ScoreRow | None:
+    """Deletes the score, and returns it."""
+    statement = scores.delete().where(scores.c.dataset_id == dataset_id, scores.c.id == score_id)
+    return cast(ScoreRow | None, await sql.first(tx, statement.returning(scores)))
+
+
+async def page(tx: Tx, dataset_id: int, run_pk: int | None, wanted: ScoreQuery) -> tuple[int, list[ScoreRow]]:
+    exact = {
+        "dataset_id": dataset_id,
+        "run_pk": run_pk,
+        "user_email": wanted.user_email and wanted.user_email.lower(),
+    }
+    exact |= wanted.model_dump(include={"case_id", "trace_id", "name", "source"})
+    query = scores.select().where(
+        *(scores.c[name] == value for name, value in exact.items() if value is not None)
+    )
+    return await sql.page(tx, query.order_by(scores.c.id.desc()), wanted)
+
+
+async def trials_marked(tx: Tx, run_pk: int, mark: str) -> set[tuple[str, int]]:
+    query = select(scores.c.case_id, scores.c.trial).where(scores.c.run_pk == run_pk, scores.c.digest == mark)
+    return set(map(tuple, await sql.every(tx, query)))
+
+
+async def cases_scored_by_people(tx: Tx, run_pk: int) -> list[str]:
+    query = select(scores.c.case_id).where(scores.c.run_pk == run_pk, scores.c.source == "human")
+    return await sql.column(tx, query.distinct())
 
 
 async def facts(tx: Tx, run_pk: int, case_ids: Collection[str] | None = None) -> list[ScoreFact]:

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Join, case, exists, false, func, select
+from sqlalchemy import Exists, Join, case, exists, false, func, select
 
 from evalshelf.contracts.runs import TrialQuery
-from evalshelf.rules.tally import TrialFact
+from evalshelf.rules.tally import SOURCE_RANK, TrialFact
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import OutputRow, RunRow, ScoreRow, TraceRow, TrialRow, table
@@ -27,6 +27,10 @@ class FullTrial(NamedTuple):
     tools_called: list[str] | None
     traced_answer: str | None
     traced_tools: list[str] | None
+
+    @property
+    def traced(self) -> bool:
+        return self.traced_tools is not None
 
 
 def _with_traces(run: RunRow) -> Join:
@@ -89,10 +93,15 @@ async def page(tx: Tx, run: RunRow, wanted: TrialQuery) -> tuple[int, list[FullT
     score = exists().where(
         scores.c.run_pk == run.id, scores.c.case_id == trials.c.case_id, scores.c.trial == trials.c.number
     )
+    other = scores.alias()
+    same = [other.c[name] == scores.c[name] for name in ("run_pk", "case_id", "trial", "name")]
+    counts = ~exists().where(
+        *same, case(SOURCE_RANK, value=other.c.source) > case(SOURCE_RANK, value=scores.c.source)
+    )
     shown = {
-        "failed": _AGENT_ERROR.is_not(None) | score.where(scores.c.passed == false()),
+        "failed": _AGENT_ERROR.is_not(None) | score.where(scores.c.passed == false(), counts),
         "agent_errors": _AGENT_ERROR.is_not(None),
-        "evaluator_errors": score.where(scores.c.error.is_not(None)),
+        "evaluator_errors": score.where(scores.c.error.is_not(None), counts),
     }
     query = _full(run).where(shown[wanted.show]) if wanted.show else _full(run)
     if wanted.case_id is not None:
@@ -101,8 +110,22 @@ async def page(tx: Tx, run: RunRow, wanted: TrialQuery) -> tuple[int, list[FullT
     return count, list(map(FullTrial._make, rows))
 
 
-async def runs_with_traces(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> set[int]:
+async def any_output(tx: Tx, run: RunRow, traced: bool) -> bool:
+    """With `traced`, an answer in a trial's trace counts."""
+    has = trials.c.has_output | traces.c.answer.is_not(None) if traced else trials.c.has_output
+    query = select(trials.c.number).select_from(_with_traces(run)).where(trials.c.run_pk == run.id, has)
+    return await sql.first(tx, query.limit(1)) is not None
+
+
+def _in_dataset(dataset_id: int) -> Exists:
     runs = table(RunRow)
-    own = exists().where(runs.c.id == trials.c.run_pk, runs.c.dataset_id == dataset_id)
-    rows = await sql.every_in(tx, select(trials.c.run_pk).where(own).distinct(), trials.c.trace_id, trace_ids)
-    return {row.run_pk for row in rows}
+    return exists().where(runs.c.id == trials.c.run_pk, runs.c.dataset_id == dataset_id)
+
+
+async def with_trace(tx: Tx, dataset_id: int, trace_id: str) -> list[TrialRow]:
+    return await sql.every(tx, trials.select().where(trials.c.trace_id == trace_id, _in_dataset(dataset_id)))
+
+
+async def runs_with_traces(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> set[int]:
+    query = select(trials.c.run_pk).where(_in_dataset(dataset_id)).distinct()
+    return {row.run_pk for row in await sql.every_in(tx, query, trials.c.trace_id, trace_ids)}

@@ -11,6 +11,7 @@ from litestar.types import Message, Scope
 
 from evalshelf import assets
 from evalshelf.contracts import limits
+from evalshelf.services import worker
 from evalshelf.store.database import Database
 from evalshelf.web import credentials, errors, otlp, templating
 from evalshelf.web.api import routes as api
@@ -50,7 +51,7 @@ async def _add_headers(message: Message, _: Scope) -> None:
             headers.setdefault(name, value)
 
 
-def create_app(db: Database) -> Litestar:
+def create_app(db: Database, with_worker: bool = False) -> Litestar:
     """Takes a database that is migrated, and leaves it open."""
     cached = CacheControlHeader(max_age=86_400)
     static = create_static_files_router(
@@ -59,6 +60,7 @@ def create_app(db: Database) -> Litestar:
     return _App(
         [health, static, *otlp.ROUTES, *mcp.ROUTES, *api.ROUTES, *pages.ROUTES],
         state=State({"db": db}),
+        lifespan=[lambda _: worker.in_background(db)] if with_worker else [],
         request_class=Call,
         guards=[credentials.guard],
         exception_handlers={Exception: errors.answer},

@@ -48,6 +48,10 @@ class Form:
         filled = {
             name: value
             for name in model.model_fields
-            if (value := self.text(name) if name == "password" else self.text(name).strip())
+            if (
+                value := self.text(name)
+                if name == "password"
+                else self.text(name).replace("\r\n", "\n").strip()
+            )
         }
         return parse(model, filled | fixed)

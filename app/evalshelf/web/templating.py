@@ -15,7 +15,7 @@ from evalshelf import assets
 from evalshelf.contracts.sets import SAVED_FROM_COMPARE, SetSummary
 from evalshelf.formats.files import cells
 from evalshelf.formats.messages import Said, find_messages, last_input
-from evalshelf.rules import wording
+from evalshelf.rules import access, wording
 from evalshelf.rules.passing import DEFAULT_THRESHOLD
 from evalshelf.rules.text_diff import mark_words
 from evalshelf.rules.trajectory import mark_tools
@@ -55,6 +55,8 @@ def config() -> TemplateConfig[JinjaTemplateEngine]:
         mark_tools=mark_tools,
         plain_url=links.url,
         place=links.place,
+        who_may=access.who_may,
+        may_delete_score=access.may_delete_score,
         default_threshold=DEFAULT_THRESHOLD,
     )
     return TemplateConfig(instance=JinjaTemplateEngine.from_environment(environment))

@@ -103,7 +103,7 @@ class CaseOperations:
 
     @operation
     def change_eval_case(
-        self, name: str, case_id: str, *, if_match: str | None = None, **fields: Any
+        self, /, name: str, case_id: str, *, if_match: str | None = None, **fields: Any
     ) -> Request[Case]:
         """Only the given fields of the case change. None clears `reference` and `metadata`."""
         where = path("eval-sets", name, "case")

@@ -9,6 +9,7 @@ from evalshelf.client.request import FileSource, Request, as_json, given, path, 
 from evalshelf.client.transport import every_page, operation
 from evalshelf.contracts.base import Items, Page
 from evalshelf.contracts.compare import CaseDetail, Comparison, Kind, Problem
+from evalshelf.contracts.jobs import RunDetail
 from evalshelf.contracts.runs import ResultRow, Run, Trial, new_run_id
 from evalshelf.contracts.sets import EvalSet
 
@@ -55,8 +56,10 @@ class RunOperations:
     iter_eval_runs = every_page(list_eval_runs)
 
     @operation
-    def get_eval_run(self, run_id: str, *, agent: str | None = None, set: str | None = None) -> Request[Run]:
-        return Request("GET", path("evals", "runs", run_id), Run, given(agent=agent, set=set))
+    def get_eval_run(
+        self, run_id: str, *, agent: str | None = None, set: str | None = None
+    ) -> Request[RunDetail]:
+        return Request("GET", path("evals", "runs", run_id), RunDetail, given(agent=agent, set=set))
 
     @operation
     def list_run_problems(self, run_id: str) -> Request[Items[Problem]]:

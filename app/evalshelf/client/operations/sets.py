@@ -30,8 +30,16 @@ class SetOperations:
         *,
         description: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        eval_id: int | None = None,
     ) -> Request[EvalSet]:
-        body = given(name=name, agent=agent, cases=list(cases), description=description, metadata=metadata)
+        body = given(
+            name=name,
+            agent=agent,
+            cases=list(cases),
+            description=description,
+            metadata=metadata,
+            eval_id=eval_id,
+        )
         return Request("POST", "eval-sets", EvalSet, body=body)
 
     @operation
@@ -50,9 +58,12 @@ class SetOperations:
         *,
         description: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        eval_id: int | None = None,
         if_match: str | None = None,
     ) -> Request[EvalSet]:
-        body = given(agent=agent, cases=list(cases), description=description, metadata=metadata)
+        body = given(
+            agent=agent, cases=list(cases), description=description, metadata=metadata, eval_id=eval_id
+        )
         return Request("PUT", path("eval-sets", name), EvalSet, body=body, if_match=if_match)
 
     @operation

@@ -15,7 +15,7 @@ from evalshelf.formats.files.reader import decode
 from evalshelf.formats.files.table import plain
 from evalshelf.formats.files.yaml_documents import load_yaml
 
-_FIELDS = ("name", "agent", "description", "metadata")
+_FIELDS = {plain(name): name for name in ("name", "agent", "description", "metadata", "eval_id")}
 
 
 def read_set_file(data: bytes, filename: str, chosen: ColumnMapping) -> tuple[dict[str, Any], CaseFile]:
@@ -23,7 +23,7 @@ def read_set_file(data: bytes, filename: str, chosen: ColumnMapping) -> tuple[di
     document = _set_document(data, filename)
     if document is None:
         return {}, read_case_file(data, filename, chosen)
-    fields = {plain(key): value for key, value in document.items() if plain(key) in _FIELDS}
+    fields = {_FIELDS[plain(key)]: value for key, value in document.items() if plain(key) in _FIELDS}
     if (key := rows_key(document, CASE_FILE)) and document[key]:
         kind = "set.json" if filename.lower().endswith(".json") else "set.yaml"
         return fields, read_case_file(data, kind, chosen, HAND_WRITTEN)

@@ -15,6 +15,8 @@ from evalshelf.store.tables.accounts import (
     UserRow,
 )
 from evalshelf.store.tables.base import Authored, metadata, table
+from evalshelf.store.tables.classification import DefinitionRow, DefinitionRunRow
+from evalshelf.store.tables.jobs import EndpointRow, JobRow
 from evalshelf.store.tables.oauth import GrantRow, OAuthClientRow, TokenRow
 from evalshelf.store.tables.runs import EvaluatorRow, OutputRow, RunRow, ScoreRow, TrialRow, UploadRow
 from evalshelf.store.tables.sets import CaseRow, RevisionRow, SetRow
@@ -25,8 +27,12 @@ __all__ = [
     "CaseRow",
     "ContentRow",
     "DatasetRow",
+    "DefinitionRow",
+    "DefinitionRunRow",
+    "EndpointRow",
     "EvaluatorRow",
     "GrantRow",
+    "JobRow",
     "KeyRow",
     "LoginAttemptRow",
     "MembershipRow",

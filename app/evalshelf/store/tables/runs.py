@@ -48,6 +48,7 @@ class RunRow(Authored, table=True):
     # When a run that is fed by OTLP counts as completed, unless more arrives.
     quiet_at: int | None = big()
     is_baseline: bool
+    run_metadata: dict[str, Any] | None = Field(sa_type=DOCUMENT)
     file_warnings: list[str] = Field(sa_type=DOCUMENT)
     # RunTotals, rebuilt in the transaction of every write, so that lists never scan scores.
     totals: str
@@ -124,6 +125,7 @@ class ScoreRow(Authored, table=True):
     trace_id: str | None
     # Empty for none, because nulls never collide in a unique index.
     span_id: str
+    # Of a record's content, or the mark of the job that made the score.
     digest: str | None
     value: float | None = real()
     passed: bool | None
@@ -136,6 +138,9 @@ class ScoreRow(Authored, table=True):
     version: str
     version_basis: int
     explanation: str | None
+    # Of a person's score.
+    data_type: DataType | None = choice()
+    config_id: int | None = big()
 
 
 class EvaluatorRow(Row, table=True):
@@ -154,3 +159,5 @@ class EvaluatorRow(Row, table=True):
     max_value: float | None = real()
     pass_threshold: float | None = real()
     higher_is_better: bool
+    # A judge's rubric.
+    criteria: str | None

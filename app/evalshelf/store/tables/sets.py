@@ -43,6 +43,7 @@ class RevisionRow(Authored, table=True):
     agent: str
     description: str | None
     set_metadata: dict[str, Any] | None = Field(sa_type=DOCUMENT)
+    eval_id: int | None = big()
     # Active cases, by source kind.
     trace: int
     upload: int

@@ -78,7 +78,7 @@ def _operation(own: Endpoint, title: str, contents: Mapping[Any, Schema]) -> Sch
         "summary": name.replace("_", " ").capitalize(),
         "description": inspect.getdoc(own.function),
         "tags": [title],
-        "security": [{"key": own.needs}],
+        "security": [{"key": ["evals:write" if need == "review" else need for need in own.needs]}],
         "parameters": _parameters(own),
         "responses": {
             str(own.status): success,

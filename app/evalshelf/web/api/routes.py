@@ -6,13 +6,24 @@ from typing import Any
 from litestar import get
 from litestar.response import Template
 
-from evalshelf.web.api import cases, compare, evaluators, openapi, runs, sets, traces
+from evalshelf.web.api import (
+    cases,
+    classification,
+    compare,
+    evaluators,
+    jobs,
+    openapi,
+    runs,
+    scores,
+    sets,
+    traces,
+)
 from evalshelf.web.api.endpoint import Endpoint
 from evalshelf.web.credentials import PUBLIC
 
 GROUPS = {
     str(module.__doc__): [value for value in vars(module).values() if isinstance(value, Endpoint)]
-    for module in (sets, cases, runs, compare, evaluators, traces)
+    for module in (sets, cases, runs, compare, jobs, scores, evaluators, classification, traces)
 }
 
 

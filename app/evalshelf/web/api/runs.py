@@ -2,8 +2,9 @@
 
 from evalshelf.contracts.base import Items, Page
 from evalshelf.contracts.compare import Problem
+from evalshelf.contracts.jobs import RunDetail
 from evalshelf.contracts.runs import ResultsTarget, Run, RunQuery, RunScope, Trial, TrialQuery
-from evalshelf.services import results, runs, trials
+from evalshelf.services import jobs, results, runs, trials
 from evalshelf.services.case_files import File
 from evalshelf.web.api.endpoint import Reply, endpoint
 from evalshelf.web.call import Call
@@ -29,9 +30,9 @@ async def list_eval_runs(call: Call, query: RunQuery) -> Page[Run]:
 
 
 @endpoint("GET", "/evals/runs/{run_id}", "evals:read")
-async def get_eval_run(call: Call, run_id: str, query: RunScope) -> Run:
+async def get_eval_run(call: Call, run_id: str, query: RunScope) -> RunDetail:
     """In place of an id, latest:VERSION, previous and baseline name a completed run of the agent and set."""
-    return await runs.get(call.db, call.caller, run_id, query)
+    return await jobs.run_with_judges(call.db, call.caller, run_id, query)
 
 
 @endpoint("DELETE", "/evals/runs/{run_id}", "evals:write", status=204)

@@ -1,12 +1,15 @@
 """Each evaluator's trend and scale."""
 
-from litestar import Response, get, post
+from litestar import Response, delete, get, post
 from litestar.response import Template
 
+from evalshelf.contracts.errors import Invalid
+from evalshelf.contracts.jobs import NewRubric
 from evalshelf.contracts.runs import RunScope
 from evalshelf.contracts.scores import NewScoreConfig, ScoreConfigPatch
-from evalshelf.services import evaluators, runs
+from evalshelf.services import evaluators, rubrics, runs
 from evalshelf.web.call import Call
+from evalshelf.web.form import Form
 from evalshelf.web.pages.responses import READ, WRITE, done, page
 
 _RECOMPUTED = "Saved the scale, and recomputed the verdicts that it decides."
@@ -22,7 +25,9 @@ async def evaluator_list(request: Call) -> Template:
 
 @post("/evals/evaluators", needs=WRITE)
 async def create_scale(request: Call) -> Response[str]:
-    new = (await request.fields()).into(NewScoreConfig, name=request.query_params.get("name"))
+    form = await request.fields()
+    name = request.query_params.get("name") or form.text("name").strip()
+    new = form.into(NewScoreConfig, name=name, categories=_categories(form))
     await evaluators.create_config(request.db, request.caller, new)
     return done(_RECOMPUTED)
 
@@ -33,6 +38,25 @@ async def change_scale(request: Call) -> Response[str]:
     cleared = {
         name: None for name in ScoreConfigPatch.model_fields if name in form.values and not form.text(name)
     }
-    patch = form.into(ScoreConfigPatch, **cleared)
+    patch = form.into(ScoreConfigPatch, **cleared | {"categories": _categories(form)})
     await evaluators.change_config(request.db, request.caller, request.number("config_id"), patch)
     return done(_RECOMPUTED)
+
+
+@post("/evals/rubrics", needs=WRITE)
+async def save_rubric(request: Call) -> Response[str]:
+    await rubrics.save(request.db, request.caller, (await request.fields()).into(NewRubric))
+    return done("Saved the rubric.")
+
+
+@delete("/evals/rubrics/{rubric_id:str}", needs=WRITE, status_code=200)
+async def delete_rubric(request: Call) -> Response[str]:
+    await rubrics.delete(request.db, request.caller, request.number("rubric_id"))
+    return done("Deleted the rubric.")
+
+
+def _categories(form: Form) -> list[dict[str, str]] | None:
+    lines = [line.rpartition("=") for line in form.text("categories").splitlines() if line.strip()]
+    if not all(equals for _, equals, _ in lines):
+        raise Invalid.at("categories", "each line must be label = value, such as 'right = 1'")
+    return [{"label": label.strip(), "value": value.strip()} for label, _, value in lines] or None

@@ -5,10 +5,13 @@ from litestar.handlers import HTTPRouteHandler
 from evalshelf.web.pages import (
     add_traces,
     cases,
+    classification,
     compare,
     consent,
     evaluators,
+    jobs,
     new_set,
+    review,
     runs,
     sets,
     settings,
@@ -28,6 +31,9 @@ _MODULES = (
     cases,
     runs,
     compare,
+    jobs,
+    review,
+    classification,
     evaluators,
     traces,
 )

@@ -3,10 +3,12 @@
 from litestar import Response, delete, get, post
 from litestar.response import Template
 
+from evalshelf.contracts.classification import DefinitionQuery, DefinitionRunQuery
+from evalshelf.contracts.jobs import JobQuery
 from evalshelf.contracts.runs import ResultsTarget, RunQuery, TrialQuery
 from evalshelf.contracts.sets import SetQuery
 from evalshelf.rules.wording import plural
-from evalshelf.services import links, results, runs, sets, trials
+from evalshelf.services import classification, jobs, links, results, review, runs, sets, trials
 from evalshelf.web.call import Call
 from evalshelf.web.pages.responses import READ, WRITE, done, fragment, page
 
@@ -22,9 +24,20 @@ async def run_list(request: Call) -> Template:
 @get("/evals/runs/{run_id:str}", needs=READ)
 async def run_page(request: Call) -> Template:
     query = request.query(TrialQuery)
-    run = await runs.get(request.db, request.caller, request.segment("run_id"), query)
-    found = await trials.page(request.db, request.caller, run.run_id, query)
-    return await page(request, "runs/page.html", run=run, trials=found, query=query)
+    db, caller = request.db, request.caller
+    run = await runs.get(db, caller, request.segment("run_id"), query)
+    classified = await classification.history(db, caller, DefinitionRunQuery(snapshot=run.run_id, limit=3))
+    return await page(
+        request,
+        "runs/page.html",
+        run=run,
+        trials=await trials.page(db, caller, run.run_id, query),
+        query=query,
+        jobs=(await jobs.page(db, caller, JobQuery(run_id=run.run_id, limit=10))).results,
+        agreement=await review.agreement(db, caller, run.run_id),
+        classified=classified.results,
+        classifiable=(await classification.listed(db, caller, DefinitionQuery(agent=run.agent))).count,
+    )
 
 
 @post("/evals/runs/{run_id:str}/finish", needs=WRITE)

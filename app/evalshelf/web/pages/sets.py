@@ -5,11 +5,13 @@ from typing import Any
 from litestar import Response, delete, get, post
 from litestar.response import Redirect, Template
 
+from evalshelf.contracts import limits
 from evalshelf.contracts.base import Paging
 from evalshelf.contracts.cases import CaseQuery
+from evalshelf.contracts.classification import DefinitionQuery
 from evalshelf.contracts.runs import RunQuery
 from evalshelf.contracts.sets import DiffQuery, Restore, SetFields, SetQuery
-from evalshelf.services import case_results, cases, history, links, runs, sets
+from evalshelf.services import case_results, cases, classification, history, links, runs, sets
 from evalshelf.services.evaluators import TREND_POINTS, trends_of
 from evalshelf.web.call import Call
 from evalshelf.web.credentials import PUBLIC
@@ -37,7 +39,9 @@ async def set_page(request: Call) -> Template:
     context: dict[str, Any] = {"set": summary, "runs": recent}
     match request.query_params.get("tab"):
         case "settings":
-            return await page(request, "sets/settings.html", **context)
+            defined = await classification.listed(db, caller, DefinitionQuery(limit=limits.MAX_PAGE_SIZE))
+            names = {own.id: own.name for own in defined.results}
+            return await page(request, "sets/settings.html", definitions=names, **context)
         case "history":
             paging = request.query(Paging)
             revisions = await history.page(db, caller, name, paging)
@@ -62,7 +66,7 @@ async def set_page(request: Call) -> Template:
 @post("/evals/sets/{name:str}/settings", needs=WRITE)
 async def save_settings(request: Call) -> Response[str]:
     form = await request.fields()
-    fields = form.into(SetFields, metadata=form.json("metadata"))
+    fields = form.into(SetFields, metadata=form.json("metadata"), eval_id=form.text("eval_id") or None)
     await sets.change_fields(request.db, request.caller, request.segment("name"), fields, form.text("etag"))
     return done("Saved the settings.")
 

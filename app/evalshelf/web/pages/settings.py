@@ -1,4 +1,4 @@
-"""A tenant's keys, datasets and members."""
+"""A tenant's keys, datasets, members and endpoints."""
 
 from dataclasses import replace
 from typing import get_args
@@ -7,8 +7,9 @@ from litestar import Response, delete, get, post
 from litestar.response import Template
 
 from evalshelf.contracts.accounts import Named, NewKey, NewMember, RoleChange
+from evalshelf.contracts.endpoints import NewEndpoint
 from evalshelf.contracts.roles import DEFAULT, Role, Scope
-from evalshelf.services import datasets, keys, links, members, oauth
+from evalshelf.services import datasets, endpoints, keys, links, members, oauth
 from evalshelf.web.call import Call
 from evalshelf.web.pages.responses import ADMIN, done, fragment, page
 
@@ -21,6 +22,7 @@ async def settings(request: Call) -> Template:
         "settings/page.html",
         keys=await keys.listed(db, caller) if caller.may("admin") else None,
         members=await members.listed(db, caller),
+        endpoints=await endpoints.listed(db, caller),
         apps=await oauth.connected(db, caller),
         scopes=get_args(Scope),
         roles=get_args(Role),
@@ -75,3 +77,21 @@ async def change_role(request: Call) -> Response[str]:
 async def remove_member(request: Call) -> Response[str]:
     await members.remove(request.db, request.caller, request.number("user_id"))
     return done("Removed the member.")
+
+
+@post("/settings/endpoints", needs=["instance_admin"])
+async def add_endpoint(request: Call) -> Response[str]:
+    new = (await request.fields()).into(NewEndpoint)
+    await endpoints.add(request.db, request.caller, new)
+    return done(f"Added the endpoint {new.name}.")
+
+
+@post("/settings/endpoints/{name:str}/test", needs=["instance_admin"])
+async def test_endpoint(request: Call) -> Response[str]:
+    return done(await endpoints.test(request.db, request.caller, request.segment("name")))
+
+
+@delete("/settings/endpoints/{name:str}", needs=["instance_admin"], status_code=200)
+async def remove_endpoint(request: Call) -> Response[str]:
+    await endpoints.remove(request.db, request.caller, request.segment("name"))
+    return done("Removed the endpoint.")

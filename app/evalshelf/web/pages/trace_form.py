@@ -15,7 +15,7 @@ async def seen(call: Call) -> dict[str, Any]:
     """What the fields offer to choose from."""
     return {
         "agents": await traces.agents(call.db, call.caller) if call.caller.may("traces:read") else [],
-        "evaluators": await evaluators.names(call.db, call.caller),
+        "evaluators": list(await evaluators.configs_by_name(call.db, call.caller)),
         "operators": OPERATORS,
     }
 

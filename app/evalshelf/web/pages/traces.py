@@ -18,7 +18,7 @@ async def trace_list(request: Call) -> Template:
         query=query,
         traces=await traces.page(db, caller, query),
         agents=await traces.agents(db, caller),
-        evaluators=await evaluators.names(db, caller) if caller.may("evals:read") else [],
+        evaluators=list(await evaluators.configs_by_name(db, caller)) if caller.may("evals:read") else [],
     )
 
 

@@ -1,0 +1,93 @@
+"""`evalshelf evals definitions`: classification evals."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from evalshelf.cli.remote import RemoteGroup, json_option, limit_option
+from evalshelf.cli.terminal import say, show_json, table
+from evalshelf.rules.wording import number
+
+if TYPE_CHECKING:
+    from evalshelf import Client
+    from evalshelf.contracts.classification import DefinitionRun
+
+definitions = RemoteGroup("definitions", help="Classification evals.")
+
+
+def _show(results: Sequence["DefinitionRun"]) -> None:
+    table(
+        (
+            "ID",
+            "DEFINITION",
+            "RUN",
+            "F1",
+            "PRECISION",
+            "RECALL",
+            "ACCURACY",
+            "TP",
+            "FP",
+            "TN",
+            "FN",
+            "UNREADABLE",
+        ),
+        [
+            (
+                *(own.id, own.definition.name, own.run_id, *(number(value) for _, value in own.metrics)),
+                *(*dict(own.confusion_matrix).values(), f"{own.error_count} of {own.session_count}"),
+            )
+            for own in results
+        ],
+    )
+
+
+@definitions.command("list")
+@click.option("--agent")
+@json_option
+def list_definitions(client: "Client", agent: str | None, as_json: bool) -> None:
+    """List the definitions."""
+    found = list(client.iter_definitions(agent=agent))
+    rows = [(d.id, d.name, d.agent, d.config.prediction.field, d.config.ground_truth.tag) for d in found]
+    show_json({"results": found}) if as_json else table(("ID", "NAME", "AGENT", "FIELD", "TAG"), rows)
+
+
+@definitions.command()
+@click.argument("name")
+@click.option("--agent", required=True)
+@click.option("--field", required=True, help="The true-or-false field in the agent's JSON answer.")
+@click.option("--tag", required=True, help="The tag of the cases for which it should be true.")
+@click.option("--primary-metric", type=click.Choice(["f1", "precision", "recall", "accuracy"]), default="f1")
+@json_option
+def create(client: "Client", name: str, agent: str, as_json: bool, **given: str) -> None:
+    """Define a classification eval, and print its id."""
+    config = {
+        "prediction": {"field": given["field"]},
+        "groundTruth": {"tag": given["tag"]},
+        "primaryMetric": given["primary_metric"],
+    }
+    made = client.create_definition(agent, name, config)
+    show_json(made) if as_json else say(str(made.id))
+
+
+@definitions.command()
+@click.argument("eval_id", metavar="ID", type=int)
+@click.argument("snapshot", metavar="RUN")
+@json_option
+def run(client: "Client", eval_id: int, snapshot: str, as_json: bool) -> None:
+    """Classify every trial of a run."""
+    result = client.run_definition(eval_id, snapshot)
+    show_json(result) if as_json else _show([result])
+
+
+@definitions.command()
+@click.option("--agent")
+@click.option("--snapshot", metavar="RUN")
+@click.option("--eval-id", type=int)
+@limit_option
+@json_option
+def history(client: "Client", limit: int, as_json: bool, **wanted: Any) -> None:
+    """List earlier results, newest first."""
+    found = list(islice(client.iter_definition_runs(**wanted), limit))
+    show_json({"results": found}) if as_json else _show(found)

@@ -1,0 +1,1 @@
+"""Calls to agents and judges, at registered endpoints only. Imported when first needed."""

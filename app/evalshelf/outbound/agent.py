@@ -1,0 +1,22 @@
+"""Asks an HTTP agent."""
+
+import secrets
+from typing import Any
+
+from evalshelf.contracts.validation import clean
+from evalshelf.outbound.failures import CallFailed
+from evalshelf.outbound.line import Line
+from evalshelf.rules.answers import Answer, read_answer
+from evalshelf.rules.wording import shorten
+
+
+async def ask(line: Line, given: Any, case_id: str, trial: int, trace_id: str) -> Answer:
+    body = {"input": given, "case_id": case_id, "trial": trial}
+    headers = {"traceparent": f"00-{trace_id}-{secrets.token_hex(8)}-01"}
+    response = await line.call(lambda: line.http.post(line.endpoint.url, json=body, headers=headers))
+    try:
+        said = response.json()
+        return read_answer({"output": said["output"], "tools_called": said.get("tools_called")})
+    except (ValueError, KeyError, TypeError, RecursionError):
+        quoted = shorten(clean(response.text), 200)
+        raise CallFailed(f'The answer is not of the form {{"output", "tools_called"?}}: {quoted}') from None

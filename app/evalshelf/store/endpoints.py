@@ -1,0 +1,20 @@
+"""A tenant's endpoints."""
+
+from evalshelf.store import sql
+from evalshelf.store.database import Tx
+from evalshelf.store.tables import EndpointRow, table
+
+endpoints = table(EndpointRow)
+
+
+async def by_name(tx: Tx, tenant_id: int) -> dict[str, EndpointRow]:
+    rows = await sql.every(tx, endpoints.select().where(endpoints.c.tenant_id == tenant_id))
+    return dict(sorted((row.name, row) for row in rows))
+
+
+async def add(tx: Tx, values: sql.Values) -> None:
+    await sql.add(tx, endpoints, values)
+
+
+async def delete(tx: Tx, tenant_id: int, name: str) -> None:
+    await tx.execute(endpoints.delete().where(endpoints.c.tenant_id == tenant_id, endpoints.c.name == name))

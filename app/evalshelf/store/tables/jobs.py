@@ -1,0 +1,60 @@
+"""Endpoints, and the jobs that call them."""
+
+from typing import Any
+
+from sqlalchemy import Index
+from sqlmodel import Field
+
+from evalshelf.contracts.endpoints import EndpointKind
+from evalshelf.contracts.jobs import JobKind
+from evalshelf.contracts.runs import RunStatus
+from evalshelf.store.tables.base import (
+    DOCUMENT,
+    NO_REUSE,
+    Authored,
+    Row,
+    big,
+    choice,
+    key,
+    owner,
+    partial,
+    serial,
+)
+
+
+class EndpointRow(Row, table=True):
+    __tablename__ = "endpoint"
+    tenant_id: int = owner("tenant", primary_key=True)
+    name: str = key()
+    kind: EndpointKind = choice()
+    url: str
+    key_env: str | None
+
+
+class JobRow(Authored, table=True):
+    __tablename__ = "job"
+    __table_args__ = (
+        # The next job to claim.
+        Index("job_by_lease", "lease_until", **partial("lease_until IS NOT NULL")),
+        # A run's jobs.
+        Index("job_by_run", "run_pk"),
+        NO_REUSE,
+    )
+    id: int = serial()
+    run_pk: int = owner("run")
+    kind: JobKind = choice()
+    status: RunStatus = choice()
+    cancelled: bool
+    # A StartRun or a StartJudge.
+    request: dict[str, Any] = Field(sa_type=DOCUMENT)
+    # Whether whoever started it may read traces, whose answers a judge would pass on.
+    reads_traces: bool
+    done: int
+    total: int
+    error: str | None
+    input_tokens: int = big()
+    output_tokens: int = big()
+    # Any worker may claim the job after this time. Null once it has ended.
+    lease_until: int | None = big()
+    # Counts the claims. A worker writes only while its own is the newest.
+    claims: int

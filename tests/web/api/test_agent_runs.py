@@ -1,0 +1,182 @@
+import gzip
+import re
+import subprocess
+import threading
+from collections import Counter
+
+import pytest
+
+from tests.support.api import EVALS, SETS, Api, cases, ok, refused, run_path, scores
+from tests.support.server import Server
+from tests.support.stub import Stub, completion
+from tests.support.waiting import until
+
+AT_ONCE = {"Retry-After": "0"}
+
+
+def test_every_case_and_trial_goes_to_the_agent(api, register):
+    api.create(cases("a", "b", reference="question", expected_tools=["find"]))
+    stub = register(
+        "http", lambda seen: {"output": seen.body["input"], "tools_called": ["find"], "x": 1}, "STUB_KEY"
+    )
+    job = api.start(trials=2, checks=["contains", "tools", "exact"], version="v2", metadata={"commit": "abc"})
+    assert (job["run_id"], job["status"], job["done"], job["total"]) == ("r", "pending", 0, 4)
+    api.edit("a", input="Edited after the start")
+    assert [api.ended(job)[key] for key in ("status", "done", "error")] == ["completed", 4, None]
+
+    run = api.run("r")
+    assert [run[key] for key in ("status", "version", "set_revision")] == ["completed", "v2", 1]
+    assert run["metadata"] == {"commit": "abc"}
+    assert {own["name"]: own["passes"] for own in run["evaluators"]} == {
+        "contains": 4,
+        "tools": 4,
+        "exact": 0,
+    }
+    sent = {(seen.body["case_id"], seen.body["trial"]): seen for seen in stub.seen}
+    for trial in api.trials("r"):
+        seen = sent[trial["case_id"], trial["trial"]]
+        assert trial["output"] == f"Question {trial['case_id']}"
+        assert re.fullmatch(f"00-{trial['trace_id']}-[0-9a-f]{{16}}-01", seen.headers["traceparent"])
+        assert seen.headers["Authorization"] == "Bearer stub-secret"
+    assert ok(api.get(f"{EVALS}/jobs?kind=run&status=completed&set=core&run_id=r"))["count"] == 1
+    assert ok(api.get(f"{EVALS}/jobs?kind=judge"))["count"] == 0
+
+
+def test_a_model_gets_the_system_prompt_and_chats_and_no_stray_key(api, register):
+    chat = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    api.create([{"id": "a", "input": "Hi"}, {"id": "b", "input": chat}])
+    stub = register("openai", lambda _: completion(None, tool_calls=[{"function": {"name": "find"}}]))
+    job = api.ended(api.start(endpoint="openai", model="tiny", system_prompt="Be brief", max_concurrency=1))
+    assert (job["input_tokens"], job["output_tokens"], api.run("r")["version"]) == (20, 6, "tiny")
+    system = [{"role": "system", "content": "Be brief"}]
+    assert [seen.body["messages"] for seen in stub.seen] == [system + chat[:1], system + chat]
+    assert (stub.seen[0].path, stub.seen[0].headers["Authorization"]) == ("/v1/chat/completions", None)
+    assert api.trials("r")[0]["tools_called"] == ["find"]
+
+
+def test_failed_calls_are_agent_errors_and_passing_faults_are_retried(api, register):
+    calls, never = Counter(), threading.Event()
+    answers = {
+        "limited": lambda: (429, b"", AT_ONCE) if calls["limited"] < 3 else {"output": "fine"},
+        "broken": lambda: (500, b"Boom", AT_ONCE),
+        "refuses": lambda: (400, b"No", {}),
+        "garbage": lambda: b"<html>\0\xff",
+        "shapeless": lambda: {"answer": "fine"},
+        "huge": lambda: {"output": "x" * 5_000_000},
+        "packed": lambda: (200, gzip.compress(b"{}"), {"Content-Encoding": "gzip"}),
+        "hangs-up": lambda: None,
+        "slow": lambda: never.wait(20) or None,
+    }
+
+    def answer(seen):
+        calls[seen.body["case_id"]] += 1
+        return answers[seen.body["case_id"]]()
+
+    api.create(cases(*answers))
+    register("http", answer)
+    assert api.ended(api.start(timeout=3, checks=["json"]))["status"] == "completed"
+    errors = {trial["case_id"]: trial["agent_error"] for trial in api.trials("r")}
+    assert errors.pop("limited") is None
+    says = [
+        "HTTP 500: Boom",
+        "not of the form",
+        "connection",
+        "4 MiB",
+        "compressed",
+        "HTTP 400",
+        "form",
+        "Timed out",
+    ]
+    assert [text in error for text, error in zip(says, errors.values(), strict=True)] == [True] * 8, errors
+    assert calls == dict.fromkeys(answers, 1) | {"limited": 3, "broken": 4}
+    assert (api.run("r")["agent_errors"], api.run("r")["pass_rate"]) == (8, 0)
+
+
+@pytest.mark.parametrize(
+    ("answer", "key_env", "says"),
+    [
+        ((401, {"error": {"message": "Bad key stub-secret"}}, {}), "STUB_KEY", "refused the key in STUB_KEY"),
+        ((404, {"error": {"message": "model 'tiny' not found"}}, {}), None, "does not know this model"),
+        ((400, {"error": "Invalid model name"}, {}), None, "does not know this model"),
+        ((429, {"error": {"code": "insufficient_quota"}}, {}), None, "no quota"),
+        ((307, b"", {"Location": "/elsewhere"}), None, "redirects"),
+        (completion("Hi"), "UNSET_KEY", "set UNSET_KEY"),
+    ],
+)
+def test_a_hopeless_job_fails_at_once(api, register, answer, key_env, says):
+    api.create(cases(*"abcdef"))
+    stub = register("openai", lambda _: answer, key_env)
+    job = api.ended(api.start(endpoint="openai", model="tiny", max_concurrency=1))
+    assert (job["status"], job["done"], api.run("r")["status"]) == ("failed", 0, "failed")
+    assert says in job["error"] and "stub-secret" not in job["error"]
+    assert len(stub.seen) <= 1
+
+
+def test_what_cannot_run_is_refused_and_leaves_nothing(api, register):
+    api.create(cases("a"))
+    api.create(name="empty")
+    api.record("taken", scores(a=1))
+    register("http", dict)
+    register("openai", dict)
+    for name, body, status in [
+        ("core", {"endpoint": "http://127.0.0.1:1"}, 422),
+        ("core", {"endpoint": "openai"}, 422),
+        ("core", {"endpoint": "bot", "model": "tiny"}, 422),
+        ("core", {"endpoint": "bot", "checks": ["os:system"]}, 422),
+        ("core", {"endpoint": "bot", "max_concurrency": 21}, 422),
+        ("core", {"endpoint": "bot", "run_name": "taken"}, 409),
+        ("empty", {"endpoint": "bot"}, 422),
+    ]:
+        refused(api.post(f"{SETS}/{name}/runs", json=body), status)
+    assert ok(api.get(f"{EVALS}/runs"))["count"] == 1
+    assert [own["url"] for own in ok(api.get(f"{EVALS}/endpoints"))["items"]] == [None, None]
+
+
+def stalling(after, release):
+    """Answers the first cases, and the others once released."""
+    return lambda seen: (int(seen.body["case_id"]) < after or release.wait(60)) and {"output": "fine"}
+
+
+def test_a_cancel_keeps_what_is_done_and_stops_the_rest(api, register, tenant):
+    api.create(cases(*map(str, range(20))))
+    stub = register("http", stalling(3, release := threading.Event()))
+    job = api.start(max_concurrency=2)
+    until(lambda: api.job(job)["done"] == 3 and len(stub.seen) == 5)
+    refused(api.judge(), 409)
+    refused(api.post(run_path("r", "finish")), 409)
+    refused(api.send_results("r", scores(a=1), version="bot"), 409)
+    assert (
+        tenant.client(tenant.key(datasets=[tenant.dataset("other")]))
+        .get(job["_links"]["self"]["href"])
+        .status_code
+        == 404
+    )
+
+    cancelled = ok(api.post(job["_links"]["cancel"]["href"]))
+    assert (cancelled["status"], cancelled["cancelled"]) == ("failed", True)
+    release.set()
+    api.create(cases("0"), name="next")
+    api.ended(api.start("next", run_name="next"))
+    assert (api.run("r")["status"], api.run("r")["trials"], len(stub.seen)) == ("failed", 3, 6)
+
+
+@pytest.mark.parametrize("stop", [subprocess.Popen.kill, subprocess.Popen.terminate])
+def test_a_job_outlives_its_server_and_repeats_no_finished_trial(tmp_path, stop):
+    server = Server(tmp_path)
+    with Stub(stalling(5, release := threading.Event())) as stub:
+        with server, Api(server.url, key := server.first_key) as api:
+            assert (
+                server.manage("endpoint", "add", "bot", "--kind", "http", "--url", stub.url).returncode == 0
+            )
+            api.create(cases(*map(str, range(12))))
+            job = api.start(max_concurrency=2)
+            until(lambda: api.job(job)["done"] == 5 and len(stub.seen) == 7)
+            stop(server.process)
+            server.process.wait()
+        release.set()
+        with Server(tmp_path, "--no-worker") as server, server.worker(), Api(server.url, key) as api:
+            assert [api.ended(job)[name] for name in ("status", "done")] == ["completed", 12]
+            assert api.run("r")["trials"] == 12
+    calls = Counter(int(seen.body["case_id"]) for seen in stub.seen)
+    assert calls == dict.fromkeys(range(12), 1) | {5: 2, 6: 2}
+    assert server.log.read_text() == ""

@@ -1,0 +1,112 @@
+import json
+import random
+
+import pytest
+from sklearn import metrics
+
+from tests.support import otlp
+from tests.support.api import EVALS, SETS, cases, ok, refused
+
+CONFIG = {
+    "type": "classification",
+    "prediction": {"source": "timeline_last_agent_json", "field": "resolved"},
+    "groundTruth": {"source": "tags_contains", "tag": "resolved"},
+    "metrics": ["f1", "precision", "recall", "accuracy"],
+    "primaryMetric": "f1",
+}
+
+
+@pytest.fixture
+def definition(api):
+    body = {"agent": "support-triage", "name": "resolution", "config": CONFIG}
+    made = ok(api.post(f"{EVALS}/definitions", json=body), 201)
+    assert made["config"] == CONFIG
+    refused(api.post(f"{EVALS}/definitions", json=body), 409)
+    return made["id"]
+
+
+def classify(api, definition, snapshot="r"):
+    return ok(api.post(f"{EVALS}/definitions/{definition}/run", json={"snapshot": snapshot}))
+
+
+@pytest.mark.parametrize(("true", "said"), [(0.4, 0.5), (0.5, 0), (0, 0.5), (0, 0)])
+def test_metrics_agree_with_scikit_learn(api, definition, true, said):
+    chance = random.Random(5)
+    truths, predictions = ([chance.random() < share for _ in range(60)] for share in (true, said))
+    api.create([{"id": str(n), "input": "", "tags": ["resolved"] * truth} for n, truth in enumerate(truths)])
+    api.record("r", [{"case_id": str(n), "output": {"resolved": own}} for n, own in enumerate(predictions)])
+    result, both = classify(api, definition), (truths, predictions)
+    assert result["metrics"] == pytest.approx(
+        {
+            name: getattr(metrics, f"{name}_score")(*both, zero_division=0)
+            for name in ("f1", "precision", "recall")
+        }
+        | {"accuracy": metrics.accuracy_score(*both)}
+    )
+    cells = metrics.confusion_matrix(*both, labels=[False, True]).ravel()
+    assert result["confusion_matrix"] == dict(zip(("tn", "fp", "fn", "tp"), cells, strict=True))
+    assert api.run("r")["pass_rate"] == pytest.approx(result["metrics"]["accuracy"])
+
+
+def test_where_a_prediction_is_read_from(api, definition):
+    def chat(*texts):
+        return [{"role": "assistant", "content": text} for text in texts] + [
+            {"role": "user", "content": "{}"}
+        ]
+
+    outputs = {
+        "text": '{"resolved": true}',
+        "fenced": 'Done.\n```json\n{"resolved": "Yes"}\n```',
+        "chat": chat('{"resolved": true}', '{"resolved": false}', "Bye"),
+        "prose": "It is resolved",
+        "other-field": '{"done": true}',
+        "maybe": '{"resolved": "maybe"}',
+    }
+    api.create(cases(*outputs, "traced", "crashed", reference={"tags": ["resolved"]}))
+    said = {
+        "gen_ai.operation.name": "chat",
+        "gen_ai.output.messages": otlp.messages("assistant", outputs["text"]),
+    }
+    api.spans(otlp.agent(1, answer="Bye"), otlp.span(1, 2, said, parent=1))
+    rows = [{"case_id": case_id, "output": output} for case_id, output in outputs.items()]
+    rows += [{"case_id": "traced", "trace_id": otlp.trace_id(1), "tools_called": []}]
+    api.record("r", [*rows, {"case_id": "crashed", "agent_error": "timeout"}])
+
+    result = classify(api, definition)
+    assert (result["run_id"], result["session_count"], result["error_count"]) == ("r", 8, 4)
+
+    def members(cell):
+        found = ok(api.get(f"{EVALS}/definition-runs/{result['id']}/trials?cell={cell}"))
+        return [trial["case_id"] for trial in found["results"]]
+
+    assert (members("tp"), members("fn")) == (["fenced", "text", "traced"], ["chat"])
+    assert members("error") == ["crashed", "maybe", "other-field", "prose"]
+    assert [api.run("r")[key] for key in ("passes", "failures", "agent_errors")] == [3, 5, 1]
+
+
+def test_rows_in_the_camel_case_shape_are_classified_and_compared(api, definition):
+    row = {
+        "inputJson": {"userPrompt": "Refund?"},
+        "groundTruthJson": {"tags": ["resolved"]},
+        "metadataJson": {"n": 1},
+    }
+    refused(api.post(SETS, json={"name": "core", "agent": "a", "eval_id": definition + 1}), 422)
+    api.create(eval_id=definition)
+    ok(api.put(f"{SETS}/core", json={"agent": "support-triage"}))
+    ok(api.upload(json.dumps({"rows": [row]}), "rows.json"))
+    [case] = api.pull()["cases"]
+    assert [case[key] for key in ("input", "reference", "metadata")] == list(row.values())
+    assert api.pull()["eval_id"] == definition
+    for run_id, said in (("a", True), ("b", False)):
+        api.record(run_id, [{"case_id": case["id"], "output": {"resolved": said}}])
+        classify(api, definition, run_id)
+    assert api.compare()["counts"]["regression"] == 1
+
+    def history(query):
+        return [own["run_id"] for own in ok(api.get(f"{EVALS}/definition-runs?{query}"))["results"]]
+
+    assert (history(f"eval_id={definition}"), history("snapshot=a"), history("agent=x")) == (
+        ["b", "a"],
+        ["a"],
+        [],
+    )
