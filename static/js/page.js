@@ -41,8 +41,8 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") document.querySelector(".menu[open]")?.removeAttribute("open");
   if (event.key === "Escape" && event.target.matches("[data-keys]")) event.target.blur();
   if (event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  if (event.target.closest("input, select, textarea, dialog")) return;
-  const target = document.querySelector(`[data-keys~="${CSS.escape(event.key)}"]`);
+  if (event.target.closest("input, select, textarea")) return;
+  const target = (document.querySelector("dialog[open]") ?? document).querySelector(`[data-keys~="${CSS.escape(event.key)}"]`);
   // A held key must not score a whole run unseen.
   if (!target || (event.repeat && target.form)) return;
   event.preventDefault();

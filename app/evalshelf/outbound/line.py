@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
@@ -97,7 +98,10 @@ class Line:
                 raise Hopeless(f"The endpoint {self.endpoint.name} {reason}. {self._refusal(response)}")
 
     def _refusal(self, response: httpx2.Response) -> str:
-        return f"HTTP {response.status_code}: {self._quote(response.text)}"
+        said = response.text
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            said = str(response.json()["error"]["message"])
+        return f"HTTP {response.status_code}: {self._quote(said)}"
 
     def _quote(self, text: str) -> str:
         """Some servers repeat the key that they refuse."""

@@ -139,12 +139,12 @@ class _Shift:
         while not self._is_over:
             self._news.clear()
             batch, self._waiting = self._waiting, []
-            # Shielded, so that a failing step or a shutdown does not lose the finished ones.
+            # A task of its own, so that a failing step or a shutdown does not lose the finished ones.
             storing = asyncio.create_task(self._store([done for done, _ in batch]))
             try:
-                await asyncio.shield(storing)
+                await asyncio.wait([storing])
             finally:
-                await asyncio.gather(storing, return_exceptions=True)
+                await storing
             for _, stored in batch:
                 stored.set()
             with suppress(TimeoutError):
