@@ -3,25 +3,30 @@ from contextlib import closing
 
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import create_engine, text
+from sqlalchemy import text
 
 from evalshelf.store.tables import metadata
 from tests.support.server import Server
 
 
 def test_the_migrations_match_the_models(server):
-    engine = create_engine(f"sqlite:///{server.file}")
-    with engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
-    engine.dispose()
+    async def differences(db):
+        async with db.read() as tx:
+            return await tx.run_sync(
+                lambda sync: compare_metadata(MigrationContext.configure(sync), metadata)
+            )
+
+    assert server.on_database(differences) == []
 
 
-def test_writes_are_durable_and_foreign_keys_hold(server):
+def test_writes_are_durable_and_foreign_keys_hold(tmp_path):
+    (tmp_path / "data").mkdir()
+
     async def pragmas(db):
         async with db.write() as tx:
             return [await tx.scalar(text(f"PRAGMA {name}")) for name in ("synchronous", "foreign_keys")]
 
-    assert server.on_database(pragmas) == [2, 1]
+    assert Server(tmp_path).on_database(pragmas) == [2, 1]
 
 
 def test_a_database_from_a_newer_version_is_left_alone(tmp_path):

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from evalshelf import Client
+from tests.support.postgres import Postgres
 from tests.support.server import Server, evalshelf
 from tests.support.stub import Stub
 from tests.support.tenant import Tenant
@@ -17,9 +18,33 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Run the servers on PostgreSQL, not on SQLite.")
+
+
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("server")) as running:
+def postgres():
+    with Postgres() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def new_database(request):
+    """Gives the URL of an empty database, or None for SQLite in the server's folder."""
+    return (
+        request.getfixturevalue("postgres").new_database if request.config.option.postgres else lambda: None
+    )
+
+
+@pytest.fixture
+def own_server(tmp_path, new_database):
+    """For a test that starts and stops the server itself."""
+    return Server(tmp_path, database=new_database())
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory, new_database):
+    with Server(tmp_path_factory.mktemp("server"), database=new_database()) as running:
         yield running
 
 

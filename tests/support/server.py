@@ -21,10 +21,11 @@ def evalshelf(*arguments, env=None, **options):
 
 
 class Server:
-    def __init__(self, folder, *flags):
+    def __init__(self, folder, *flags, database=None):
         self.folder, self.flags = folder, flags
         self.file = folder / "data" / "evalshelf.db"
-        self.env = {"EVALSHELF_DATA_DIR": str(self.file.parent), "EVALSHELF_DATABASE_URL": ""}
+        self.env = {"EVALSHELF_DATA_DIR": str(self.file.parent), "EVALSHELF_DATABASE_URL": database or ""}
+        self.database = database or f"sqlite:///{self.file}"
         # For endpoints that name them.
         self.env |= {"STUB_KEY": "stub-secret", "OPENAI_API_KEY": "not-for-every-endpoint"}
         self.log = folder / "server.log"
@@ -77,7 +78,7 @@ class Server:
         """Calls services beside the server, as `manage` does, without the cost of a process."""
 
         async def opened():
-            db = Database.in_file(self.file)
+            db = Database.at(self.database)
             try:
                 return await action(db)
             finally:

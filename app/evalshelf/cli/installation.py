@@ -9,6 +9,7 @@ from pathlib import Path
 import platformdirs
 
 from evalshelf.contracts.errors import Unavailable
+from evalshelf.rules import windows
 from evalshelf.store.database import Database
 from evalshelf.store.migrate import migrate
 
@@ -28,8 +29,8 @@ def _data_file() -> Path:
 
 
 @asynccontextmanager
-async def database() -> AsyncIterator[Database]:
-    url = os.environ.get("EVALSHELF_DATABASE_URL")
+async def database(url: str | None = None) -> AsyncIterator[Database]:
+    url = url or os.environ.get("EVALSHELF_DATABASE_URL")
     db = Database.at(url) if url else Database.in_file(_data_file())
     try:
         await migrate(db)
@@ -40,3 +41,8 @@ async def database() -> AsyncIterator[Database]:
 
 def log_warnings() -> None:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+
+
+def trace_retention() -> int | None:
+    name = "EVALSHELF_TRACE_RETENTION"
+    return windows.duration(os.environ[name], name) if os.environ.get(name) else None

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
+from evalshelf.cli.remote import dry_run_option
 from evalshelf.cli.terminal import table, tell
 from evalshelf.contracts.roles import DEFAULT, Role, Scope
+from evalshelf.rules.wording import plural
 
 if TYPE_CHECKING:
     from evalshelf.store.database import Database
@@ -249,3 +251,28 @@ async def backup(db: "Database", file: str) -> None:
 
     await back_up(db, Path(file))
     tell(f"Wrote {file}.")
+
+
+@manage.command("copy-to")
+@click.argument("url")
+@_on_database
+async def copy_to(db: "Database", url: str) -> None:
+    """Copy the whole installation to an empty database, such as postgresql://user@host/name."""
+    from evalshelf.cli import installation
+    from evalshelf.store.transfer import copy
+
+    async with installation.database(url) as target:
+        tell(f"Copied {await copy(db, target):,} rows. Set EVALSHELF_DATABASE_URL to use them.")
+
+
+@manage.command()
+@click.option("--older-than", required=True, metavar="AGE", help="Such as 30d.")
+@dry_run_option
+@_on_database
+async def prune(db: "Database", older_than: str, dry_run: bool) -> None:
+    """Remove old traces, except those that cases, runs or people's scores point to."""
+    from evalshelf.rules.windows import duration
+    from evalshelf.services import retention
+
+    removed, kept = await retention.prune(db, duration(older_than, "--older-than"), dry_run)
+    tell(f"{'Would remove' if dry_run else 'Removed'} {plural(removed, 'trace')}; {kept:,} old but in use.")

@@ -32,7 +32,7 @@ def worker() -> None:
     async def work() -> None:
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
         signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(stop.set))
-        async with installation.database() as db, in_background(db):
+        async with installation.database() as db, in_background(db, installation.trace_retention()):
             click.echo("The worker is running.")
             await stop.wait()
 

@@ -34,3 +34,9 @@ def _instant(text: str, now: int, field: str) -> int:
         raise Invalid.at(
             field, "must be like 2026-03-01T09:00:00Z, now-7d, or epoch nanoseconds as a string"
         ) from None
+
+
+def duration(text: str, field: str) -> int:
+    if not (found := re.fullmatch(r"([1-9][0-9]{0,8}) ?([smhdw])", text.strip().lower())):
+        raise Invalid.at(field, "must be a length of time, such as 30d, 12h or 8w")
+    return int(found[1]) * _UNITS[found[2]]

@@ -5,7 +5,7 @@ from evalshelf.contracts.errors import Conflict, Invalid, NotFound
 from evalshelf.rules.access import Caller
 from evalshelf.services import passwords
 from evalshelf.store import accounts
-from evalshelf.store.database import Database, Tx
+from evalshelf.store.database import Database, Tx, lock_installation
 
 
 async def listed(db: Database, caller: Caller) -> list[Member]:
@@ -45,6 +45,7 @@ async def remove(db: Database, caller: Caller, user_id: int) -> None:
 
 
 async def _check(tx: Tx, caller: Caller, user_id: int, stays_admin: bool) -> None:
+    await lock_installation(tx)
     members = {member.id: member for member in await accounts.members(tx, caller.tenant_id)}
     if user_id not in members:
         raise NotFound(f"There is no such member in {caller.tenant}.")

@@ -9,13 +9,14 @@ from evalshelf.rules.access import Caller
 from evalshelf.services import keys, passwords
 from evalshelf.services.callers import dataset_id_in
 from evalshelf.store import accounts, oauth, sessions
-from evalshelf.store.database import Database, Tx
+from evalshelf.store.database import Database, Tx, lock_installation
 from evalshelf.store.tables import TenantRow
 
 
 async def first_start(db: Database) -> str | None:
     """Creates the default tenant and returns its first key; None at every later start."""
     async with db.write() as tx:
+        await lock_installation(tx)
         if await accounts.tenant_named(tx, DEFAULT):
             return None
         tenant = await _add_tenant(tx, DEFAULT)
@@ -32,6 +33,7 @@ async def create_tenant(db: Database, new: Named) -> None:
 async def as_admin(db: Database, tenant: str, dataset: str = DEFAULT, name: str = "operator") -> Caller:
     """Lets the operator use the services that admins use."""
     async with db.write() as tx:
+        await lock_installation(tx)
         row = await tenant_named(tx, tenant)
         dataset_id = dataset_id_in(await accounts.dataset_ids(tx, row.id), dataset)
     return Caller(

@@ -106,7 +106,7 @@ def _rows(
 async def _record_in_run(
     tx: Tx, now: int, run: RunRow, reports: Sequence[Report], rows: list[dict[str, Any]]
 ) -> None:
-    new_scores = await scores.put_in_run(tx, recording.last_of_each(rows), only_newer=True)
+    new_scores = await scores.put_if_newer(tx, recording.last_of_each(rows))
     news: dict[TrialKey, TrialNews] = defaultdict(TrialNews)
     for report in reports:
         if at := report.placement:

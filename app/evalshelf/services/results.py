@@ -61,7 +61,7 @@ async def record(
             )
     kept = recording.last_of_each(rows)
     await evaluators.register(tx, caller.dataset_id, {row["name"] for row in kept} - scales.keys())
-    await scores.put_in_run(tx, kept, only_newer=False)
+    await scores.put_in_run(tx, kept)
     if len(kept) == len(rows):
         return []
     return [

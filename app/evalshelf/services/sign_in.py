@@ -10,7 +10,7 @@ from evalshelf.services import passwords
 from evalshelf.services.callers import hashed
 from evalshelf.services.operator import tenant_named
 from evalshelf.store import accounts, sessions
-from evalshelf.store.database import Database, Tx
+from evalshelf.store.database import Database, Tx, lock_installation
 
 SESSION_DAYS = 14
 THROTTLE_SECONDS = RateLimited.retry_after
@@ -21,6 +21,7 @@ _TRIES_AT_ACCOUNT_FROM_ADDRESS, _TRIES_AT_ACCOUNT, _TRIES_FROM_ADDRESS = 5, 30, 
 async def sign_in(db: Database, given: Credentials, address: str) -> str:
     """Returns the session's token."""
     async with db.write() as tx:
+        await lock_installation(tx)
         recent = await sessions.attempts_since(tx, db.now() - THROTTLE_SECONDS * SECOND)
         addresses = [attempt.address for attempt in recent if attempt.email == given.email]
         if (
@@ -52,6 +53,7 @@ async def awaits_first_user(db: Database) -> bool:
 async def new_setup_link(db: Database, lands_in: str) -> str | None:
     """The link's token, which ends any earlier one; None once there is a user."""
     async with db.write() as tx:
+        await lock_installation(tx)
         if await accounts.any_user(tx):
             return None
         token = secrets.token_urlsafe(24)
@@ -69,6 +71,7 @@ async def complete_setup(db: Database, token: str, person: FirstUser) -> tuple[s
     await check_setup_link(db, token)
     password_hash = await passwords.hash_of(person.password)
     async with db.write() as tx:
+        await lock_installation(tx)
         dataset = await _lands_in(tx, token)
         user = await accounts.add_user(tx, person.email, person.full_name, password_hash, instance_admin=True)
         await accounts.set_role(tx, (await tenant_named(tx, DEFAULT)).id, user.id, "admin")

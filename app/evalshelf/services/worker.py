@@ -11,7 +11,7 @@ from evalshelf.contracts.base import Creator
 from evalshelf.contracts.errors import Invalid, Unavailable
 from evalshelf.rules.access import Caller, Permission
 from evalshelf.rules.windows import SECOND
-from evalshelf.services import agent_runs, judges, results, tallies
+from evalshelf.services import agent_runs, judges, results, retention, tallies
 from evalshelf.services import jobs as job_records
 from evalshelf.services.job_work import Done, Step, Steps, mark
 from evalshelf.store import accounts, jobs, runs
@@ -26,13 +26,16 @@ logger = logging.getLogger("evalshelf")
 
 
 @asynccontextmanager
-async def in_background(db: Database) -> AsyncIterator[None]:
-    task = asyncio.create_task(work(db))
+async def in_background(db: Database, keep_traces: int | None = None) -> AsyncIterator[None]:
+    """With `keep_traces`, in nanoseconds, it also removes older traces."""
+    chores = [work(db), *([retention.keep_pruning(db, keep_traces)] if keep_traces else [])]
+    tasks = list(map(asyncio.create_task, chores))
     try:
         yield
     finally:
-        task.cancel()
-        await asyncio.wait([task])
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
 
 
 async def work(db: Database) -> None:
@@ -63,6 +66,14 @@ async def _starter(tx: Tx, job: JobRow) -> Caller:
     reads: set[Permission] = {"evals:read", "traces:read"} if job.reads_traces else {"evals:read"}
     creator = Creator.model_validate(job, from_attributes=True)
     return Caller(*await jobs.place_of(tx, job.run_pk), frozenset(reads), creator)
+
+
+async def _to_the_end(task: asyncio.Task[None]) -> None:
+    """Even if the caller is cancelled, so that a failing step or a shutdown loses no finished trial."""
+    try:
+        await asyncio.wait([task])
+    finally:
+        await task
 
 
 class _Lost(Exception):
@@ -139,12 +150,7 @@ class _Shift:
         while not self._is_over:
             self._news.clear()
             batch, self._waiting = self._waiting, []
-            # A task of its own, so that a failing step or a shutdown does not lose the finished ones.
-            storing = asyncio.create_task(self._store([done for done, _ in batch]))
-            try:
-                await asyncio.wait([storing])
-            finally:
-                await storing
+            await _to_the_end(asyncio.create_task(self._store([done for done, _ in batch])))
             for _, stored in batch:
                 stored.set()
             with suppress(TimeoutError):

@@ -1,20 +1,21 @@
-"""Engines and transactions."""
+"""Transactions, and what a failing database means to a caller."""
 
+import sqlite3
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-import msgspec
-from sqlalchemy import URL, Connection, event, exc, make_url, text
-from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+from sqlalchemy import exc, make_url, text
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
-from evalshelf.contracts.errors import Conflict, Invalid, Unavailable
+from evalshelf.contracts.errors import Conflict, EvalshelfError, Invalid, Unavailable
+from evalshelf.store import engines
 
 Tx = AsyncConnection
-WAIT_SECONDS = 30
+_URL_FORMS = "sqlite:////path/to/file.db or postgresql://user:password@host/name"
 
 
 @dataclass(frozen=True)
@@ -27,17 +28,21 @@ class Database:
     def at(cls, url: str) -> Self:
         try:
             parsed = make_url(url)
-        except exc.ArgumentError:
-            raise Invalid("The database URL is not of the form sqlite:////path/to/file.db.") from None
+        except (exc.ArgumentError, ValueError):
+            raise Invalid(f"The database URL is not of the form {_URL_FORMS}.") from None
+        if parsed.get_backend_name() in ("postgresql", "postgres"):
+            return cls(*engines.postgresql(parsed))
         if parsed.get_backend_name() != "sqlite" or parsed.database in (None, "", ":memory:"):
-            raise Invalid("The database URL must name a SQLite file: sqlite:////path/to/file.db.")
+            raise Invalid(f"The database URL must be {_URL_FORMS}.")
         return cls.in_file(Path(str(parsed.database)))
 
     @classmethod
     def in_file(cls, file: Path) -> Self:
-        url = URL.create("sqlite+aiosqlite", database=str(file))
-        # One writer that takes the lock up front: a read-then-write can then never lose an update.
-        return cls(reader=_sqlite(url, 8, "BEGIN"), writer=_sqlite(url, 1, "BEGIN IMMEDIATE"))
+        return cls(*engines.sqlite(file))
+
+    @property
+    def is_sqlite(self) -> bool:
+        return self.writer.dialect.name == "sqlite"
 
     def read(self) -> AbstractAsyncContextManager[Tx]:
         """One consistent snapshot."""
@@ -56,6 +61,12 @@ class Database:
         await self.writer.dispose()
 
 
+async def lock_installation(tx: Tx) -> None:
+    """Orders writes that have no row to lock, such as a migration. SQLite has only one writer anyway."""
+    if tx.dialect.name != "sqlite":
+        await tx.execute(text("SELECT pg_advisory_xact_lock(hashtext('evalshelf'))"))
+
+
 @asynccontextmanager
 async def _transaction(engine: AsyncEngine) -> AsyncIterator[Tx]:
     try:
@@ -63,36 +74,22 @@ async def _transaction(engine: AsyncEngine) -> AsyncIterator[Tx]:
             yield tx
     except exc.TimeoutError:
         raise Unavailable("The server is busy. Nothing was stored; try again shortly.") from None
-    except exc.IntegrityError as error:
-        raise Conflict("Someone else changed or deleted this just now. Nothing was stored.") from error
-    except exc.OperationalError as error:
-        raise Unavailable(f"The database failed: {error.orig}. Nothing was stored.") from error
+    except (exc.DBAPIError, sqlite3.Error, ConnectionError) as error:
+        if known := _meaning(error):
+            raise known from error
+        raise
 
 
-def _sqlite(url: URL, connections: int, begin: str) -> AsyncEngine:
-    engine = create_async_engine(
-        url,
-        pool_size=connections,
-        max_overflow=0,
-        pool_timeout=WAIT_SECONDS,
-        pool_use_lifo=True,
-        connect_args={"timeout": WAIT_SECONDS, "isolation_level": None},
-        json_serializer=lambda value: msgspec.json.encode(value).decode(),
-        json_deserializer=msgspec.json.decode,
-        hide_parameters=True,
-    )
-
-    @event.listens_for(engine.sync_engine, "connect")
-    def configure(connection: Any, _: Any) -> None:
-        cursor = connection.cursor()
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
-            cursor.execute(f"PRAGMA {pragma}")
-        cursor.close()
-        # SQLite's own lower() knows ASCII only.
-        connection.create_function("lower", 1, lambda value: value and value.lower(), deterministic=True)
-
-    @event.listens_for(engine.sync_engine, "begin")
-    def start(connection: Connection) -> None:
-        connection.exec_driver_sql(begin)
-
-    return engine
+def _meaning(error: Exception) -> EvalshelfError | None:
+    cause = getattr(error, "orig", error)
+    if isinstance(error, exc.IntegrityError):
+        return Conflict("Someone else changed or deleted this just now. Nothing was stored.")
+    if isinstance(error, ConnectionError) or getattr(error, "connection_invalidated", False):
+        return Unavailable("The connection to the database was lost. A write is stored whole or not at all.")
+    # PostgreSQL's classes: connection, rollback, resources, lock not available, operator, system.
+    state = getattr(cause, "sqlstate", None) or ""
+    if isinstance(cause, sqlite3.OperationalError) or state.startswith(("08", "40", "53", "55", "57", "58")):
+        return Unavailable(f"The database failed: {cause.__cause__ or cause}. Nothing was stored.")
+    if state.startswith(("22", "54")):
+        return Invalid(f"The database cannot take one of these values: {cause.__cause__ or cause}.")
+    return None

@@ -4,7 +4,7 @@ from sqlalchemy import Connection, exc, inspect, text
 
 from evalshelf import assets
 from evalshelf.contracts.errors import Unavailable
-from evalshelf.store.database import Database
+from evalshelf.store.database import Database, lock_installation
 
 
 async def migrate(db: Database) -> None:
@@ -19,7 +19,15 @@ async def migrate(db: Database) -> None:
     if current and current not in known:
         raise Unavailable(f"The database was written by a newer Evalshelf (schema {current}). Upgrade first.")
     async with db.writer.connect() as connection:
-        await connection.run_sync(_upgrade)
+        if db.is_sqlite:
+            # SQLite alters a table by rebuilding it, which would cascade to its children.
+            await connection.run_sync(
+                lambda sync: sync.connection.cursor().execute("PRAGMA foreign_keys=OFF")
+            )
+        async with connection.begin():
+            # Of several servers that start at once, the later ones then find nothing to do.
+            await lock_installation(connection)
+            await connection.run_sync(_upgrade)
     await db.writer.dispose()
 
 
@@ -34,10 +42,6 @@ def _upgrade(connection: Connection) -> None:
     from alembic import command
     from alembic.config import Config
 
-    if connection.dialect.name == "sqlite":
-        # SQLite alters a table by rebuilding it, which would cascade to its children.
-        connection.connection.cursor().execute("PRAGMA foreign_keys=OFF")
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(assets.MIGRATIONS).replace("%", "%%"))
-    with connection.begin():
-        command.upgrade(config, "head")
+    command.upgrade(config, "head")

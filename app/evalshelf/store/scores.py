@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple, cast
 
-from sqlalchemy import bindparam, case, false, func, select
+from sqlalchemy import Insert, bindparam, case, false, func, select
 
 from evalshelf.contracts.review import ScoreQuery
 from evalshelf.rules.passing import Scale
@@ -27,14 +27,21 @@ class Day(NamedTuple):
     mean: float | None
 
 
-async def put_in_run(tx: Tx, rows: Sequence[sql.Values], only_newer: bool) -> bool:
-    """`only_newer` is for records that carry their own time, and may be resent out of order."""
+def _replacing(tx: Tx, only_newer: bool) -> Insert:
     statement = sql.insert(tx, scores)
     replaced = {c.name: statement.excluded[c.name] for c in scores.c if c.name not in (*_KEY, "id")}
     newer = statement.excluded.created_at > scores.c.created_at if only_newer else None
-    return await sql.add_all(
-        tx, statement.on_conflict_do_update(index_elements=_KEY, set_=replaced, where=newer), rows
-    )
+    return statement.on_conflict_do_update(index_elements=_KEY, set_=replaced, where=newer)
+
+
+async def put_in_run(tx: Tx, rows: Sequence[sql.Values]) -> None:
+    await sql.add_all(tx, _replacing(tx, only_newer=False), rows)
+
+
+async def put_if_newer(tx: Tx, rows: Sequence[sql.Values]) -> bool:
+    """For records that carry their own time, and may be resent out of order. Returns whether any was new."""
+    statement = _replacing(tx, only_newer=True).returning(scores.c.id)
+    return bool(rows) and bool((await tx.execute(statement, rows)).all())
 
 
 async def add_in_production(tx: Tx, rows: Sequence[sql.Values]) -> None:
@@ -107,7 +114,8 @@ async def of_traces(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list
 
 async def reattribute(tx: Tx, rows: Sequence[sql.Values]) -> None:
     """Each row has `score_id`, and the agent and version columns."""
-    await sql.add_all(tx, scores.update().where(scores.c.id == bindparam("score_id")), rows)
+    if rows:
+        await tx.execute(scores.update().where(scores.c.id == bindparam("score_id")), rows)
 
 
 async def redecide(tx: Tx, dataset_id: int, name: str, scale: Scale) -> list[int]:

@@ -1,12 +1,14 @@
 """Small helpers that the queries share."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from operator import itemgetter
 from typing import Any, TypeVar
 
-from sqlalchemy import Executable, Select, Table, func, select
+from sqlalchemy import Executable, Insert, Select, Table, func, literal, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from evalshelf.contracts.base import Paging
+from evalshelf.store import bulk
 from evalshelf.store.database import Tx
 
 T = TypeVar("T")
@@ -39,9 +41,15 @@ async def add(tx: Tx, table: Table, values: Values) -> Any:
     return (await tx.execute(table.insert().returning(table), values)).one()
 
 
-async def add_all(tx: Tx, statement: Executable, rows: Sequence[Values]) -> bool:
-    """Whether it may have changed anything."""
-    return bool(rows) and (await tx.execute(statement, rows)).rowcount != 0
+async def add_all(tx: Tx, statement: Insert, rows: Sequence[Values]) -> None:
+    """The rows have the same keys."""
+    if rows:
+        columns = list(rows[0])
+        await bulk.write(tx, statement, columns, list(map(itemgetter(*columns), rows)))
+
+
+def typed(column: Any, value: Any) -> Any:
+    return literal(value, column.type)
 
 
 def insert(tx: Tx, table: Table) -> sqlite.Insert | postgresql.Insert:
@@ -49,8 +57,8 @@ def insert(tx: Tx, table: Table) -> sqlite.Insert | postgresql.Insert:
     return sqlite.insert(table) if tx.dialect.name == "sqlite" else postgresql.insert(table)
 
 
-async def add_new(tx: Tx, table: Table, rows: Sequence[Values]) -> bool:
-    return await add_all(tx, insert(tx, table).on_conflict_do_nothing(), rows)
+async def add_new(tx: Tx, table: Table, rows: Sequence[Values]) -> None:
+    await add_all(tx, insert(tx, table).on_conflict_do_nothing(), rows)
 
 
 async def put(tx: Tx, table: Table, rows: Sequence[Values]) -> None:

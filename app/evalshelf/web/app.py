@@ -1,5 +1,6 @@
 """The app factory."""
 
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import unquote
 
@@ -11,9 +12,9 @@ from litestar.types import Message, Scope
 
 from evalshelf import assets
 from evalshelf.contracts import limits
-from evalshelf.services import worker
 from evalshelf.store.database import Database
 from evalshelf.web import credentials, errors, otlp, templating
+from evalshelf.web.admission import Capacity
 from evalshelf.web.api import routes as api
 from evalshelf.web.call import Call
 from evalshelf.web.credentials import PUBLIC
@@ -35,10 +36,12 @@ class _App(Litestar):
         if b"%" in (raw := scope.get("raw_path", b"")):
             segments = (unquote(segment) for segment in raw.decode("latin-1").split("/"))
             scope["path"] = "/".join(text.replace("%", "%25").replace("/", "%2F") for text in segments)
-        await super().__call__(scope, receive, send)
+        async with self.state.capacity.ticket() as scope["ticket"]:
+            await super().__call__(scope, receive, send)
 
 
-@get("/healthz", needs=PUBLIC)
+# Also when busy: a balancer that took a busy server out would overload the next.
+@get("/healthz", needs=PUBLIC, always=True)
 async def health(request: Call) -> dict[str, str]:
     await request.db.ping()
     return {"status": "ok"}
@@ -51,7 +54,7 @@ async def _add_headers(message: Message, _: Scope) -> None:
             headers.setdefault(name, value)
 
 
-def create_app(db: Database, with_worker: bool = False) -> Litestar:
+def create_app(db: Database, lifespan: Sequence[Any] = ()) -> Litestar:
     """Takes a database that is migrated, and leaves it open."""
     cached = CacheControlHeader(max_age=86_400)
     static = create_static_files_router(
@@ -59,8 +62,8 @@ def create_app(db: Database, with_worker: bool = False) -> Litestar:
     )
     return _App(
         [health, static, *otlp.ROUTES, *mcp.ROUTES, *api.ROUTES, *pages.ROUTES],
-        state=State({"db": db}),
-        lifespan=[lambda _: worker.in_background(db)] if with_worker else [],
+        state=State({"db": db, "capacity": Capacity()}),
+        lifespan=lifespan,
         request_class=Call,
         guards=[credentials.guard],
         exception_handlers={Exception: errors.answer},

@@ -1,9 +1,7 @@
 """The request that handlers get: its caller, and its input parsed into contracts."""
 
 import asyncio
-import gzip
-import io
-import zlib
+from collections.abc import AsyncGenerator
 from typing import Any, TypeVar, cast
 from urllib.parse import unquote
 
@@ -12,12 +10,14 @@ from litestar.datastructures import State, UploadFile
 from pydantic import BaseModel
 
 from evalshelf.contracts import limits
-from evalshelf.contracts.errors import BadData, NotFound, TooLarge, Unsupported
+from evalshelf.contracts.errors import BadData, NotFound, TooLarge
 from evalshelf.contracts.validation import load_json, parse
 from evalshelf.rules.access import Caller
 from evalshelf.services import links
 from evalshelf.services.case_files import File
 from evalshelf.store.database import Database
+from evalshelf.web import compressed
+from evalshelf.web.admission import Ticket
 from evalshelf.web.credentials import bearer_of
 from evalshelf.web.form import Form
 
@@ -72,10 +72,33 @@ class Call(Request[Any, Caller, State]):
         """This URL with some query values changed. None drops one."""
         return links.url(self.scope["raw_path"].decode("latin-1"), **{**self.query_params, **changes})
 
+    @property
+    def ticket(self) -> Ticket:
+        return cast(Ticket, cast(Any, self.scope)["ticket"])
+
+    async def stream(self) -> AsyncGenerator[bytes, None]:
+        announced, size = self.content_length or 0, 0
+        if announced > limits.BODY_BYTES:
+            raise TooLarge(limits.BODY_TOO_LARGE)
+        self.ticket.buffer(announced)
+        async for chunk in super().stream():
+            self.ticket.buffer(size := size + len(chunk))
+            yield chunk
+
     async def content(self) -> bytes:
+        """The body, once there is room to work on it."""
         body = await self.body()
         encoding = self.headers.get("content-encoding", "").strip().lower()
-        return body if encoding in ("", "identity") else await asyncio.to_thread(_inflate, body, encoding)
+        if encoding in ("", "identity"):
+            await self.make_room(body)
+            return body
+        await self.ticket.work_on(await asyncio.to_thread(compressed.inflated_size, body, encoding))
+        return await asyncio.to_thread(lambda: b"".join(compressed.pieces(body, encoding)))
+
+    async def make_room(self, *contents: bytes) -> None:
+        # A workbook is compressed, so it may be as large as the limit.
+        sizes = [limits.BODY_BYTES if content.startswith(b"PK") else len(content) for content in contents]
+        await self.ticket.work_on(sum(sizes))
 
     async def parsed(self, model: type[M]) -> M:
         content = await self.content()
@@ -96,23 +119,5 @@ class Call(Request[Any, Caller, State]):
             elif value is not None:
                 form.values.setdefault(name, []).append(value)
         await sent.close()
+        await self.make_room(*(file.content for file in form.files.values()))
         return form
-
-
-def _inflate(body: bytes, encoding: str) -> bytes:
-    """Stops one byte past the limit, so that a small body cannot fill memory."""
-    try:
-        if encoding in ("gzip", "x-gzip"):
-            content = gzip.GzipFile(fileobj=io.BytesIO(body)).read(limits.BODY_BYTES + 1)
-        elif encoding == "deflate":
-            stream = zlib.decompressobj()
-            content = stream.decompress(body, limits.BODY_BYTES + 1)
-            if not stream.eof and len(content) <= limits.BODY_BYTES:
-                raise EOFError("it ends early")
-        else:
-            raise Unsupported(f"The content encoding {encoding!r} is not supported. Use gzip, or none.")
-    except (OSError, EOFError, zlib.error) as error:
-        raise BadData(f"The body is not valid {encoding}: {error}.") from None
-    if len(content) > limits.BODY_BYTES:
-        raise TooLarge(limits.BODY_TOO_LARGE)
-    return content

@@ -1,7 +1,7 @@
 """Identifies the caller of every route, before its body is read."""
 
 import hmac
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 from litestar.connection import ASGIConnection
@@ -25,6 +25,8 @@ async def guard(connection: Connection, handler: BaseRouteHandler) -> None:
     method = connection.scope.get("method")
     if method == "OPTIONS":
         return
+    if not handler.opt.get("always"):
+        cast(Any, connection.scope)["ticket"].enter()
     writes = method not in ("GET", "HEAD")
     if (needs := handler.opt["needs"]) is PUBLIC:
         if writes and not handler.opt.get("any_site"):

@@ -8,7 +8,7 @@ from litestar.exceptions import HTTPException
 from litestar.response import Redirect, Template
 
 from evalshelf.contracts import limits
-from evalshelf.contracts.errors import BadData, EvalshelfError, NotFound, TooLarge, Unauthorized
+from evalshelf.contracts.errors import BadData, EvalshelfError, NotFound, TooLarge, Unauthorized, Unavailable
 from evalshelf.formats.otlp import replies
 from evalshelf.services import links
 from evalshelf.web import otlp
@@ -24,7 +24,9 @@ class WrongMethod(BadData):
 
 def answer(request: Request[Any, Any, Any], exception: Exception) -> Response[Any]:
     call, error = Call(request.scope), _known(exception)
-    if error.status >= 500:
+    if isinstance(error, Unavailable):
+        logger.warning("%s %r: %s", call.method, call.scope["path"], error)
+    elif error.status >= 500:
         logger.error("%s %r failed", call.method, call.scope["path"], exc_info=exception)
     headers = dict(getattr(exception, "headers", None) or {})
     if error.retry_after:

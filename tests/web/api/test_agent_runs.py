@@ -7,7 +7,6 @@ from collections import Counter
 import pytest
 
 from tests.support.api import EVALS, SETS, Api, cases, ok, refused, run_path, scores
-from tests.support.server import Server
 from tests.support.stub import Stub, completion
 from tests.support.waiting import until
 
@@ -161,8 +160,8 @@ def test_a_cancel_keeps_what_is_done_and_stops_the_rest(api, register, tenant):
 
 
 @pytest.mark.parametrize("stop", [subprocess.Popen.kill, subprocess.Popen.terminate])
-def test_a_job_outlives_its_server_and_repeats_no_finished_trial(tmp_path, stop):
-    server = Server(tmp_path)
+def test_a_job_outlives_its_server_and_repeats_no_finished_trial(own_server, stop):
+    server = own_server
     with Stub(stalling(5, release := threading.Event())) as stub:
         with server, Api(server.url, key := server.first_key) as api:
             assert (
@@ -174,7 +173,8 @@ def test_a_job_outlives_its_server_and_repeats_no_finished_trial(tmp_path, stop)
             stop(server.process)
             server.process.wait()
         release.set()
-        with Server(tmp_path, "--no-worker") as server, server.worker(), Api(server.url, key) as api:
+        server.flags = ["--no-worker"]
+        with server, server.worker(), Api(server.url, key) as api:
             assert [api.ended(job)[name] for name in ("status", "done")] == ["completed", 12]
             assert api.run("r")["trials"] == 12
     calls = Counter(int(seen.body["case_id"]) for seen in stub.seen)

@@ -4,7 +4,7 @@ from sqlalchemy import Index
 from sqlmodel import Field
 
 from evalshelf.contracts.roles import Role, Scope
-from evalshelf.store.tables.base import DOCUMENT, NO_REUSE, Row, big, choice, key, owner, serial
+from evalshelf.store.tables.base import DOCUMENT, NO_REUSE, Row, big, choice, key, ordered, owner, serial
 
 
 class TenantRow(Row, table=True):
@@ -29,7 +29,7 @@ class UserRow(Row, table=True):
     __table_args__ = (Index("user_by_email", "email", unique=True), NO_REUSE)
 
     id: int = serial()
-    email: str
+    email: str = ordered()
     full_name: str
     password_hash: str
     is_instance_admin: bool

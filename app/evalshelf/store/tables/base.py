@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, Double, Integer, MetaData, Table, text
+from sqlalchemy import JSON, BigInteger, Double, Integer, MetaData, String, Table, text
 from sqlmodel import AutoString, Field, SQLModel
 
 # SQLite numbers a row by itself only when its key is exactly INTEGER.
@@ -26,6 +26,12 @@ def owner(table: str, primary_key: bool = False) -> Any:
 
 def key() -> Any:
     return Field(primary_key=True)
+
+
+def ordered(primary_key: bool = False) -> Any:
+    """Text that sorts by code point on both databases."""
+    in_order: Any = String().with_variant(String(collation="C"), "postgresql")
+    return Field(primary_key=primary_key, sa_type=in_order)
 
 
 def big() -> Any:

@@ -16,6 +16,7 @@ from evalshelf.store.tables.base import (
     big,
     choice,
     key,
+    ordered,
     owner,
     partial,
     real,
@@ -69,9 +70,9 @@ class TrialRow(Row, table=True):
     __table_args__ = (Index("trial_by_trace", "trace_id", **partial("trace_id IS NOT NULL")),)
 
     run_pk: int = owner("run", primary_key=True)
-    case_id: str = key()
+    case_id: str = ordered(primary_key=True)
     number: int = key()
-    trace_id: str | None
+    trace_id: str | None = ordered()
     agent_error: str | None
     latency_ms: float | None = real()
     has_output: bool
@@ -90,7 +91,7 @@ class OutputRow(Row, table=True):
     )
 
     run_pk: int = Field(primary_key=True, sa_type=SERIAL)
-    case_id: str = key()
+    case_id: str = ordered(primary_key=True)
     number: int = key()
     tools_called: list[str] | None = Field(sa_type=DOCUMENT)
     output: Any = Field(sa_type=DOCUMENT, nullable=True)
@@ -118,13 +119,13 @@ class ScoreRow(Authored, table=True):
     id: int = serial()
     dataset_id: int = owner("dataset")
     run_pk: int | None = Field(foreign_key="run.id", ondelete="CASCADE", sa_type=SERIAL)
-    case_id: str | None
+    case_id: str | None = ordered()
     trial: int | None
-    name: str
+    name: str = ordered()
     source: ScoreSource = choice()
-    trace_id: str | None
+    trace_id: str | None = ordered()
     # Empty for none, because nulls never collide in a unique index.
-    span_id: str
+    span_id: str = ordered()
     # Of a record's content, or the mark of the job that made the score.
     digest: str | None
     value: float | None = real()

@@ -12,6 +12,7 @@ from evalshelf.store.tables.base import (
     Row,
     big,
     key,
+    ordered,
     owner,
     partial,
     serial,
@@ -57,16 +58,20 @@ class CaseRow(Row, table=True):
     """One version of a case. Revision N is the rows with `added_in <= N < removed_in`."""
 
     __tablename__ = "case_version"
-    # A revision's cases in order, whole or a page at a time.
-    __table_args__ = (Index("case_in_order", "set_id", "position", "added_in", "removed_in", "archived"),)
+    __table_args__ = (
+        # A revision's cases in order, whole or a page at a time.
+        Index("case_in_order", "set_id", "position", "added_in", "removed_in", "archived"),
+        # Whether an old trace is a case's source.
+        Index("case_by_trace", "trace_id", **partial("trace_id IS NOT NULL")),
+    )
 
     set_id: int = owner("eval_set", primary_key=True)
-    case_id: str = key()
+    case_id: str = ordered(primary_key=True)
     added_in: int = key()
     removed_in: int
     position: int = big()
     archived: bool
     source_kind: str
-    trace_id: str | None
+    trace_id: str | None = ordered()
     content_hash: str
     document: str

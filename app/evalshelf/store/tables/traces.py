@@ -10,6 +10,7 @@ from evalshelf.store.tables.base import (
     Row,
     big,
     key,
+    ordered,
     owner,
     partial,
 )
@@ -36,8 +37,8 @@ class SpanRow(Row, table=True):
     )
 
     dataset_id: int = owner("dataset", primary_key=True)
-    trace_id: str = key()
-    span_id: str = key()
+    trace_id: str = ordered(primary_key=True)
+    span_id: str = ordered(primary_key=True)
     parent_id: str | None
     name: str
     start_at: int = big()
@@ -64,8 +65,8 @@ class ContentRow(Row, table=True):
     __tablename__ = "span_content"
 
     dataset_id: int = owner("dataset", primary_key=True)
-    trace_id: str = key()
-    span_id: str = key()
+    trace_id: str = ordered(primary_key=True)
+    span_id: str = ordered(primary_key=True)
     digest: str = key()
     name: str
     created_at: int = big()
@@ -85,10 +86,10 @@ class TraceRow(Row, table=True):
     )
 
     dataset_id: int = owner("dataset", primary_key=True)
-    trace_id: str = key()
+    trace_id: str = ordered(primary_key=True)
     name: str
     agent: str | None
-    agent_span_id: str | None
+    agent_span_id: str | None = ordered()
     start_at: int = big()
     end_at: int = big()
     span_count: int

@@ -5,6 +5,7 @@ from typing import Any
 from litestar import asgi
 from litestar.types import Receive, Scope, Send
 
+from evalshelf.contracts import limits
 from evalshelf.services import callers
 from evalshelf.web.call import Call
 from evalshelf.web.credentials import PUBLIC
@@ -19,6 +20,9 @@ _OAUTH = ["/.well-known/oauth-authorization-server", "/authorize", "/token", "/r
 async def mcp(scope: Scope, receive: Receive, send: Send) -> None:
     call = Call(scope)
     await callers.check_bearer(call.db, call.bearer)
+    announced = min(call.content_length or 0, limits.BODY_BYTES)
+    call.ticket.buffer(announced)
+    await call.ticket.work_on(announced)
     from evalshelf.web.mcp import server
 
     await server.answer(scope, receive, send)

@@ -1,4 +1,4 @@
-"""Accounts, sets with revisions, runs, scores and traces."""
+"""The first schema."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -7,13 +7,14 @@ revision = "0001"
 down_revision = None
 
 ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+ORDERED = sa.String().with_variant(sa.String(collation="C"), "postgresql")
 
 
 def upgrade() -> None:
     op.create_table(
         "app_user",
         sa.Column("id", ID, nullable=False),
-        sa.Column("email", sa.String(), nullable=False),
+        sa.Column("email", ORDERED, nullable=False),
         sa.Column("full_name", sa.String(), nullable=False),
         sa.Column("password_hash", sa.String(), nullable=False),
         sa.Column("is_instance_admin", sa.Boolean(), nullable=False),
@@ -28,6 +29,14 @@ def upgrade() -> None:
         sa.Column("address", sa.String(), nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_login_attempt"),
+    )
+    op.create_table(
+        "oauth_client",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("registration", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_oauth_client"),
     )
     op.create_table(
         "setup_link",
@@ -50,8 +59,8 @@ def upgrade() -> None:
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("prefix", sa.String(), nullable=False),
         sa.Column("key_hash", sa.String(), nullable=False),
-        sa.Column("scopes", sa.JSON(), nullable=True),
-        sa.Column("dataset_ids", sa.JSON(), nullable=True),
+        sa.Column("scopes", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("dataset_ids", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(
             ["tenant_id"], ["tenant.id"], name="fk_api_key_tenant_id", ondelete="CASCADE"
@@ -83,6 +92,18 @@ def upgrade() -> None:
     )
     op.create_index("dataset_by_name", "dataset", ["tenant_id", "name"], unique=True)
     op.create_table(
+        "endpoint",
+        sa.Column("tenant_id", ID, nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("url", sa.String(), nullable=False),
+        sa.Column("key_env", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["tenant_id"], ["tenant.id"], name="fk_endpoint_tenant_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("tenant_id", "name", name="pk_endpoint"),
+    )
+    op.create_table(
         "membership",
         sa.Column("user_id", ID, nullable=False),
         sa.Column("tenant_id", ID, nullable=False),
@@ -95,6 +116,45 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("user_id", "tenant_id", name="pk_membership"),
     )
+    op.create_table(
+        "oauth_grant",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("client_id", sa.String(), nullable=False),
+        sa.Column("user_id", ID, nullable=False),
+        sa.Column("tenant_id", ID, nullable=False),
+        sa.Column("scopes", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("request", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["client_id"], ["oauth_client.id"], name="fk_oauth_grant_client_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["tenant_id"], ["tenant.id"], name="fk_oauth_grant_tenant_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["app_user.id"], name="fk_oauth_grant_user_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_oauth_grant"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "eval_definition",
+        sa.Column("username", sa.String(), nullable=False),
+        sa.Column("user_email", sa.String(), nullable=False),
+        sa.Column("user_full_name", sa.String(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("id", ID, nullable=False),
+        sa.Column("dataset_id", ID, nullable=False),
+        sa.Column("agent", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("config", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"], ["dataset.id"], name="fk_eval_definition_dataset_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_eval_definition"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("definition_by_name", "eval_definition", ["dataset_id", "agent", "name"], unique=True)
     op.create_table(
         "eval_set",
         sa.Column("username", sa.String(), nullable=False),
@@ -127,11 +187,12 @@ def upgrade() -> None:
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("data_type", sa.String(), nullable=True),
         sa.Column("description", sa.String(), nullable=True),
-        sa.Column("categories", sa.JSON(), nullable=True),
+        sa.Column("categories", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("min_value", sa.Double(), nullable=True),
         sa.Column("max_value", sa.Double(), nullable=True),
         sa.Column("pass_threshold", sa.Double(), nullable=True),
         sa.Column("higher_is_better", sa.Boolean(), nullable=False),
+        sa.Column("criteria", sa.String(), nullable=True),
         sa.ForeignKeyConstraint(
             ["dataset_id"], ["dataset.id"], name="fk_evaluator_dataset_id", ondelete="CASCADE"
         ),
@@ -140,10 +201,24 @@ def upgrade() -> None:
     )
     op.create_index("evaluator_by_name", "evaluator", ["dataset_id", "name"], unique=True)
     op.create_table(
+        "oauth_token",
+        sa.Column("token_hash", sa.String(), nullable=False),
+        sa.Column("grant_id", ID, nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("scopes", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=False),
+        sa.Column("spent", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["grant_id"], ["oauth_grant.id"], name="fk_oauth_token_grant_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("token_hash", name="pk_oauth_token"),
+    )
+    op.create_index("token_by_grant", "oauth_token", ["grant_id"], unique=False)
+    op.create_table(
         "span",
         sa.Column("dataset_id", ID, nullable=False),
-        sa.Column("trace_id", sa.String(), nullable=False),
-        sa.Column("span_id", sa.String(), nullable=False),
+        sa.Column("trace_id", ORDERED, nullable=False),
+        sa.Column("span_id", ORDERED, nullable=False),
         sa.Column("parent_id", sa.String(), nullable=True),
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("start_at", sa.BigInteger(), nullable=False),
@@ -160,8 +235,8 @@ def upgrade() -> None:
         sa.Column("input_tokens", sa.Integer(), nullable=False),
         sa.Column("output_tokens", sa.Integer(), nullable=False),
         sa.Column("origin", sa.String(), nullable=False),
-        sa.Column("attributes", sa.JSON(), nullable=False),
-        sa.Column("events", sa.JSON(), nullable=False),
+        sa.Column("attributes", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("events", sa.JSON(none_as_null=True), nullable=False),
         sa.ForeignKeyConstraint(
             ["dataset_id"], ["dataset.id"], name="fk_span_dataset_id", ondelete="CASCADE"
         ),
@@ -171,19 +246,20 @@ def upgrade() -> None:
         "span_by_agent",
         "span",
         ["dataset_id", "agent", "operation", "start_at"],
+        unique=False,
         sqlite_where=sa.text("agent IS NOT NULL"),
         postgresql_where=sa.text("agent IS NOT NULL"),
     )
     op.create_table(
         "span_content",
         sa.Column("dataset_id", ID, nullable=False),
-        sa.Column("trace_id", sa.String(), nullable=False),
-        sa.Column("span_id", sa.String(), nullable=False),
+        sa.Column("trace_id", ORDERED, nullable=False),
+        sa.Column("span_id", ORDERED, nullable=False),
         sa.Column("digest", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
-        sa.Column("attributes", sa.JSON(), nullable=False),
+        sa.Column("attributes", sa.JSON(none_as_null=True), nullable=False),
         sa.ForeignKeyConstraint(
             ["dataset_id"], ["dataset.id"], name="fk_span_content_dataset_id", ondelete="CASCADE"
         ),
@@ -193,8 +269,8 @@ def upgrade() -> None:
         "span_origin",
         sa.Column("dataset_id", ID, nullable=False),
         sa.Column("digest", sa.String(), nullable=False),
-        sa.Column("resource", sa.JSON(), nullable=False),
-        sa.Column("scope", sa.JSON(), nullable=False),
+        sa.Column("resource", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("scope", sa.JSON(none_as_null=True), nullable=False),
         sa.ForeignKeyConstraint(
             ["dataset_id"], ["dataset.id"], name="fk_span_origin_dataset_id", ondelete="CASCADE"
         ),
@@ -203,17 +279,17 @@ def upgrade() -> None:
     op.create_table(
         "trace",
         sa.Column("dataset_id", ID, nullable=False),
-        sa.Column("trace_id", sa.String(), nullable=False),
+        sa.Column("trace_id", ORDERED, nullable=False),
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("agent", sa.String(), nullable=True),
-        sa.Column("agent_span_id", sa.String(), nullable=True),
+        sa.Column("agent_span_id", ORDERED, nullable=True),
         sa.Column("start_at", sa.BigInteger(), nullable=False),
         sa.Column("end_at", sa.BigInteger(), nullable=False),
         sa.Column("span_count", sa.Integer(), nullable=False),
         sa.Column("input_tokens", sa.BigInteger(), nullable=False),
         sa.Column("output_tokens", sa.BigInteger(), nullable=False),
         sa.Column("agent_error", sa.String(), nullable=True),
-        sa.Column("tools", sa.JSON(), nullable=False),
+        sa.Column("tools", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("input", sa.String(), nullable=True),
         sa.Column("answer", sa.String(), nullable=True),
         sa.ForeignKeyConstraint(
@@ -221,18 +297,18 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("dataset_id", "trace_id", name="pk_trace"),
     )
-    op.create_index("trace_by_agent", "trace", ["dataset_id", "agent", "start_at"])
-    op.create_index("trace_by_time", "trace", ["dataset_id", "start_at"])
+    op.create_index("trace_by_agent", "trace", ["dataset_id", "agent", "start_at"], unique=False)
+    op.create_index("trace_by_time", "trace", ["dataset_id", "start_at"], unique=False)
     op.create_table(
         "case_version",
         sa.Column("set_id", ID, nullable=False),
-        sa.Column("case_id", sa.String(), nullable=False),
+        sa.Column("case_id", ORDERED, nullable=False),
         sa.Column("added_in", sa.Integer(), nullable=False),
         sa.Column("removed_in", sa.Integer(), nullable=False),
         sa.Column("position", sa.BigInteger(), nullable=False),
         sa.Column("archived", sa.Boolean(), nullable=False),
         sa.Column("source_kind", sa.String(), nullable=False),
-        sa.Column("trace_id", sa.String(), nullable=True),
+        sa.Column("trace_id", ORDERED, nullable=True),
         sa.Column("content_hash", sa.String(), nullable=False),
         sa.Column("document", sa.String(), nullable=False),
         sa.ForeignKeyConstraint(
@@ -241,7 +317,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("set_id", "case_id", "added_in", name="pk_case_version"),
     )
     op.create_index(
-        "case_in_order", "case_version", ["set_id", "position", "added_in", "removed_in", "archived"]
+        "case_by_trace",
+        "case_version",
+        ["trace_id"],
+        unique=False,
+        sqlite_where=sa.text("trace_id IS NOT NULL"),
+        postgresql_where=sa.text("trace_id IS NOT NULL"),
+    )
+    op.create_index(
+        "case_in_order",
+        "case_version",
+        ["set_id", "position", "added_in", "removed_in", "archived"],
+        unique=False,
     )
     op.create_table(
         "revision",
@@ -254,7 +341,8 @@ def upgrade() -> None:
         sa.Column("summary", sa.String(), nullable=False),
         sa.Column("agent", sa.String(), nullable=False),
         sa.Column("description", sa.String(), nullable=True),
-        sa.Column("set_metadata", sa.JSON(), nullable=True),
+        sa.Column("set_metadata", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("eval_id", sa.BigInteger(), nullable=True),
         sa.Column("trace", sa.Integer(), nullable=False),
         sa.Column("upload", sa.Integer(), nullable=False),
         sa.Column("hand_written", sa.Integer(), nullable=False),
@@ -283,7 +371,8 @@ def upgrade() -> None:
         sa.Column("status", sa.String(), nullable=False),
         sa.Column("quiet_at", sa.BigInteger(), nullable=True),
         sa.Column("is_baseline", sa.Boolean(), nullable=False),
-        sa.Column("file_warnings", sa.JSON(), nullable=False),
+        sa.Column("run_metadata", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("file_warnings", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("totals", sa.String(), nullable=False),
         sa.ForeignKeyConstraint(["dataset_id"], ["dataset.id"], name="fk_run_dataset_id", ondelete="CASCADE"),
         sa.ForeignKeyConstraint(["set_id"], ["eval_set.id"], name="fk_run_set_id", ondelete="CASCADE"),
@@ -291,8 +380,63 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("run_by_name", "run", ["dataset_id", "run_id"], unique=True)
-    op.create_index("run_by_set", "run", ["set_id", "created_at"])
-    op.create_index("run_by_time", "run", ["dataset_id", "created_at"])
+    op.create_index("run_by_set", "run", ["set_id", "created_at"], unique=False)
+    op.create_index("run_by_time", "run", ["dataset_id", "created_at"], unique=False)
+    op.create_table(
+        "definition_run",
+        sa.Column("username", sa.String(), nullable=False),
+        sa.Column("user_email", sa.String(), nullable=False),
+        sa.Column("user_full_name", sa.String(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("id", ID, nullable=False),
+        sa.Column("definition_id", ID, nullable=False),
+        sa.Column("run_pk", ID, nullable=False),
+        sa.Column("counts", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("members", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["definition_id"],
+            ["eval_definition.id"],
+            name="fk_definition_run_definition_id",
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(["run_pk"], ["run.id"], name="fk_definition_run_run_pk", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name="pk_definition_run"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("definition_run_by_run", "definition_run", ["run_pk"], unique=False)
+    op.create_table(
+        "job",
+        sa.Column("username", sa.String(), nullable=False),
+        sa.Column("user_email", sa.String(), nullable=False),
+        sa.Column("user_full_name", sa.String(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("id", ID, nullable=False),
+        sa.Column("run_pk", ID, nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("cancelled", sa.Boolean(), nullable=False),
+        sa.Column("request", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("reads_traces", sa.Boolean(), nullable=False),
+        sa.Column("done", sa.Integer(), nullable=False),
+        sa.Column("total", sa.Integer(), nullable=False),
+        sa.Column("error", sa.String(), nullable=True),
+        sa.Column("input_tokens", sa.BigInteger(), nullable=False),
+        sa.Column("output_tokens", sa.BigInteger(), nullable=False),
+        sa.Column("lease_until", sa.BigInteger(), nullable=True),
+        sa.Column("claims", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["run_pk"], ["run.id"], name="fk_job_run_pk", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name="pk_job"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "job_by_lease",
+        "job",
+        ["lease_until"],
+        unique=False,
+        sqlite_where=sa.text("lease_until IS NOT NULL"),
+        postgresql_where=sa.text("lease_until IS NOT NULL"),
+    )
+    op.create_index("job_by_run", "job", ["run_pk"], unique=False)
     op.create_table(
         "run_upload",
         sa.Column("run_pk", ID, nullable=False),
@@ -309,12 +453,12 @@ def upgrade() -> None:
         sa.Column("id", ID, nullable=False),
         sa.Column("dataset_id", ID, nullable=False),
         sa.Column("run_pk", ID, nullable=True),
-        sa.Column("case_id", sa.String(), nullable=True),
+        sa.Column("case_id", ORDERED, nullable=True),
         sa.Column("trial", sa.Integer(), nullable=True),
-        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("name", ORDERED, nullable=False),
         sa.Column("source", sa.String(), nullable=False),
-        sa.Column("trace_id", sa.String(), nullable=True),
-        sa.Column("span_id", sa.String(), nullable=False),
+        sa.Column("trace_id", ORDERED, nullable=True),
+        sa.Column("span_id", ORDERED, nullable=False),
         sa.Column("digest", sa.String(), nullable=True),
         sa.Column("value", sa.Double(), nullable=True),
         sa.Column("passed", sa.Boolean(), nullable=True),
@@ -327,6 +471,8 @@ def upgrade() -> None:
         sa.Column("version", sa.String(), nullable=False),
         sa.Column("version_basis", sa.Integer(), nullable=False),
         sa.Column("explanation", sa.String(), nullable=True),
+        sa.Column("data_type", sa.String(), nullable=True),
+        sa.Column("config_id", sa.BigInteger(), nullable=True),
         sa.ForeignKeyConstraint(
             ["dataset_id"], ["dataset.id"], name="fk_score_dataset_id", ondelete="CASCADE"
         ),
@@ -338,6 +484,7 @@ def upgrade() -> None:
         "score_by_trace",
         "score",
         ["dataset_id", "trace_id"],
+        unique=False,
         sqlite_where=sa.text("trace_id IS NOT NULL"),
         postgresql_where=sa.text("trace_id IS NOT NULL"),
     )
@@ -355,9 +502,9 @@ def upgrade() -> None:
     op.create_table(
         "trial",
         sa.Column("run_pk", ID, nullable=False),
-        sa.Column("case_id", sa.String(), nullable=False),
+        sa.Column("case_id", ORDERED, nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
-        sa.Column("trace_id", sa.String(), nullable=True),
+        sa.Column("trace_id", ORDERED, nullable=True),
         sa.Column("agent_error", sa.String(), nullable=True),
         sa.Column("latency_ms", sa.Double(), nullable=True),
         sa.Column("has_output", sa.Boolean(), nullable=False),
@@ -368,16 +515,17 @@ def upgrade() -> None:
         "trial_by_trace",
         "trial",
         ["trace_id"],
+        unique=False,
         sqlite_where=sa.text("trace_id IS NOT NULL"),
         postgresql_where=sa.text("trace_id IS NOT NULL"),
     )
     op.create_table(
         "trial_output",
         sa.Column("run_pk", ID, nullable=False),
-        sa.Column("case_id", sa.String(), nullable=False),
+        sa.Column("case_id", ORDERED, nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
-        sa.Column("tools_called", sa.JSON(), nullable=True),
-        sa.Column("output", sa.JSON(), nullable=True),
+        sa.Column("tools_called", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("output", sa.JSON(none_as_null=True), nullable=True),
         sa.ForeignKeyConstraint(
             ["run_pk", "case_id", "number"],
             ["trial.run_pk", "trial.case_id", "trial.number"],

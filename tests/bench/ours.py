@@ -1,0 +1,78 @@
+"""The workloads on Evalshelf, with SQLite."""
+
+import re
+import subprocess
+
+from tests.bench import workload
+from tests.bench.harness import Server
+from tests.support.api import EVALS, SETS, jsonl
+
+
+def result_rows(results):
+    """A row for each score. The first of a case has its output."""
+    return [
+        {"case_id": result["case_id"], "name": name, "score": score}
+        | ({} if n else {"output": result["output"]})
+        for result in results
+        for n, (name, score) in enumerate(result["scores"].items())
+    ]
+
+
+class Evalshelf(Server):
+    def __init__(self, venv, home, port):
+        command = [venv / "bin/evalshelf", "serve", "--port", str(port)]
+        super().__init__(command, {"EVALSHELF_DATA_DIR": str(home)}, port, home, "/healthz")
+        key = subprocess.check_output([command[0], "manage", "key", "create"], env=self.env, text=True)
+        self.http.headers["Authorization"] = f"Bearer {key.strip()}"
+
+    def create(self, name, cases):
+        return self.post(SETS, {"name": name, "agent": workload.AGENT, "cases": cases})
+
+    def record(self, name, run_id, body):
+        target = {"agent": workload.AGENT, "version": run_id, "set": name, "run_id": run_id}
+        headers = {"Content-Type": "application/x-ndjson"}
+        return self.http.post(
+            f"{EVALS}/results", params=target, content=body, headers=headers
+        ).raise_for_status()
+
+    def measure_sets(self, n):
+        cases = workload.cases(n)
+        with self.timed("create"):
+            assert self.create("big", cases)["case_count"] == n
+        with self.timed("pull"):
+            pulled = self.get(f"{SETS}/big")
+        assert [case["id"] for case in pulled["cases"]] == [case["id"] for case in cases]
+        # A full set takes no more, so the 100 go into one that is 100 short.
+        self.create("nearly", cases[:-100])
+        with self.timed("append"):
+            assert self.post(f"{SETS}/nearly/cases", {"cases": cases[-100:]})["added"] == 100
+        self.record("big", "scored", jsonl(result_rows(workload.results(n // 5, 0))))
+        for _ in range(5):
+            with self.timed("page"):
+                page = self.http.get("/evals/sets/big").raise_for_status().text
+        assert len(re.findall(r">(pass|\d failing)<", page)) >= 50
+        scripts = re.findall(r'<script[^>]* src="([^"]+)"', page)
+        self.note("javascript", sum(self.http.get(src).num_bytes_downloaded for src in scripts) / 1000)
+
+    def measure_traces(self, n):
+        batches = workload.otlp_batches(n)
+        with self.timed("ingest"):
+            for batch in batches:
+                self.export(batch).raise_for_status()
+            assert self.get("/api/v1/traces", limit=1)["count"] == n
+        self.create("from-traces", [])
+        wanted = {"range": {"from": "0"}, "sample": min(n // 2, 1000), "reference_from_answer": True}
+        with self.timed("from_traces"):
+            added = self.post(f"{SETS}/from-traces/cases/from-traces", wanted | {"expected_tools": True})
+        assert added["added"] == wanted["sample"]
+
+    def measure_runs(self, n, repeats):
+        self.create("runs", workload.cases(n))
+        for run in range(max(2, repeats)):
+            body = jsonl(result_rows(workload.results(n, run)))
+            with self.timed("record"):
+                assert self.record("runs", f"run-{run}", body).json()["cases"] == n
+        for _ in range(repeats):
+            with self.timed("compare"):
+                compared = self.get(f"{EVALS}/compare", baseline="run-0", candidate="run-1")
+        assert sum(compared["counts"].values()) == n
