@@ -165,6 +165,7 @@ def upgrade() -> None:
         sa.Column("dataset_id", ID, nullable=False),
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("newest", sa.Integer(), nullable=False),
+        sa.Column("tag_counts", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("deleted_at", sa.BigInteger(), nullable=True),
         sa.ForeignKeyConstraint(
             ["dataset_id"], ["dataset.id"], name="fk_eval_set_dataset_id", ondelete="CASCADE"
@@ -437,6 +438,13 @@ def upgrade() -> None:
         postgresql_where=sa.text("lease_until IS NOT NULL"),
     )
     op.create_index("job_by_run", "job", ["run_pk"], unique=False)
+    op.create_table(
+        "run_tally",
+        sa.Column("run_pk", ID, nullable=False),
+        sa.Column("packed", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["run_pk"], ["run.id"], name="fk_run_tally_run_pk", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("run_pk", name="pk_run_tally"),
+    )
     op.create_table(
         "run_upload",
         sa.Column("run_pk", ID, nullable=False),

@@ -18,9 +18,10 @@ def test_a_session_is_an_http_only_cookie_that_signing_out_ends(tenant):
     refused(browser.get(SETS, headers={"Cookie": f"evalshelf_session={token}"}), 401)
 
 
-def test_secrets_are_stored_hashed(server, tenant, api):
+def test_secrets_are_stored_hashed(server, tenant, api, tmp_path):
     token = tenant.session("admin").cookies["evalshelf_session"]
-    stored = b"".join(file.read_bytes() for file in server.file.parent.iterdir())
+    server.manage("backup", tmp_path / "all.db")
+    stored = (tmp_path / "all.db").read_bytes()
     assert b"$argon2id$" in stored
     assert not [secret for secret in (token, api.key, PASSWORD) if secret.encode() in stored]
 

@@ -1,5 +1,7 @@
 """`evalshelf serve` and `evalshelf worker`."""
 
+import gc
+
 import click
 
 
@@ -14,6 +16,8 @@ import click
 @click.option("--no-worker", is_flag=True, help="Leave jobs to separate workers.")
 def serve(host: str, port: int, demo: bool, no_worker: bool) -> None:
     """Serve the pages, the API, OTLP and MCP on one port."""
+    # Loading makes only objects that stay, so collecting meanwhile is wasted. The server turns it back on.
+    gc.disable()
     from evalshelf.cli import server
 
     server.run(host, port, demo, with_worker=not no_worker)

@@ -1,6 +1,7 @@
 """Starts the server."""
 
 import asyncio
+import gc
 import socket
 from contextlib import suppress
 
@@ -50,5 +51,9 @@ async def _serve(listener: socket.socket, host: str, demo: bool, with_worker: bo
         config = uvicorn.Config(
             create_app(db, background), log_config=None, access_log=False, server_header=False, ws="none"
         )
+        # A large request makes many objects and no cycles. Scanning them often would double its time.
+        gc.freeze()
+        gc.set_threshold(50_000, 20, 20)
+        gc.enable()
         click.echo(f"Evalshelf is running at {links.url(f'{base}/', **links.place(DEFAULT, dataset))}")
         await uvicorn.Server(config).serve([listener])

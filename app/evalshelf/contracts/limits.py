@@ -2,6 +2,8 @@
 
 BODY_BYTES = 32 * 1024 * 1024
 JSON_DEPTH = 64
+JSON_VALUES = 2_000_000
+OTLP_ITEMS = 100_000
 CASES_PER_SET = 10_000
 RESULT_ROWS = 100_000
 FILE_COLUMNS = 1_000
@@ -18,3 +20,4 @@ MAX_INT = 2**31 - 1
 BODY_TOO_LARGE = f"The body is larger than the limit of {BODY_BYTES // 2**20} MiB."
 TOO_DEEP = f"is nested deeper than the limit of {JSON_DEPTH} levels"
 ANSWER_TOO_LARGE = f"The answer is larger than the limit of {ANSWER_BYTES // 2**20} MiB."
+TOO_MANY_VALUES = f"It holds more than the limit of {JSON_VALUES:,} JSON values."

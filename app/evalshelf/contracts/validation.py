@@ -6,17 +6,19 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
+import msgspec
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.base import PATTERN_MESSAGES
-from evalshelf.contracts.errors import BadData, Detail, Invalid
+from evalshelf.contracts.errors import BadData, Detail, Invalid, TooLarge
 
 M = TypeVar("M", bound=BaseModel)
 Path = tuple[str | int, ...]
 
 UNSTORABLE_TEXT = re.compile("[\x00\ud800-\udfff]")
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _MESSAGES = {
     "missing": "is required",
     "extra_forbidden": "is not a known field",
@@ -29,23 +31,56 @@ def clean(text: str) -> str:
     return text if text.isascii() and "\x00" not in text else UNSTORABLE_TEXT.sub("\ufffd", text)
 
 
-def load_json(data: bytes) -> Any:
-    """Python's parser keeps NaN and lone surrogates, so that `parse` can name their field."""
+def check_size(text: str) -> None:
+    """A parsed value takes up to thirty times its text, so they are counted first."""
+
+    def count(json_text: str) -> int:
+        return sum(map(json_text.count, ",[{"))
+
+    most = limits.JSON_VALUES
+    if len(text) > most and count(text) > most and count(_STRING.sub("", text)) > most:
+        raise TooLarge(limits.TOO_MANY_VALUES)
+
+
+def parse_body(model: type[M], data: bytes) -> M:
     try:
-        return json.loads(data)
+        text = data.decode(json.detect_encoding(data), "surrogatepass")
+        check_size(text)
+        value, is_plain = loads(text)
     except RecursionError:
         raise Invalid(f"The body {limits.TOO_DEEP}.") from None
     except ValueError as error:
         raise BadData(f"The body is not JSON: {error}.") from None
+    return parse(model, value, known_storable=is_plain)
 
 
-def parse(model: type[M], value: Any, line: int | None = None) -> M:
-    problems = unstorable(value, line)
+def loads(text: str) -> tuple[Any, bool]:
+    """The value, and whether it is known to be storable, which saves a walk through it."""
+    try:
+        value = msgspec.json.decode(text)
+    except (msgspec.DecodeError, UnicodeError):
+        # Python's parser keeps NaN and lone surrogates, so that `parse` can name their field.
+        return json.loads(text), False
+    is_shallow = text.count("{") + text.count("[") <= limits.JSON_DEPTH or _is_shallow(value)
+    return value, is_shallow and "\\u0000" not in text
+
+
+def _is_shallow(value: Any) -> bool:
+    level: list[Any] = [[value]]
+    for _ in range(limits.JSON_DEPTH + 1):
+        inner = (own.values() if type(own) is dict else own for own in level)
+        level = [item for items in inner for item in items if type(item) in (dict, list)]
+    return not level
+
+
+def parse(model: type[M], value: Any, line: int | None = None, known_storable: bool = False) -> M:
+    problems = [] if known_storable else unstorable(value, line)
     if not problems:
         try:
             return model.model_validate(value)
         except ValidationError as error:
-            problems = [_detail(item, line) for item in error.errors(include_url=False, include_input=False)]
+            found = error.errors(include_url=False, include_input=False)
+            problems = [_detail(item, line) for item in found]
     raise Invalid.listing(problems)
 
 

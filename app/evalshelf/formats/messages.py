@@ -1,10 +1,11 @@
 """Chat messages in any provider's or framework's shape, as one plain list."""
 
-import json
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from evalshelf.contracts.validation import clean
+from evalshelf.contracts.errors import TooLarge
+from evalshelf.contracts.validation import check_size, clean, loads
 from evalshelf.rules.wording import as_text
 
 
@@ -35,8 +36,9 @@ def decoded(value: Any) -> Any:
     """Attributes cannot nest in every SDK, so structures mostly come as JSON text."""
     if isinstance(value, str) and value.lstrip()[:1] in ("[", "{", '"'):
         try:
-            return json.loads(value)
-        except (ValueError, RecursionError):
+            check_size(value)
+            return loads(value)[0]
+        except (ValueError, RecursionError, TooLarge):
             pass
     return value
 
@@ -52,6 +54,13 @@ def find_messages(value: Any) -> list[Said]:
 def messages_or_text(value: Any, role: str) -> list[Said]:
     if value is None:
         return []
+    is_short_text = isinstance(value, str) and len(value) < 50_000
+    return list((_read_once if is_short_text else _read_once.__wrapped__)(value, role))
+
+
+# An agent's span repeats the input of its first model call and the output of its last.
+@lru_cache(maxsize=32)
+def _read_once(value: Any, role: str) -> list[Said]:
     return find_messages(value) or ([] if decoded(value) == [] else [Said(role, as_text(value))])
 
 

@@ -63,6 +63,7 @@ def pair_cases(baseline: Side, candidate: Side, signs: Mapping[str, int]) -> lis
     """Regressions first, largest drop first. `signs` is 1 where higher is better, else -1."""
     before, after = ({i: c for i, c in s.tally.cases.items() if c.scored} for s in (baseline, candidate))
     pairs = []
+    measured: dict[tuple[int, int], Pair] = {}
     for case_id in before | after:
         pair = Pair(case_id, "unchanged", before.get(case_id), after.get(case_id))
         was, now = (baseline.pinned or {}).get(case_id), (candidate.pinned or {}).get(case_id)
@@ -73,8 +74,11 @@ def pair_cases(baseline: Side, candidate: Side, signs: Mapping[str, int]) -> lis
             pair.kind = "edited"
         elif pair.before is None:
             pair.kind = "regression" if pair.after.fails else "unchanged"
+        elif alike := measured.get(shapes := (id(pair.before), id(pair.after))):
+            pair.kind, pair.moves, pair.delta = alike.kind, alike.moves, alike.delta
         else:
             _measure(pair, pair.before, pair.after, signs)
+            measured[shapes] = pair
         pairs.append(pair)
     return sorted(pairs, key=lambda p: (_ORDER[p.kind], -abs(p.delta or 0), p.case_id))
 

@@ -1,12 +1,16 @@
 """Adds a run's trials and scores up, per case and evaluator."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
+from typing import Any, Self
 
-from evalshelf.contracts.runs import CaseResult, EvaluatorSummary, Outcome, RunTotals
+import msgspec
+
+from evalshelf.contracts.runs import CaseResult, Outcome
 from evalshelf.rules import statistics
 from evalshelf.rules.passing import DEFAULT_SCALE, Scale
 
@@ -16,11 +20,10 @@ TrialFact = tuple[str, int, bool]
 ScoreFact = tuple[str, int, str, float | None, bool | None, bool, str]
 
 SOURCE_RANK = {"harness": 0, "judge": 1, "human": 2}
-MAX_K = 20
 
 
-@dataclass(slots=True)
-class Tally:
+# Tallies are stored as arrays, so a new field goes last and has a default.
+class Tally(msgspec.Struct, array_like=True, gc=False):
     """One evaluator on one case. A crashed trial is among the failures and any numeric values."""
 
     results: int = 0
@@ -53,21 +56,22 @@ class Tally:
         )
 
 
-@dataclass(slots=True)
-class CaseTally:
+class CaseTally(msgspec.Struct, array_like=True, dict=True):
+    """Never changed, since cases with the same results share one: most of the work is then done once."""
+
     trials: int = 0
     crashes: int = 0
-    by_evaluator: dict[str, Tally] = field(default_factory=dict)
+    by_evaluator: dict[str, Tally] = msgspec.field(default_factory=dict)
 
-    @property
+    @cached_property
     def scored(self) -> bool:
         return bool(self.by_evaluator or self.crashes)
 
-    @property
+    @cached_property
     def fails(self) -> bool:
         return self.crashes == self.trials or any(t.passed is False for t in self.by_evaluator.values())
 
-    @property
+    @cached_property
     def passes(self) -> bool:
         return not self.fails and any(tally.passed for tally in self.by_evaluator.values())
 
@@ -103,33 +107,50 @@ class RunTally:
     def crashes(self) -> int:
         return sum(case.crashes for case in self.cases.values())
 
+    def pack(self) -> str:
+        shapes = {id(case): case for case in self.cases.values()}
+        places = {key: place for place, key in enumerate(shapes)}
+        cases = {case_id: places[id(case)] for case_id, case in self.cases.items()}
+        return msgspec.json.encode((list(shapes.values()), cases, self.numbers, self.by_hand)).decode()
 
-def outranking(scores: Sequence[ScoreFact]) -> Sequence[ScoreFact]:
-    """On one trial and name, a person outranks a judge and a judge the harness."""
-    if len({score[6] for score in scores}) < 2:
-        return scores
-    best: dict[tuple[str, int, str], int] = {}
-    for score in scores:
-        best[score[:3]] = max(best.get(score[:3], 0), SOURCE_RANK[score[6]])
-    return [score for score in scores if SOURCE_RANK[score[6]] == best[score[:3]]]
+    @classmethod
+    def unpack(cls, packed: str) -> Self:
+        shapes, cases, numbers, by_hand = _PACKED.decode(packed)
+        return cls({case_id: shapes[place] for case_id, place in cases.items()}, numbers, by_hand)
 
 
-def count_scores(trials: Iterable[TrialFact], scores: Sequence[ScoreFact]) -> RunTally:
+_PACKED = msgspec.json.Decoder(tuple[list[CaseTally], dict[str, int], dict[str, set[float]], frozenset[str]])
+
+
+def count_scores(trials: Iterable[TrialFact], scores: Iterable[ScoreFact]) -> RunTally:
     """Leaves crashed trials out; `count_crashes` adds them once the scales are known."""
-    cases: dict[str, CaseTally] = {}
-    crashed = set()
-    for case_id, number, has_crashed in trials:
-        case = cases.get(case_id) or cases.setdefault(case_id, CaseTally())
-        case.trials += 1
-        if has_crashed:
-            case.crashes += 1
-            crashed.add((case_id, number))
-    sources = {(score[2], score[6]) for score in scores}
+    attempts: dict[str, list[Any]] = defaultdict(list)
+    given: dict[str, list[Any]] = defaultdict(list)
+    for trial in trials:
+        attempts[trial[0]].append(trial[1:])
+    for score in scores:
+        given[score[0]].append(score[1:])
+    shapes: dict[Any, CaseTally] = {}
+    cases = {}
+    for case_id, own in attempts.items():
+        shape = tuple(own), tuple(given[case_id])
+        cases[case_id] = shapes.get(shape) or shapes.setdefault(shape, _count_case(*shape))
+    sources = {(score[1], score[5]) for _, own in shapes for score in own}
     numbers: dict[str, set[float]] = {name: set() for name, _ in sources}
-    for case_id, number, name, value, passed, is_error, _ in outranking(scores):
-        if crashed and (case_id, number) in crashed:
+    for case in shapes.values():
+        for name, tally in case.by_evaluator.items():
+            numbers[name].update(tally.values)
+    automatic = {name for name, source in sources if source != "human"}
+    return RunTally(cases, numbers, frozenset(numbers.keys() - automatic))
+
+
+def _count_case(trials: Sequence[Any], scores: Sequence[Any]) -> CaseTally:
+    """Takes facts without their case id."""
+    crashed = {number for number, has_crashed in trials if has_crashed}
+    tallies: dict[str, Tally] = {}
+    for number, name, value, passed, is_error, _ in _outranking(scores):
+        if number in crashed:
             continue
-        tallies = cases[case_id].by_evaluator
         tally = tallies.get(name) or tallies.setdefault(name, Tally())
         tally.results += 1
         if is_error:
@@ -137,13 +158,21 @@ def count_scores(trials: Iterable[TrialFact], scores: Sequence[ScoreFact]) -> Ru
             continue
         if value is not None:
             tally.values += (value,)
-            numbers[name].add(value)
         if passed:
             tally.passes += 1
         elif passed is not None:
             tally.failures += 1
-    automatic = {name for name, source in sources if source != "human"}
-    return RunTally(cases, numbers, frozenset(numbers.keys() - automatic))
+    return CaseTally(len(trials), len(crashed), tallies)
+
+
+def _outranking(scores: Sequence[Any]) -> Sequence[Any]:
+    """On one trial and name, a person outranks a judge and a judge the harness."""
+    if len({score[5] for score in scores}) < 2:
+        return scores
+    best: dict[tuple[int, str], int] = {}
+    for score in scores:
+        best[score[:2]] = max(best.get(score[:2], 0), SOURCE_RANK[score[5]])
+    return [score for score in scores if SOURCE_RANK[score[5]] == best[score[:2]]]
 
 
 def count_crashes(runs: Sequence[RunTally], scales: Mapping[str, Scale]) -> None:
@@ -160,62 +189,16 @@ def count_crashes(runs: Sequence[RunTally], scales: Mapping[str, Scale]) -> None
     for run in runs:
         if not run.numbers and run.crashes:
             run.numbers = {name: set() for name in seen}
-        for case in run.cases.values():
-            for name in run.numbers if case.crashes else ():
-                tally = case.by_evaluator.setdefault(name, Tally())
-                tally.results += case.crashes
-                tally.failures += case.crashes
-                tally.values += worst[name] * case.crashes
+        for case_id, case in run.cases.items():
+            if n := case.crashes:
+                tallies = {}
+                for name in run.numbers:
+                    old = case.by_evaluator.get(name, Tally())
+                    values = old.values + worst[name] * n
+                    tallies[name] = Tally(old.results + n, old.passes, old.failures + n, old.errors, values)
+                run.cases[case_id] = CaseTally(case.trials, n, tallies)
 
 
 def mean_of(tallies: Iterable[Tally]) -> float | None:
     values = [value for tally in tallies for value in tally.values]
     return fmean(values) if values else None
-
-
-def totals(run: RunTally, warnings: list[str]) -> RunTotals:
-    evaluators = [
-        _summary(name, [c.by_evaluator[name] for c in run.cases.values() if name in c.by_evaluator])
-        for name in sorted(run.numbers)
-    ]
-    passes, failures = sum(e.passes for e in evaluators), sum(e.failures for e in evaluators)
-    if not evaluators:
-        failures = run.crashes
-    return RunTotals(
-        cases=len(run.cases),
-        trials=run.trials,
-        agent_errors=run.crashes,
-        passes=passes,
-        failures=failures,
-        pass_rate=statistics.share(passes, failures),
-        warnings=warnings,
-        evaluators=evaluators,
-    )
-
-
-def _summary(name: str, tallies: list[Tally]) -> EvaluatorSummary:
-    shapes = Counter((t.passes, t.passes + t.failures) for t in tallies if t.passes or t.failures)
-    judged = shapes.total()
-    passes, failures = sum(t.passes for t in tallies), sum(t.failures for t in tallies)
-    rate = statistics.share(passes, failures)
-    # Only the k that every case has trials for: the others would describe a subset of the cases.
-    ks = range(1, min(MAX_K, *(n for _, n in shapes)) + 1) if shapes else range(0)
-    hat, at = (
-        {str(k): math.fsum(formula(c, n, k) * times for (c, n), times in shapes.items()) / judged for k in ks}
-        for formula in (statistics.pass_hat_k, statistics.pass_at_k)
-    )
-    return EvaluatorSummary(
-        name=name,
-        results=sum(t.results for t in tallies),
-        errors=sum(t.errors for t in tallies),
-        passes=passes,
-        failures=failures,
-        cases=len(tallies),
-        mean=mean_of(tallies),
-        pass_rate=rate,
-        # Trials of one case are alike, so the interval counts cases.
-        interval=None if rate is None else statistics.wilson(rate, judged),
-        flaky=sum(t.flaky for t in tallies),
-        pass_hat_k=hat,
-        pass_at_k=at,
-    )

@@ -21,7 +21,7 @@ from evalshelf.rules.revisions import CaseVersion, Edit
 from evalshelf.rules.wording import as_text, plural
 from evalshelf.services import case_results, revising
 from evalshelf.services.revising import Reviser
-from evalshelf.store import cases, traces
+from evalshelf.store import cases, sets, traces
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.sets import StoredSet
 
@@ -44,8 +44,7 @@ async def page(db: Database, caller: Caller, name: str, wanted: CaseQuery) -> Pa
 async def tags(db: Database, caller: Caller, name: str) -> list[str]:
     caller.require("evals:read")
     async with db.read() as tx:
-        documents = await cases.documents(tx, (await revising.find(tx, caller, name)).at)
-    return sorted({tag for document in documents for tag in revisions.tags_in(document)})
+        return sorted(await sets.tag_counts(tx, (await revising.find(tx, caller, name)).row.id))
 
 
 async def get(db: Database, caller: Caller, name: str, case_id: str) -> tuple[Case, str]:

@@ -40,12 +40,11 @@ async def runs(db: Database, caller: Caller, wanted: CompareQuery) -> Comparison
         }
         chosen = [pair for pair in judgement.pairs if _fits(pair, tags.get(pair.case_id, []), wanted)]
         shown = wanted.cut(chosen)
-        before, after = [
-            await run.trials(tx, caller, [p.case_id for p in shown]) for run in (baseline, candidate)
-        ]
+        with_tools = await trials.cases_with_tools(tx, candidate.row, [pair.case_id for pair in shown])
+        before, after = [await run.trials(tx, caller, with_tools) for run in (baseline, candidate)]
         paired = {pair.case_id for pair in judgement.pairs if pair.moves}
         baseline_cost, candidate_cost = [await _cost(tx, run, paired) for run in (baseline, candidate)]
-    rows = [_row(compared, pair, before[pair.case_id], after[pair.case_id]) for pair in shown]
+    rows = [_row(compared, pair, before.get(pair.case_id, []), after.get(pair.case_id, [])) for pair in shown]
     return Comparison(
         baseline=baseline.run.run_id,
         candidate=candidate.run.run_id,

@@ -11,6 +11,7 @@ from evalshelf.rules.pairing import Pair, Side
 from evalshelf.rules.revisions import CaseVersion
 from evalshelf.rules.verdict import Judgement
 from evalshelf.services import run_lookup, tallies
+from evalshelf.services.threads import aside
 from evalshelf.services.trials import contracts
 from evalshelf.store import cases, evaluators, trials
 from evalshelf.store.database import Tx
@@ -59,4 +60,5 @@ async def load(tx: Tx, caller: Caller, now: int, pair: RunPair) -> Compared:
         loaded.append(Loaded(stored.row, run, side, revisions[at]))
     baseline, candidate = loaded
     scales = await evaluators.scales(tx, caller.dataset_id)
-    return Compared(baseline, candidate, verdict.judge(baseline.side, candidate.side, scales))
+    judgement = await aside(candidate.run.cases, verdict.judge, baseline.side, candidate.side, scales)
+    return Compared(baseline, candidate, judgement)

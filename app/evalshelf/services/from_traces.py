@@ -64,7 +64,7 @@ async def create_set(db: Database, caller: Caller, new: NewSet, wanted: FromTrac
     async with db.read() if wanted.dry_run else db.write() as tx:
         picked, report = await _pick(tx, caller, db.now(), new.agent, None, wanted)
         if not wanted.dry_run:
-            await Reviser.create(
+            await revising.create(
                 tx, caller, db.now(), new.model_copy(update={"cases": picked}), "Created from traces"
             )
     return report

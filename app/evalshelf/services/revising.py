@@ -11,8 +11,9 @@ from evalshelf.contracts.errors import Conflict, Invalid, NotFound, Precondition
 from evalshelf.contracts.sets import NewSet, SetFields
 from evalshelf.rules import revisions
 from evalshelf.rules.access import Caller
-from evalshelf.rules.revisions import Edit
+from evalshelf.rules.revisions import CaseVersion, Edit
 from evalshelf.services import authorship
+from evalshelf.services.threads import aside
 from evalshelf.store import cases, definitions, sets
 from evalshelf.store.database import Tx
 from evalshelf.store.sets import StoredSet
@@ -86,15 +87,6 @@ class Reviser:
             )
         return cls(tx, caller, now, stored)
 
-    @classmethod
-    async def create(cls, tx: Tx, caller: Caller, now: int, new: NewSet, summary: str) -> Self:
-        if await sets.named(tx, caller.dataset_id, new.name):
-            raise Conflict(f"An eval set named {new.name!r} already exists.")
-        values = {"dataset_id": caller.dataset_id, "name": new.name, **authorship.stamp(caller, now)}
-        row = await sets.add(tx, values)
-        edit = revisions.appending(new.cases, 0)
-        return cls(tx, caller, now, await _add_revision(tx, caller, now, row, None, edit, new, summary))
-
     async def commit(self, edit: Edit, summary: str, fields: SetFields | None = None) -> None:
         """A change of nothing makes no revision."""
         row, last = self.stored
@@ -108,8 +100,19 @@ class Reviser:
     async def append(self, offered: Sequence[Case], summary: str) -> Appended:
         new, counts = await split_new(self.tx, self.stored, offered)
         last = await cases.last_position(self.tx, self.stored.row.id)
-        await self.commit(revisions.appending(new, last), summary)
+        await self.commit(await aside(len(new), revisions.appending, new, last), summary)
         return counts
+
+
+async def create(tx: Tx, caller: Caller, now: int, new: NewSet, summary: str) -> tuple[StoredSet, list[str]]:
+    """The set, and its active cases as they are stored."""
+    if await sets.named(tx, caller.dataset_id, new.name):
+        raise Conflict(f"An eval set named {new.name!r} already exists.")
+    values = {"dataset_id": caller.dataset_id, "name": new.name, **authorship.stamp(caller, now)}
+    row = await sets.add(tx, values)
+    edit = await aside(len(new.cases), revisions.appending, new.cases, 0)
+    stored = await _add_revision(tx, caller, now, row, None, edit, new, summary)
+    return stored, [version.document for version in edit.opened if not version.archived]
 
 
 async def _add_revision(
@@ -142,4 +145,13 @@ async def _add_revision(
         **dict(zip(("added", "removed", "changed"), edit.counts(), strict=True)),
         **authorship.stamp(caller, now),
     }
-    return StoredSet(row, await sets.add_revision(tx, values))
+    tags = await sets.tag_counts(tx, row.id)
+    tags.update(_tags(edit.opened))
+    tags.subtract(_tags(edit.closed))
+    return StoredSet(row, await sets.add_revision(tx, values, tags))
+
+
+def _tags(versions: Sequence[CaseVersion]) -> list[str]:
+    return [
+        tag for version in versions if not version.archived for tag in revisions.tags_in(version.document)
+    ]

@@ -27,10 +27,10 @@ async def page(db: Database, caller: Caller, wanted: RunQuery) -> Page[Run]:
     return Page(count=count, results=[run_lookup.contract(caller, db.now(), run) for run in found])
 
 
-async def recent_of_each_set(db: Database, caller: Caller) -> dict[str, Run]:
+async def recent_of_sets(db: Database, caller: Caller, names: list[str]) -> dict[str, Run]:
     caller.require("evals:read")
     async with db.read() as tx:
-        found = await runs.newest_of_each_set(tx, caller.dataset_id, db.now() - RECENT_DAYS * DAY)
+        found = await runs.newest_of_sets(tx, caller.dataset_id, names, db.now() - RECENT_DAYS * DAY)
     return {run.row.set_name: run_lookup.contract(caller, db.now(), run) for run in found}
 
 

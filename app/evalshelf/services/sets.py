@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from evalshelf.contracts.base import moment
+from evalshelf.contracts.base import Page, Paging, moment
 from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.sets import (
     NewSet,
@@ -20,6 +20,7 @@ from evalshelf.rules.access import Caller
 from evalshelf.rules.revisions import Edit
 from evalshelf.services import authorship, links, revising
 from evalshelf.services.revising import Reviser
+from evalshelf.services.threads import aside
 from evalshelf.store import cases, sets
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.sets import StoredSet
@@ -32,7 +33,9 @@ class Pulled(NamedTuple):
     documents: list[str]
 
     def json(self) -> bytes:
-        return f'{self.header.model_dump_json()[:-1]},"cases":[{",".join(self.documents)}]}}'.encode()
+        # Encoded one by one: a single emoji would make a joined text four times as large.
+        listed = b",".join(map(str.encode, self.documents))
+        return b'%s,"cases":[%s]}' % (self.header.model_dump_json().encode()[:-1], listed)
 
 
 async def listed(db: Database, caller: Caller, wanted: SetQuery) -> SetList:
@@ -40,6 +43,13 @@ async def listed(db: Database, caller: Caller, wanted: SetQuery) -> SetList:
     async with db.read() as tx:
         found = await sets.listed(tx, caller.dataset_id, wanted)
     return SetList(items=[_summary(caller, stored) for stored in found], links=links.of_sets(caller))
+
+
+async def page(db: Database, caller: Caller, wanted: SetQuery, paging: Paging) -> Page[SetSummary]:
+    caller.require("evals:read")
+    async with db.read() as tx:
+        found = await sets.listed(tx, caller.dataset_id, wanted)
+    return Page(count=len(found), results=[_summary(caller, stored) for stored in paging.cut(found)])
 
 
 async def summary(db: Database, caller: Caller, name: str) -> SetSummary:
@@ -61,7 +71,8 @@ async def pull(db: Database, caller: Caller, name: str, wanted: Pull) -> Pulled:
 async def create(db: Database, caller: Caller, new: NewSet, summary: str = "Created the set") -> Pulled:
     caller.require("evals:write")
     async with db.write() as tx:
-        return await pulled(tx, caller, (await Reviser.create(tx, caller, db.now(), new, summary)).stored)
+        stored, documents = await revising.create(tx, caller, db.now(), new, summary)
+    return Pulled(SetHeader(**_header(caller, stored)), documents)
 
 
 async def replace(
@@ -72,7 +83,8 @@ async def replace(
         raise Invalid.at("name", f"is {new.name!r}, but the path names {name!r}. A set cannot be renamed")
     async with db.write() as tx:
         reviser = await Reviser.open(tx, caller, db.now(), name, if_match)
-        edit = revisions.replacing(await cases.versions(tx, reviser.stored.at), new.cases)
+        current = await cases.versions(tx, reviser.stored.at)
+        edit = await aside(len(new.cases), revisions.replacing, current, new.cases)
         await reviser.commit(edit, "Replaced the set", _keeping_unsent(new, reviser.stored))
         return await pulled(tx, caller, reviser.stored)
 

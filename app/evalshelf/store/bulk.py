@@ -1,31 +1,44 @@
 """Many rows at once. SQLAlchemy writes the statement, and the driver gets plain tuples: far faster."""
 
 from collections.abc import Sequence
-from operator import itemgetter
+from itertools import chain
 from typing import Any
 
-from sqlalchemy import JSON, Insert
+from sqlalchemy import JSON, Boolean, Insert
 
 from evalshelf.store.database import Tx
 from evalshelf.store.engines import to_json
+
+# SQLite spends more on a statement than on a row. Its limit is 32,766 parameters.
+_ROWS_A_STATEMENT = 64
 
 
 async def write(tx: Tx, statement: Insert, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     """Each row has a value for each of `columns`."""
     if not rows:
         return
-    compiled = statement.compile(dialect=tx.dialect, column_keys=list(columns), for_executemany=True)
-    order: Any = compiled.positiontup
-    ordered = list(map(itemgetter(*map(list(columns).index, order)), rows))
-    documents = [n for n, name in enumerate(order) if isinstance(statement.table.c[name].type, JSON)]
-    if documents:
-        ordered = [_encoded(row, documents) for row in ordered]
-    await tx.exec_driver_sql(str(compiled), ordered)
+    # A column of nulls is left to its default, because the driver is slow to bind them.
+    given = {
+        name: _bindable(tx, statement.table.c[name].type, values)
+        for name, values in zip(columns, zip(*rows, strict=True), strict=True)
+        if values[0] is not None or values.count(None) < len(values)
+    }
+    compiled = statement.compile(dialect=tx.dialect, column_keys=list(given), for_executemany=True)
+    text, order = str(compiled), compiled.positiontup or []
+    ordered = list(zip(*(given[name] for name in order), strict=True))
+    if tx.dialect.name == "sqlite" and len(ordered) >= _ROWS_A_STATEMENT:
+        marks = f"({', '.join('?' * len(order))})"
+        values = chain.from_iterable(ordered)
+        groups = list(zip(*[values] * (len(order) * _ROWS_A_STATEMENT), strict=False))
+        await tx.exec_driver_sql(text.replace(marks, ", ".join([marks] * _ROWS_A_STATEMENT)), groups)
+        ordered = ordered[len(groups) * _ROWS_A_STATEMENT :]
+    if ordered:
+        await tx.exec_driver_sql(text, ordered)
 
 
-def _encoded(row: Sequence[Any], documents: list[int]) -> tuple[Any, ...]:
-    values = list(row)
-    for index in documents:
-        if values[index] is not None:
-            values[index] = to_json(values[index])
-    return tuple(values)
+def _bindable(tx: Tx, kind: Any, values: Sequence[Any]) -> Sequence[Any]:
+    if isinstance(kind, JSON):
+        return [None if value is None else to_json(value) for value in values]
+    if isinstance(kind, Boolean) and tx.dialect.name == "sqlite":
+        return [None if value is None else int(value) for value in values]
+    return values

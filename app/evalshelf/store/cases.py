@@ -8,7 +8,7 @@ from sqlalchemy import Select, func, select
 from evalshelf.contracts.base import Paging
 from evalshelf.contracts.limits import MAX_INT
 from evalshelf.rules.revisions import CaseVersion, Edit
-from evalshelf.store import sql
+from evalshelf.store import bulk, sql
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import CaseRow, table
 
@@ -27,7 +27,7 @@ def _select(at: At, *columns: Any, archived: bool | None = None) -> Select[*tupl
 
 
 async def versions(tx: Tx, at: At, archived: bool | None = None) -> list[CaseVersion]:
-    rows = await sql.every(tx, _select(at, *_VERSION, archived=archived).order_by(cases.c.position))
+    rows = await sql.tuples(tx, _select(at, *_VERSION, archived=archived).order_by(cases.c.position))
     return list(map(CaseVersion._make, rows))
 
 
@@ -50,6 +50,10 @@ async def content_hashes(tx: Tx, at: At) -> dict[str, str]:
     return dict(await sql.every(tx, _select(at, cases.c.case_id, cases.c.content_hash, archived=False)))
 
 
+async def active_ids(tx: Tx, at: At) -> list[str]:
+    return await sql.column(tx, _select(at, cases.c.case_id, archived=False))
+
+
 async def source_traces(tx: Tx, at: At) -> dict[str, str | None]:
     return dict(await sql.every(tx, _select(at, cases.c.case_id, cases.c.trace_id)))
 
@@ -63,5 +67,6 @@ async def apply(tx: Tx, at: At, edit: Edit) -> None:
     current = cases.update().where(cases.c.set_id == set_id, cases.c.removed_in == MAX_INT)
     for ids in sql.chunks([version.case_id for version in edit.closed]):
         await tx.execute(current.where(cases.c.case_id.in_(ids)).values(removed_in=number))
-    begun = {"set_id": set_id, "added_in": number, "removed_in": MAX_INT}
-    await sql.add_all(tx, cases.insert(), [version._asdict() | begun for version in edit.opened])
+    columns = *CaseVersion._fields, "set_id", "added_in", "removed_in"
+    begun = set_id, number, MAX_INT
+    await bulk.write(tx, cases.insert(), columns, [version + begun for version in edit.opened])

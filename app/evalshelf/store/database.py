@@ -3,8 +3,8 @@
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from dataclasses import dataclass
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -23,6 +23,7 @@ class Database:
     reader: AsyncEngine
     writer: AsyncEngine
     now: Callable[[], int] = time.time_ns
+    _held: Tx | None = None
 
     @classmethod
     def at(cls, url: str) -> Self:
@@ -46,7 +47,13 @@ class Database:
 
     def read(self) -> AbstractAsyncContextManager[Tx]:
         """One consistent snapshot."""
-        return _transaction(self.reader)
+        return nullcontext(self._held) if self._held else _transaction(self.reader)
+
+    @asynccontextmanager
+    async def snapshot(self) -> AsyncIterator[Self]:
+        """A database whose reads all share one snapshot, for a page that asks several services."""
+        async with self.read() as tx:
+            yield replace(self, _held=tx)
 
     def write(self) -> AbstractAsyncContextManager[Tx]:
         """All or nothing, and on disk when the block ends."""

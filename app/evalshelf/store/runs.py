@@ -9,9 +9,9 @@ from evalshelf.contracts.runs import RunQuery
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.sets import sets
-from evalshelf.store.tables import RunRow, UploadRow, table
+from evalshelf.store.tables import RunRow, TallyRow, UploadRow, table
 
-runs, uploads = table(RunRow), table(UploadRow)
+runs, uploads, tallies = table(RunRow), table(UploadRow), table(TallyRow)
 _NEWEST_FIRST = runs.c.created_at.desc(), runs.c.id.desc()
 
 
@@ -58,11 +58,13 @@ async def page(tx: Tx, dataset_id: int, wanted: RunQuery, set_id: int | None) ->
     return count, _stored(rows)
 
 
-async def newest_of_each_set(tx: Tx, dataset_id: int, since: int) -> list[StoredRun]:
+async def newest_of_sets(tx: Tx, dataset_id: int, names: list[str], since: int) -> list[StoredRun]:
     own = runs.alias()
     newest = select(own.c.id).where(own.c.set_id == sets.c.id, own.c.created_at >= since)
     newest = newest.order_by(own.c.created_at.desc(), own.c.id.desc()).limit(1)
-    ids = select(newest.scalar_subquery()).where(sets.c.dataset_id == dataset_id, sets.c.deleted_at.is_(None))
+    ids = select(newest.scalar_subquery()).where(
+        sets.c.dataset_id == dataset_id, sets.c.deleted_at.is_(None), sets.c.name.in_(names)
+    )
     return _stored(await sql.every(tx, _select(dataset_id, runs.c.id.in_(ids.correlate(None)))))
 
 
@@ -109,3 +111,11 @@ async def remember_upload(tx: Tx, run_pk: int, digest: str) -> bool:
     """False if the run has taken this file in before."""
     statement = sql.insert(tx, uploads).values(run_pk=run_pk, digest=digest).on_conflict_do_nothing()
     return await sql.first(tx, statement.returning(uploads.c.digest)) is not None
+
+
+async def packed_tally(tx: Tx, run_pk: int) -> str | None:
+    return cast(str | None, await tx.scalar(select(tallies.c.packed).where(tallies.c.run_pk == run_pk)))
+
+
+async def put_tally(tx: Tx, run_pk: int, packed: str) -> None:
+    await sql.put(tx, tallies, [{"run_pk": run_pk, "packed": packed}])

@@ -88,7 +88,7 @@ async def facts(tx: Tx, run_pk: int, case_ids: Collection[str] | None = None) ->
     c = scores.c
     query = select(c.case_id, c.trial, c.name, c.value, c.passed, c.error.is_not(None), c.source)
     query = query.where(c.run_pk == run_pk)
-    return await (sql.every(tx, query) if case_ids is None else sql.every_in(tx, query, c.case_id, case_ids))
+    return await (sql.tuples(tx, query) if case_ids is None else sql.every_in(tx, query, c.case_id, case_ids))
 
 
 async def decided_off_scale(tx: Tx, run_pk: int) -> list[str]:

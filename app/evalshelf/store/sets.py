@@ -1,5 +1,6 @@
 """Sets and their revisions."""
 
+from collections import Counter
 from typing import NamedTuple, cast
 
 from sqlalchemy import exists, select
@@ -11,6 +12,7 @@ from evalshelf.store.database import Tx
 from evalshelf.store.tables import RevisionRow, RunRow, SetRow, table
 
 sets, revisions = table(SetRow), table(RevisionRow)
+_LIGHT = select(*(column for column in sets.c if column.name != "tag_counts"))
 _LIVE = sets.c.deleted_at.is_(None)
 _NEWEST = (revisions.c.set_id == sets.c.id) & (revisions.c.number == sets.c.newest)
 
@@ -29,7 +31,7 @@ class StoredSet(NamedTuple):
 
 
 async def named(tx: Tx, dataset_id: int, name: str, lock: bool = False) -> SetRow | None:
-    query = sets.select().where(sets.c.dataset_id == dataset_id, sets.c.name == name, _LIVE)
+    query = _LIGHT.where(sets.c.dataset_id == dataset_id, sets.c.name == name, _LIVE)
     return cast(SetRow | None, await sql.first(tx, query.with_for_update() if lock else query))
 
 
@@ -37,7 +39,7 @@ async def listed(tx: Tx, dataset_id: int, wanted: SetQuery) -> list[StoredSet]:
     live = sets.c.dataset_id == dataset_id, _LIVE
     newest = await sql.every(tx, select(revisions).join(sets, _NEWEST).where(*live))
     by_set = {revision.set_id: revision for revision in newest}
-    rows = sorted(await sql.every(tx, sets.select().where(*live)), key=lambda row: row.name)
+    rows = sorted(await sql.every(tx, _LIGHT.where(*live)), key=lambda row: row.name)
     return [
         StoredSet(row, by_set[row.id])
         for row in rows
@@ -61,8 +63,16 @@ async def history(tx: Tx, set_id: int, paging: Paging) -> tuple[int, list[Revisi
     return await sql.page(tx, query, paging)
 
 
-async def add_revision(tx: Tx, values: sql.Values) -> RevisionRow:
-    await tx.execute(sets.update().where(sets.c.id == values["set_id"]).values(newest=values["number"]))
+async def tag_counts(tx: Tx, set_id: int) -> Counter[str]:
+    return Counter(await tx.scalar(select(sets.c.tag_counts).where(sets.c.id == set_id)))
+
+
+async def add_revision(tx: Tx, values: sql.Values, tags: Counter[str]) -> RevisionRow:
+    await tx.execute(
+        sets.update()
+        .where(sets.c.id == values["set_id"])
+        .values(newest=values["number"], tag_counts=dict(+tags))
+    )
     return cast(RevisionRow, await sql.add(tx, revisions, values))
 
 

@@ -21,12 +21,19 @@ async def every(tx: Tx, query: Executable) -> list[Any]:
     return list((await tx.execute(query)).all())
 
 
+async def tuples(tx: Tx, query: Executable) -> list[Any]:
+    """The driver's own rows, for long results: no names, no JSON decoded, and on SQLite 0 and 1 as truths."""
+    with await tx.execute(query) as result:
+        cursor: Any = result.cursor
+        return list(cursor.fetchall())
+
+
 async def first(tx: Tx, query: Executable) -> Any:
     return (await tx.execute(query)).first()
 
 
 async def column(tx: Tx, query: Executable) -> list[Any]:
-    return list((await tx.scalars(query)).all())
+    return [row[0] for row in await tuples(tx, query)]
 
 
 async def count(tx: Tx, query: Select[*tuple[Any, ...]]) -> int:

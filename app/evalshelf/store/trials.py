@@ -63,7 +63,7 @@ async def facts(tx: Tx, run: RunRow, case_ids: Collection[str] | None = None) ->
     query = select(trials.c.case_id, trials.c.number, _AGENT_ERROR.is_not(None))
     query = query.select_from(_with_traces(run)).where(trials.c.run_pk == run.id)
     return await (
-        sql.every(tx, query) if case_ids is None else sql.every_in(tx, query, trials.c.case_id, case_ids)
+        sql.tuples(tx, query) if case_ids is None else sql.every_in(tx, query, trials.c.case_id, case_ids)
     )
 
 
@@ -108,6 +108,14 @@ async def page(tx: Tx, run: RunRow, wanted: TrialQuery) -> tuple[int, list[FullT
         query = query.where(trials.c.case_id == wanted.case_id)
     count, rows = await sql.page(tx, query, wanted)
     return count, list(map(FullTrial._make, rows))
+
+
+async def cases_with_tools(tx: Tx, run: RunRow, case_ids: Collection[str]) -> set[str]:
+    """Those for which the harness or a trace says which tools were called."""
+    known = outputs.c.tools_called.is_not(None) | traces.c.tools.is_not(None)
+    query = select(trials.c.case_id).select_from(_with_traces(run).outerjoin(outputs))
+    rows = await sql.every_in(tx, query.where(trials.c.run_pk == run.id, known), trials.c.case_id, case_ids)
+    return {row.case_id for row in rows}
 
 
 async def any_output(tx: Tx, run: RunRow, traced: bool) -> bool:

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.errors import BadData, NotFound, TooLarge
-from evalshelf.contracts.validation import load_json, parse
+from evalshelf.contracts.validation import parse, parse_body
 from evalshelf.rules.access import Caller
 from evalshelf.services import links
 from evalshelf.services.case_files import File
@@ -103,8 +103,8 @@ class Call(Request[Any, Caller, State]):
     async def parsed(self, model: type[M]) -> M:
         content = await self.content()
         if len(content) < _SMALL_BODY:
-            return parse(model, load_json(content))
-        return await asyncio.to_thread(lambda: parse(model, load_json(content)))
+            return parse_body(model, content)
+        return await asyncio.to_thread(parse_body, model, content)
 
     async def fields(self) -> Form:
         try:

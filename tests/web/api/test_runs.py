@@ -16,7 +16,7 @@ def test_an_upload_makes_a_completed_run_pinned_to_the_newest_revision(api):
     api.edit("a", reference="r")
     response = api.send_results("r1", scores(a=1, b=0.25), version="v1")
     run = ok(response, 201)
-    assert ok(api.get(response.headers["Location"])) == run
+    assert ok(api.get(response.headers["Location"])) == run | {"pending_judges": []}
     assert (run["version"], run["set_revision"], run["status"], run["cases"]) == ("v1", 2, "completed", 2)
     assert (only(run)["mean"], only(run)["pass_rate"], only(run)["results"]) == (0.625, 0.5, 2)
 

@@ -8,7 +8,6 @@ from google.rpc.status_pb2 import Status
 from tests.support.api import Api, ok
 from tests.support.data import PUBLIC, needs_public_data
 from tests.support.otlp import agent, span, trace_id
-from tests.support.server import Server
 
 JSON, PROTOBUF = {"Content-Type": "application/json"}, {"Content-Type": "application/x-protobuf"}
 GZIP = {"Content-Encoding": "gzip"}
@@ -78,12 +77,12 @@ def test_an_empty_request_succeeds_without_a_redirect(api, path):
     assert (response.status_code, response.headers["Content-Type"]) == (200, "application/x-protobuf")
 
 
-def test_acknowledged_spans_survive_a_kill(tmp_path):
-    with Server(tmp_path) as server, Api(server.url, key := server.first_key) as api:
+def test_acknowledged_spans_survive_a_kill(own_server):
+    with own_server as server, Api(server.url, key := server.first_key) as api:
         for trace in range(1, 21):
             api.spans(*(span(trace, number) for number in range(1, 6)))
         server.process.kill()
-    with Server(tmp_path) as server, Api(server.url, key) as api:
+    with own_server as server, Api(server.url, key) as api:
         assert [trace["span_count"] for trace in ok(api.get("/api/v1/traces"))["results"]] == [5] * 20
 
 

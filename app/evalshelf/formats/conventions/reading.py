@@ -1,6 +1,7 @@
 """What a convention's reader can say about one span."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from evalshelf.contracts.limits import MAX_INT
@@ -37,13 +38,19 @@ class Reading:
 def name_in(attributes: Attributes, *keys: str) -> str | None:
     for key in keys:
         if value := attributes.get(key):
-            return shorten(clean(as_text(value)), 255)
+            return _name(value) if isinstance(value, str) and len(value) < 256 else _name.__wrapped__(value)
     return None
+
+
+@lru_cache(maxsize=1024)
+def _name(value: Any) -> str:
+    return shorten(clean(as_text(value)), 255)
 
 
 def count_in(attributes: Attributes, *keys: str) -> int:
     for key in keys:
-        value = attributes.get(key)
+        if (value := attributes.get(key)) is None:
+            continue
         if isinstance(value, str) and value.isdecimal() and len(value) < 10:
             return int(value)
         if isinstance(value, int | float) and 0 < value <= MAX_INT:

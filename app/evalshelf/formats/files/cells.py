@@ -5,12 +5,15 @@ import json
 import re
 from typing import Any
 
+from evalshelf.contracts.validation import check_size
+
 _NAME_KEYS = ("name", "tool_name", "toolName", "tool", "function")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
 def structure(text: str) -> Any:
     """JSON, or the Python spelling of it that pandas writes. Raises ValueError for anything else."""
+    check_size(text)
     try:
         return json.loads(text)
     except (ValueError, RecursionError):

@@ -10,7 +10,7 @@ def one_row_a_turn(table: Table) -> Table:
     if not table.rows or not all(_turns(row.cells) for row in table.rows):
         return table
     turns = Table(table.shape, problems=table.problems, warnings=table.warnings)
-    for line, cells in table.rows:
+    for line, cells, _ in table.rows:
         name = _get(cells, "evalid")
         for number, turn in enumerate(_turns(cells), 1):
             steps = _get(turn, "intermediatedata")

@@ -8,6 +8,7 @@ from typing import Any
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.errors import Detail, Invalid
+from evalshelf.contracts.validation import check_size, loads
 from evalshelf.formats.files.table import Shape, Table, plain
 
 _LIST_KEYS = (
@@ -40,6 +41,7 @@ def rows_key(document: dict[str, Any], shape: Shape) -> str | None:
 
 def read_json(text: str, table: Table, by_line: bool) -> None:
     """The content decides, since `.json` and `.jsonl` are often swapped."""
+    check_size(text)
     try:
         document = json.loads(text)
     except json.JSONDecodeError as error:
@@ -82,7 +84,7 @@ def _read_lines(text: str, table: Table) -> None:
     for line, content in enumerate(io.StringIO(text, newline=None), 1):
         if content := content.strip().lstrip("\ufeff"):
             try:
-                table.add_object(line, json.loads(content))
+                table.add_object(line, *loads(content))
             except (RecursionError, ValueError) as error:
                 table.problem(line, _reason(error))
 

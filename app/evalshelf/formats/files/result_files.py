@@ -76,7 +76,9 @@ def _read_rows(table: Table) -> Iterator[ResultRow]:
             for column in scored:
                 yield parse(ResultRow, {**fields, "name": column[6:], **_wide(row.cells[column])}, row.line)
             if not scored:
-                yield parse(ResultRow, fields, row.line)
+                # A text cell can spell NaN, which the contract refuses, or JSON, which only a walk can check.
+                storable = row.known_storable and "tools_called" not in fields
+                yield parse(ResultRow, fields, row.line, storable)
         except Invalid as error:
             table.report(error.details)
 

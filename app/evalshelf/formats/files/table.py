@@ -20,6 +20,7 @@ def plain(name: str) -> str:
 class Row(NamedTuple):
     line: int
     cells: dict[str, Any]
+    known_storable: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,23 +48,25 @@ class Table:
     rows: list[Row] = field(default_factory=list)
     problems: list[Detail] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    _first_spellings: set[str] = field(default_factory=set)
     _spellings: dict[str, str] = field(default_factory=dict)
 
-    def add(self, line: int, cells: dict[str, Any]) -> None:
+    def add(self, line: int, cells: dict[str, Any], known_storable: bool = False) -> None:
         if len(self.rows) >= self.shape.max_rows:
             raise Invalid(self.shape.too_many)
-        self.rows.append(Row(line, cells))
+        self.rows.append(Row(line, cells, known_storable))
 
-    def add_object(self, line: int, value: Any) -> None:
+    def add_object(self, line: int, value: Any, known_storable: bool = False) -> None:
         """`Input` on one line and `input` on the next are one column."""
         if not isinstance(value, dict):
             self.problem(line, 'must be an object, such as {"input": "…"}')
             return
-        cells = {self._column(key): cell for key, cell in value.items()}
+        is_as_before = value.keys() <= self._first_spellings
+        cells = value if is_as_before else {self._column(key): cell for key, cell in value.items()}
         if len(cells) < len(value):
             self.problem(line, "has two keys that differ only in letter case or spacing")
         else:
-            self.add(line, cells)
+            self.add(line, cells, known_storable)
 
     def problem(self, line: int, message: str, column: str | None = None) -> None:
         self.report([Detail(line=line, field=column and clean(column), message=clean(message))])
@@ -83,6 +86,7 @@ class Table:
             if len(self.columns) >= limits.FILE_COLUMNS:
                 raise too_many_columns()
             self._spellings[name] = key
+            self._first_spellings.add(key)
             self.columns.append(key)
         return self._spellings[name]
 

@@ -28,6 +28,7 @@ class _Builder:
     events: Iterator[Any]
     anchors: dict[str, tuple[Any, int]]
     size: int = 0
+    values: int = 0
 
     def value(self, event: Any, depth: int) -> Any:
         if depth > limits.JSON_DEPTH:
@@ -45,7 +46,9 @@ class _Builder:
             value = [self.value(item, depth + 1) for item in self._until(yaml.SequenceEndEvent)]
         else:
             value = self._mapping(event, depth)
-        self.size += 1
+        self.size, self.values = self.size + 1, self.values + 1
+        if self.values > limits.JSON_VALUES // 2:
+            raise TooLarge(f"The file holds more than the limit of {limits.JSON_VALUES // 2:,} YAML values.")
         if self.size > limits.BODY_BYTES:
             raise TooLarge(f"With its aliases expanded, the file is over {limits.BODY_BYTES // 2**20} MiB.")
         if event.anchor and not isinstance(event, yaml.AliasEvent):

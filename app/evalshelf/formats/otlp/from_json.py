@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.errors import BadData
-from evalshelf.contracts.validation import clean
+from evalshelf.contracts.validation import check_size, clean
 from evalshelf.formats.otlp import model
 from evalshelf.formats.otlp.model import Attributes, Batch, Event, Origin, RawLog, RawSpan
 
@@ -29,11 +29,12 @@ def read_logs(body: bytes) -> Batch[RawLog]:
 def _read(body: bytes, keys: tuple[str, str, str], read_item: Callable[[Json, Origin], T]) -> Batch[T]:
     batch: Batch[T] = Batch()
     try:
-        for group in _list(json.loads(body), keys[0]):
+        check_size(text := body.decode(json.detect_encoding(body), "surrogatepass"))
+        for group in _list(json.loads(text), keys[0]):
             resource = _attributes(group.get("resource") or {})
             for scoped in _list(group, keys[1]):
                 origin = Origin(resource, _attributes(scoped.get("scope") or {}))
-                for item in _list(scoped, keys[2]):
+                for item in batch.counted(_list(scoped, keys[2])):
                     try:
                         batch.items.append(read_item(item, origin))
                     except ValueError as error:

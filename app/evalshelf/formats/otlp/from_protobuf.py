@@ -26,7 +26,7 @@ def read_spans(body: bytes) -> Batch[RawSpan]:
         resource = _attributes(group.resource.attributes)
         for scoped in group.scope_spans:
             origin = Origin(resource, _attributes(scoped.scope.attributes))
-            for span in scoped.spans:
+            for span in batch.counted(scoped.spans):
                 try:
                     batch.items.append(_span(span, origin))
                 except ValueError as error:
@@ -40,7 +40,7 @@ def read_logs(body: bytes) -> Batch[RawLog]:
         resource = _attributes(group.resource.attributes)
         for scoped in group.scope_logs:
             origin = Origin(resource, _attributes(scoped.scope.attributes))
-            for record in scoped.log_records:
+            for record in batch.counted(scoped.log_records):
                 try:
                     time = record.time_unix_nano or record.observed_time_unix_nano
                     fields = _attributes(record.attributes)
@@ -73,7 +73,14 @@ def _span(span: Span, origin: Origin) -> RawSpan:
 
 
 def _attributes(pairs: Iterable[KeyValue]) -> Attributes:
-    return {clean(pair.key): _value(pair.value) for pair in pairs}
+    found = {}
+    for pair in pairs:
+        # Protobuf has checked that text is UTF-8, so only a NUL is left to clean.
+        key, text = pair.key, pair.value.string_value
+        found[clean(key) if "\x00" in key else key] = (
+            text if text and "\x00" not in text else _value(pair.value)
+        )
+    return found
 
 
 def _value(value: AnyValue) -> Any:

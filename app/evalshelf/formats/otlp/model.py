@@ -2,13 +2,17 @@
 
 import math
 import re
+from collections.abc import Sized
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from evalshelf.contracts import limits
+from evalshelf.contracts.errors import TooLarge
 from evalshelf.rules.windows import END_OF_TIME
 
 Attributes = dict[str, Any]
 T = TypeVar("T")
+S = TypeVar("S", bound=Sized)
 _HEX = re.compile("[0-9a-f]*")
 
 
@@ -52,6 +56,11 @@ class Batch(Generic[T]):
     items: list[T] = field(default_factory=list)
     # One reason for each item that was left out.
     rejected: list[str] = field(default_factory=list)
+
+    def counted(self, more: S) -> S:
+        if len(self.items) + len(self.rejected) + len(more) > limits.OTLP_ITEMS:
+            raise TooLarge(f"A request holds more than the limit of {limits.OTLP_ITEMS:,} spans or records.")
+        return more
 
 
 def finite(number: float) -> float | str:

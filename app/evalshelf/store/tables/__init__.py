@@ -18,7 +18,15 @@ from evalshelf.store.tables.base import Authored, metadata, table
 from evalshelf.store.tables.classification import DefinitionRow, DefinitionRunRow
 from evalshelf.store.tables.jobs import EndpointRow, JobRow
 from evalshelf.store.tables.oauth import GrantRow, OAuthClientRow, TokenRow
-from evalshelf.store.tables.runs import EvaluatorRow, OutputRow, RunRow, ScoreRow, TrialRow, UploadRow
+from evalshelf.store.tables.runs import (
+    EvaluatorRow,
+    OutputRow,
+    RunRow,
+    ScoreRow,
+    TallyRow,
+    TrialRow,
+    UploadRow,
+)
 from evalshelf.store.tables.sets import CaseRow, RevisionRow, SetRow
 from evalshelf.store.tables.traces import ContentRow, OriginRow, SpanRow, TraceRow
 
@@ -46,6 +54,7 @@ __all__ = [
     "SetRow",
     "SetupLinkRow",
     "SpanRow",
+    "TallyRow",
     "TenantRow",
     "TokenRow",
     "TraceRow",

@@ -55,6 +55,14 @@ class RunRow(Authored, table=True):
     totals: str
 
 
+class TallyRow(Row, table=True):
+    """A packed RunTally, rebuilt with the run's totals, so that Compare scans no scores."""
+
+    __tablename__ = "run_tally"
+    run_pk: int = owner("run", primary_key=True)
+    packed: str
+
+
 class UploadRow(Row, table=True):
     """A file that a run has taken in, so that sending it again cannot undo a later one."""
 

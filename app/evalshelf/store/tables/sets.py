@@ -31,6 +31,8 @@ class SetRow(Authored, table=True):
     dataset_id: int = owner("dataset")
     name: str
     newest: int
+    # How many of its active cases have each tag, so that the filter need not read them all.
+    tag_counts: dict[str, int] | None = Field(sa_type=DOCUMENT)
     # A deleted set stays, nameless, for as long as a run is pinned to it.
     deleted_at: int | None = big()
 

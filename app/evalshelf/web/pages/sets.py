@@ -13,6 +13,7 @@ from evalshelf.contracts.runs import RunQuery
 from evalshelf.contracts.sets import DiffQuery, Restore, SetFields, SetQuery
 from evalshelf.services import case_results, cases, classification, history, links, runs, sets
 from evalshelf.services.evaluators import TREND_POINTS, trends_of
+from evalshelf.store.database import Database
 from evalshelf.web.call import Call
 from evalshelf.web.credentials import PUBLIC
 from evalshelf.web.pages.responses import READ, WRITE, done, page
@@ -25,15 +26,20 @@ async def home(request: Call) -> Redirect:
 
 @get("/evals/sets", needs=READ)
 async def set_list(request: Call) -> Template:
-    query = request.query(SetQuery)
-    found = await sets.listed(request.db, request.caller, query)
-    newest = await runs.recent_of_each_set(request.db, request.caller)
-    return await page(request, "sets/list.html", sets=found, newest=newest, query=query)
+    query, paging = request.query(SetQuery), request.query(Paging)
+    found = await sets.page(request.db, request.caller, query, paging)
+    newest = await runs.recent_of_sets(request.db, request.caller, [own.name for own in found.results])
+    return await page(request, "sets/list.html", sets=found, newest=newest, query=query, paging=paging)
 
 
 @get("/evals/sets/{name:str}", needs=READ)
 async def set_page(request: Call) -> Template:
-    db, caller, name = request.db, request.caller, request.segment("name")
+    async with request.db.snapshot() as db:
+        return await _set_tab(request, db)
+
+
+async def _set_tab(request: Call, db: Database) -> Template:
+    caller, name = request.caller, request.segment("name")
     summary = await sets.summary(db, caller, name)
     recent = await runs.page(db, caller, RunQuery(set=name, limit=TREND_POINTS))
     context: dict[str, Any] = {"set": summary, "runs": recent}
