@@ -20,6 +20,7 @@ def baseline(api):
 
 
 CRASH = [{"case_id": "c0", "agent_error": "timeout"}, *failing(0)[1:]]
+MUTE = [{"case_id": "c0", "name": "correct", "label": "wrong"}, *failing(0)[1:]]
 JUDGE_ERROR = [{"case_id": "c0", "name": "correct", "error": "429"}, *failing(0)[1:]]
 
 
@@ -30,7 +31,9 @@ JUDGE_ERROR = [{"case_id": "c0", "name": "correct", "error": "429"}, *failing(0)
         (failing(8), "--compare-to latest:main", ["verdict"]),
         (failing(8), "--compare-to old --allow-problems --max-regressions 8", ["verdict"]),
         (failing(2), "--compare-to previous", []),
-        (failing(2), "--max-regressions 1", ["at most 1 regression"]),
+        (failing(2), "--compare-to old --max-regressions 1", ["at most 1 regression"]),
+        (failing(0), "--max-regressions 1", ["at most 1 regression"]),
+        (MUTE, "--compare-to old", ["missing_cases"]),
         (failing(4), "--fail-if 'correct.pass_rate < 0.9'", []),
         (failing(5), "--fail-if 'correct.pass_rate<90%'", ["fail if correct.pass_rate<90%"]),
         (failing(0), "--fail-if 'Corect.mean < 0'", ["fail if Corect.mean < 0"]),
@@ -54,6 +57,9 @@ def test_a_missing_baseline_is_an_error_and_the_results_are_kept(cli, api):
     assert "Recorded the run new" in done.stderr and api.run("new")["cases"] == 40
     cli("evals approve old")
     cli("evals compare baseline new --gate")
+    for _ in range(2):
+        cli(f"{UPLOAD} --max-regressions 1", input=jsonl(failing(2)), code=1)
+    cli(f"{UPLOAD} --max-regressions 2", input=jsonl(failing(2)))
 
 
 @pytest.mark.parametrize(
@@ -70,6 +76,14 @@ def test_a_key_that_only_writes_can_upload_but_not_gate(cli, tenant):
     cli(f"{UPLOAD} --max-regressions 0", code=3, **given)
 
 
+def test_a_report_says_why(cli):
+    explained = {"case_id": "c2", "name": "correct", "score": 0, "explanation": "No lookup"}
+    rows = [CRASH[0], JUDGE_ERROR[0] | {"case_id": "c1"}, explained, *failing(0)[3:]]
+    text = cli(UPLOAD, input=jsonl(rows)).stdout
+    assert "1 agent error, such as on c0: timeout" in text and "No lookup" in text
+    assert "1 evaluator error, such as on c1: correct: 429" in text
+
+
 def test_reports(cli, api, tenant, tmp_path):
     odd = "<img>|[x](y)\x1b @all"
     api.record("fix/refunds #2", [*failing(8), *scores(**{odd: 0})])
@@ -80,7 +94,7 @@ def test_reports(cli, api, tenant, tmp_path):
     assert "Worse" in tenant.session("viewer").get(text.split()[-1]).text
 
     markdown = (tmp_path / "r.md").read_text()
-    assert markdown.startswith("### ❌ Worse") and "| c0 | correct: pass to fail |" in markdown
+    assert markdown.startswith("### ❌ Worse") and "| c0 | Question c0 | correct: pass to fail |" in markdown
     assert r"| \<img\>\|\[x\](y)\\x1b @" in markdown and "@all" not in markdown
     assert len(ElementTree.parse(tmp_path / "r.xml").findall(".//failure")) == 10
 

@@ -54,7 +54,7 @@ def test_own_checks_and_trials(cli, api, tmp_path):
     (tmp_path / "bot.py").write_text("""
 def answer(messages):
     messages.append("more")
-    return {"output": len(messages), "tools_called": ["greet", "find"]}
+    return {"output": len(messages), "tools_called": ["greet", "find"], "tokens": 3}
 def truth(output, reference): return output == 2 and reference == "r"
 async def graded(case, **rest): return {"score": 0.25, "explanation": case.id}
 def asserts(output): assert output == 3
@@ -69,7 +69,7 @@ def silent(output): pass
             "graded": 0.25,
             "asserts": "fail",
             "broken": "ZeroDivisionError: division by zero",
-            "silent": "None is not a score.",
+            "silent": "None is not a score. Return True, False or a number.",
             "tools": "pass",
             "tools:exact": "fail",
         }

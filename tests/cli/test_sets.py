@@ -73,7 +73,7 @@ def test_a_bad_file_is_wrong_input_and_changes_nothing(cli, api, content, says):
 
 
 def test_traces_become_cases(cli, api):
-    api.create()
+    cli("admin eval-sets create core --agent support-triage")
     api.spans(otlp.agent(1, values={"env": "prod"}), otlp.tool(1, 2, "find"), otlp.agent(2), otlp.agent(3))
     api.logs(otlp.score(1, 0), otlp.score(2, 0), otlp.score(3, 1))
     flags = (

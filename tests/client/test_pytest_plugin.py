@@ -67,3 +67,21 @@ def test_light():
 """
     done = run_pytest(tmp_path, suite, {})
     assert done.returncode == 0 and "evalshelf" not in done.stdout
+
+
+def test_no_test_replaces_the_score_of_another(tenant, api, tmp_path):
+    api.create([{"id": "é-1", "input": "x"}])
+    suite = """
+import pytest
+@pytest.mark.parametrize("config", [{"ok": False}, {"ok": True}])
+@pytest.mark.evalshelf("core")
+def test_same(config):
+    assert config["ok"]
+"""
+    (tmp_path / "test_other.py").write_text(suite)
+    run_pytest(tmp_path, suite, tenant.env(), "--evalshelf-run-id=r")
+    assert {own["name"]: own["passes"] for own in api.run("r")["evaluators"]} == {
+        f"{module}test_same[config{passes}]": passes
+        for module in ("", "test_other.py::")
+        for passes in (0, 1)
+    }

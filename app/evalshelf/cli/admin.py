@@ -1,5 +1,6 @@
 """`evalshelf admin eval-sets`: changing sets."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, TYPE_CHECKING, Any
 
@@ -36,13 +37,12 @@ def _filters(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> l
         raise click.BadParameter(f"is not JSON: {error}") from None
 
 
+def _file(required: bool = True) -> Callable[[Any], Any]:
+    formats = "JSONL, JSON, YAML, CSV, TSV or xlsx; - is stdin."
+    return click.option("--file", required=required, type=click.File("rb"), help=formats)
+
+
 _from_file = several(
-    click.option(
-        "--file",
-        required=True,
-        type=click.File("rb"),
-        help="JSONL, JSON, YAML, CSV, TSV or xlsx; - is stdin.",
-    ),
     click.option(
         "--map",
         "mapping",
@@ -92,20 +92,21 @@ def _whole(*layers: dict[str, Any]) -> "NewSet":
 @click.argument("name", required=False)
 @click.option("--name", "named", hidden=True)
 @_set_fields
+@_file(required=False)
 @_from_file
 def create(
     client: "Client",
-    file: IO[bytes],
+    file: IO[bytes] | None,
     mapping: "ColumnMapping",
     dry_run: bool,
     as_json: bool,
     named: str | None,
     **fields: str | None,
 ) -> None:
-    """Create a set from a set file, or from any file of cases with NAME and --agent."""
+    """Create a set from a set file, or with NAME and --agent from any file of cases, or empty."""
     from evalshelf.contracts.errors import Conflict, NotFound
 
-    new = _whole(_read(file, mapping), {"name": named}, fields)
+    new = _whole(_read(file, mapping) if file else {}, {"name": named}, fields)
     if not dry_run:
         made = client.create_eval_set(**dict(new))
         return (
@@ -123,6 +124,7 @@ def create(
 @sets.command()
 @click.argument("name")
 @_set_fields
+@_file()
 @_from_file
 def replace(
     client: "Client",
@@ -156,6 +158,7 @@ def replace(
 
 @sets.command()
 @click.argument("name")
+@_file()
 @_from_file
 def append(client: "Client", name: str, file: IO[bytes], as_json: bool, **options: Any) -> None:
     """Add a file's cases to a set. Ids that it holds are left as they are."""

@@ -72,7 +72,7 @@ def run(client: "Client", name: str, version: str, compare_to: str | None, **opt
     from evalshelf.client.scoring import Check
     from evalshelf.contracts.runs import new_run_id
 
-    ending, crashes = Ending.take(options), list[str]()
+    ending = Ending.take(options)
     # What the agent prints is not the report.
     with redirect_stdout(sys.stderr):
         function, checks = user_code.load(options["target"]), [Check(own) for own in options["checks"]]
@@ -81,24 +81,19 @@ def run(client: "Client", name: str, version: str, compare_to: str | None, **opt
         todo = plural(len(plan.todo), "trial")
         resumed = f", after the {plan.done:,} that are done" if plan.done else ""
         tell(f"Run {plan.run_id}: {todo} on revision {plan.target.set_revision}{resumed}.")
-        if not checks:
+        if not plan.todo:
+            tell("The agent is not called: this run is complete, and the report is of its stored results.")
+        elif not checks:
             tell("With no --check, only outputs and crashes are recorded.")
         # CI cancels a job with SIGTERM, which then saves what is done, as Ctrl-C does.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with click.progressbar(length=len(plan.todo), file=sys.stderr, show_pos=True) as bar:
-
-            def on_trial(agent_error: str | None) -> None:
-                crashes.extend(filter(None, [agent_error]))
-                bar.update(1)
-
             try:
-                finished = runner.run(client, plan, on_trial)
+                finished = runner.run(client, plan, lambda: bar.update(1))
             except KeyboardInterrupt:
                 raise Interrupted(
                     f"Interrupted. To go on, repeat it with --run-id {plan.run_id!r}."
                 ) from None
-    if crashes:
-        tell(f"{plural(len(crashes), 'agent error')}, such as: {crashes[0]}")
     ending.of_run(client, finished, compare_to)
 
 
@@ -140,7 +135,7 @@ def compare(client: "Client", baseline: str, candidate: str, gate: bool, **optio
 
     ending = Ending.take(options)
     comparison = gating.compare(client, baseline, candidate, **options)
-    ending.report(client, comparison.candidate_run, comparison, on_verdict=gate)
+    ending.report(client, comparison.candidate_run, comparison, on_verdict=gate, named=True)
 
 
 @evals.command()

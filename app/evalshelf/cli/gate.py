@@ -76,20 +76,25 @@ class Ending:
                 comparison = gating.compare(client, compare_to, run.run_id)
         except (Forbidden, NotFound) as error:
             if compare_to is not None or self.is_gate:
-                raise type(error)(f"Recorded the run {run.run_id}, but cannot gate it. {error}") from None
+                hint = "To gate it on any other run: evalshelf evals compare BASELINE CANDIDATE --gate"
+                raise type(error)(
+                    f"Recorded the run {run.run_id}, but cannot gate it. {error} {hint}"
+                ) from None
             # A key that may only write has done all that it was asked to.
             return (
                 show_json({"run_id": run.run_id, "run": run})
                 if self.as_json
                 else say(f"Recorded {run.run_id}.")
             )
-        self.report(client, run, comparison, on_verdict=compare_to is not None)
+        self.report(client, run, comparison, compare_to is not None, compare_to is not None)
 
-    def report(self, client: "Client", run: "Run", comparison: "Comparison | None", on_verdict: bool) -> None:
+    def report(
+        self, client: "Client", run: "Run", comparison: "Comparison | None", on_verdict: bool, named: bool
+    ) -> None:
         from evalshelf.client import gating, reports
         from evalshelf.rules.gate import Gate
 
-        gate = Gate(on_verdict, self.conditions, self.max_regressions, self.allow_problems)
+        gate = Gate(on_verdict, self.conditions, self.max_regressions, self.allow_problems, named)
         report = gating.report(client, run, comparison, gate)
         files = [(self.markdown, reports.as_markdown), (self.junit, reports.as_junit)]
         for file, write in files:

@@ -8,8 +8,8 @@ import click
 
 from evalshelf.cli.gate import Ending, compare_to_option, gate_options
 from evalshelf.cli.remote import RemoteGroup, content_of, json_option, limit_option, several
-from evalshelf.cli.terminal import Interrupted, Refused, brief, say, show_json, table, tell, when
-from evalshelf.rules.wording import number, printable
+from evalshelf.cli.terminal import Interrupted, Refused, say, show_json, table, tell, when
+from evalshelf.rules.wording import brief, number, printable
 
 if TYPE_CHECKING:
     from evalshelf import Client

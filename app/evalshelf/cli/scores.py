@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evalshelf.cli.remote import RemoteGroup, json_option, limit_option, several
-from evalshelf.cli.terminal import brief, say, show_json, table
-from evalshelf.rules.wording import number, plural
+from evalshelf.cli.terminal import say, show_json, table
+from evalshelf.rules.wording import brief, number, plural
 
 if TYPE_CHECKING:
     from evalshelf import Client
@@ -60,7 +60,8 @@ def list_scores(client: "Client", limit: int, as_json: bool, **wanted: Any) -> N
     )
 
 
-@scores.command()
+# Unknown options pass, so that -1 can be a value.
+@scores.command(context_settings={"ignore_unknown_options": True})
 @click.argument("name")
 @click.argument("value", type=float)
 @_subject

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evalshelf.cli.remote import RemoteGroup, json_option, several
-from evalshelf.cli.terminal import brief, say, show_file, show_json, table, tell, when
-from evalshelf.rules.wording import plural
+from evalshelf.cli.terminal import say, show_file, show_json, table, tell, when
+from evalshelf.rules.wording import brief, plural
 
 if TYPE_CHECKING:
     from evalshelf import Case, Client

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from evalshelf.rules.wording import as_text, printable, shorten
+from evalshelf.rules.wording import printable
 
 
 class WrongInput(click.ClickException):
@@ -51,11 +51,6 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     lines = [list(header), *([printable(str(cell)) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     click.echo("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
-
-
-def brief(value: Any, length: int = 48) -> str:
-    """Any value on one short line, for a table."""
-    return shorten(" ".join(as_text(value).split()), length) or "-"
 
 
 def when(moment: datetime) -> str:

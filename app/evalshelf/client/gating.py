@@ -1,14 +1,17 @@
 """Fetches what a gate needs, and applies it."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 from evalshelf.client.clients import Client
+from evalshelf.client.reports import REGRESSIONS_SHOWN
 from evalshelf.contracts import limits
 from evalshelf.contracts.compare import Comparison
 from evalshelf.contracts.errors import NotFound
 from evalshelf.contracts.gate import Report
-from evalshelf.contracts.runs import USUAL_BASELINES, Run
+from evalshelf.contracts.runs import USUAL_BASELINES, Run, Trial
 from evalshelf.rules.gate import Gate
+from evalshelf.rules.wording import plural, shorten
 
 
 def compare(client: Client, baseline: str, candidate: str, **scope: str | None) -> Comparison:
@@ -41,7 +44,28 @@ def report(client: Client, run: Run, comparison: Comparison | None, gate: Gate) 
         verdict=comparison.verdict if comparison else None,
         counts=comparison.counts if comparison else None,
         problems=problems,
+        errors=list(_errors(client, run)),
+        reasons={
+            case.case_id: next(
+                filter(None, map(_reason, client.list_trials(run.run_id, case_id=case.case_id).results)), ""
+            )
+            for case in (comparison.cases.results[:REGRESSIONS_SHOWN] if comparison else [])
+        },
         url=client.url + (comparison or run).links["page"].href,
         run=run,
         comparison=comparison,
     )
+
+
+def _errors(client: Client, run: Run) -> Iterator[str]:
+    counts = {"agent": run.agent_errors, "evaluator": sum(own.errors for own in run.evaluators)}
+    for kind, count in counts.items():
+        for trial in client.list_trials(run.run_id, show=f"{kind}_errors", limit=1).results if count else []:
+            said = (f"{score.name}: {score.error}" for score in trial.scores if score.error)
+            example = trial.agent_error if kind == "agent" else next(said)
+            yield shorten(f"{plural(count, f'{kind} error')}, such as on {trial.case_id}: {example}", 400)
+
+
+def _reason(trial: Trial) -> str | None:
+    failed = (score.explanation for score in trial.scores if score.passed is False and not score.outranked)
+    return trial.agent_error or next(filter(None, failed), None)

@@ -29,9 +29,10 @@ def pytest_configure(config: pytest.Config) -> None:
         config.pluginmanager.register(_Reporter(config))
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if marker := metafunc.definition.get_closest_marker("evalshelf"):
-        found = _recording(metafunc.config).trials(*marker.args, **marker.kwargs)
+        found = _recording(metafunc.config).trials(metafunc.definition, *marker.args, **marker.kwargs)
         if "eval_trial" not in metafunc.fixturenames:
             metafunc.fixturenames.append("eval_trial")
         metafunc.parametrize("eval_trial", list(found.values()), ids=list(found), indirect=True)

@@ -1,7 +1,7 @@
 """What the pytest plugin does once a test uses it: pulls sets, and records outcomes as runs."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import pytest
 
@@ -26,6 +26,7 @@ class EvalTrial:
     case: Case
     number: int
     _place: dict[str, Any] = field(repr=False)
+    _test: str = field(repr=False)
     output: Any = None
     tools_called: list[str] | None = None
     _scores: dict[str, Finding] = field(default_factory=dict, repr=False)
@@ -35,7 +36,7 @@ class EvalTrial:
         self._scores[name] = finding_of({"score": value, "explanation": explanation})
 
     def fresh(self) -> Self:
-        return type(self)(self.case.model_copy(deep=True), self.number, self._place)
+        return type(self)(self.case.model_copy(deep=True), self.number, self._place, self._test)
 
     def result(self, item: pytest.Item, call: pytest.CallInfo[None]) -> dict[str, Any]:
         """A failed assertion is a failure, another exception a crash, and a broken fixture neither."""
@@ -53,24 +54,16 @@ class EvalTrial:
                 own |= vars(read_answer({"output": self.output, "tools_called": self.tools_called}))
             except ValueError as unusable:
                 own["agent_error"] = str(unusable)
+        # The first id is the case's. Those of other parameters keep their scores apart.
+        others = "-".join(cast(Any, item).callspec._idlist[1:])
+        name = f"{self._test}[{others}]" if others else self._test
         key = {"case_id": self.case.id, "trial": self.number}
         rows = [
-            key | {"name": name} | found._asdict()
-            for name, found in {_evaluator(item): finding, **self._scores}.items()
+            key | {"name": evaluator} | found._asdict()
+            for evaluator, found in {printable(name)[-255:]: finding, **self._scores}.items()
         ]
         rows[0] |= own | {"latency_ms": round(call.duration * 1000, 1)}
         return {"place": self._place, "rows": rows}
-
-
-def _evaluator(item: Any) -> str:
-    """The test's name, with its class and any other parameters, so that no test replaces another's score."""
-    shown = [
-        str(value if isinstance(value, str | int | float) else getattr(value, "__name__", name))
-        for name, value in item.callspec.params.items()
-        if name != "eval_trial"
-    ]
-    name = f"{item.cls.__name__}.{item.originalname}" if item.cls else item.originalname
-    return printable(f"{name}[{'-'.join(shown)}]" if shown else name)[:255]
 
 
 class Recording:
@@ -79,9 +72,10 @@ class Recording:
         self._sets: dict[str, EvalSet] = {}
         self._runs: dict[str, tuple[str, Recorder]] = {}
         self._crashes: dict[tuple[str, str, int], str] = {}
+        self._tests: dict[tuple[str, str], str] = {}
         self._failures: list[str] = []
 
-    def trials(self, set: str, trials: int = 1) -> dict[str, EvalTrial]:
+    def trials(self, test: pytest.Item, /, set: str, trials: int = 1) -> dict[str, EvalTrial]:
         """By test id."""
         if set not in self._sets:
             try:
@@ -89,9 +83,13 @@ class Recording:
             except EvalshelfError as error:
                 raise pytest.Collector.CollectError(f"Cannot pull the set {set}: {error}") from None
         pulled = self._sets[set]
+        # Two tests of one name would replace each other's scores, so the second goes by its full id.
+        name = (
+            test.name if self._tests.setdefault((set, test.name), test.nodeid) == test.nodeid else test.nodeid
+        )
         place = {"agent": pulled.agent, "set": set, "set_revision": pulled.revision}
         return {
-            case.id if trials == 1 else f"{case.id}-{number}": EvalTrial(case, number, place)
+            case.id if trials == 1 else f"{case.id}-{number}": EvalTrial(case, number, place, name)
             for case in pulled.cases
             for number in range(trials)
         }

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from evalshelf.contracts.compare import CaseComparison, Figures
 from evalshelf.contracts.gate import Report
 from evalshelf.contracts.runs import EvaluatorSummary, Outcome, Run
-from evalshelf.rules.wording import number, p_value, percent, plural, printable, signed
+from evalshelf.rules.wording import brief, number, p_value, percent, plural, printable, signed
 
 REGRESSIONS_SHOWN = 20
 # A paragraph, or a table whose first row is its header.
@@ -43,15 +43,20 @@ def blocks(report: Report) -> Iterator[Block]:
     if compared and compared.verdict == "unclear":
         yield "Unclear does not mean safe."
     if compared and (shown := compared.cases.results[:REGRESSIONS_SHOWN]):
-        yield [("Regressed case", "What moved"), *((case.case_id, _moves(case)) for case in shown)]
+        rows = [
+            (case.case_id, brief(case.input, 40), _moves(case), brief(report.reasons.get(case.case_id), 80))
+            for case in shown
+        ]
+        yield [("Regressed case", "Input", "What moved", "Why"), *rows]
         if more := compared.counts.regression - len(shown):
             yield f"And {plural(more, 'more regression')}."
+    yield from report.errors
     checked = {check.message for check in report.checks}
     yield from (f"Problem: {own.message}" for own in report.problems if own.message not in checked)
     yield from compared.notes if compared else run.warnings
     if report.checks:
-        rows = [("pass" if own.passed else "FAIL", own.name, own.message) for own in report.checks]
-        yield [("Gate", "Check", "Why"), *rows]
+        checks = [("pass" if own.passed else "FAIL", own.name, own.message) for own in report.checks]
+        yield [("Gate", "Check", "Why"), *checks]
         yield "The gate passed." if report.passed else "The gate failed."
 
 

@@ -70,15 +70,14 @@ class Runner:
         except ValueError:
             pass  # Some built-in functions do not say what they take.
 
-    def run(self, client: Client, plan: Plan, on_trial: Callable[[str | None], None]) -> Run:
-        """`on_trial` gets each finished trial's agent error, or None."""
+    def run(self, client: Client, plan: Plan, on_trial: Callable[[], None]) -> Run:
         with closing(Recorder(client, plan.target)) as recorder:
             todo = iter(plan.todo)
 
             async def work() -> None:
                 for case, number in todo:
-                    recorder.add(rows := await self._trial(case, number))
-                    on_trial(rows[0].get("agent_error"))
+                    recorder.add(await self._trial(case, number))
+                    on_trial()
 
             async def together() -> None:
                 await asyncio.gather(*(work() for _ in range(self.concurrency)))

@@ -63,7 +63,9 @@ def finding_of(returned: Any) -> Finding:
     try:
         row = parse(ResultRow, {"case_id": "?", "name": "?", "score": said["score"], **texts})
     except Invalid:
-        return Finding(error=f"{shorten(clean(repr(returned)), 80)} is not a score.")
+        return Finding(
+            error=f"{shorten(clean(repr(returned)), 80)} is not a score. Return True, False or a number."
+        )
     return Finding(row.score, row.label and shorten(row.label, 255), row.explanation)
 
 

@@ -20,6 +20,8 @@ class Report(Output):
     verdict: Verdict | None
     counts: Counts | None
     problems: list[Problem]
+    errors: list[str] = Field(description="One example of each kind that the run has.")
+    reasons: dict[str, str] = Field(description="Why the first regressed cases fail, by case id.")
     url: str = Field(description="Compare, or without a baseline the run's page.")
     run: Run
     comparison: Comparison | None = Field(description="It lists the first 200 regressions.")

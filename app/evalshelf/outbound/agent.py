@@ -16,7 +16,7 @@ async def ask(line: Line, given: Any, case_id: str, trial: int, trace_id: str) -
     response = await line.call(lambda: line.http.post(line.endpoint.url, json=body, headers=headers))
     try:
         said = response.json()
-        return read_answer({"output": said["output"], "tools_called": said.get("tools_called")})
+        return read_answer({**said, "output": said["output"]})
     except (ValueError, KeyError, TypeError, RecursionError):
         quoted = shorten(clean(response.text), 200)
         raise CallFailed(f'The answer is not of the form {{"output", "tools_called"?}}: {quoted}') from None

@@ -20,9 +20,7 @@ class Answer:
 
 def read_answer(returned: Any) -> Answer:
     """Takes an output, or `{"output", "tools_called"}`. Raises ValueError for an unusable one."""
-    if not (
-        isinstance(returned, dict) and "output" in returned and returned.keys() <= {*Answer.__match_args__}
-    ):
+    if not (isinstance(returned, dict) and "output" in returned):
         return Answer(_storable(returned))
     tools = returned.get("tools_called")
     if tools is not None:

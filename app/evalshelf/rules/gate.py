@@ -76,6 +76,8 @@ class Gate:
     conditions: Sequence[Condition] = ()
     max_regressions: int | None = None
     allow_problems: bool = False
+    # Otherwise the comparison is with the approved baseline or, for information only, the run before.
+    names_baseline: bool = False
 
     def checks(self, run: Run, comparison: Comparison | None, problems: Sequence[Problem]) -> list[GateCheck]:
         if not (self.on_verdict or self.conditions or self.max_regressions is not None):
@@ -85,12 +87,19 @@ class Gate:
             passed = comparison.verdict != "worse"
             found.append(GateCheck(name="verdict", passed=passed, message=f"{comparison.summary}."))
         if self.max_regressions is not None:
-            count = comparison.counts.regression if comparison else 0
-            message = f"{plural(count, 'case')} regressed." if comparison else "There is no earlier run."
+            passed, message = False, "There is no baseline. Name one with --compare-to, or approve one."
+            # Against whichever run came before, a failed gate would pass on its second try.
+            if comparison and (self.names_baseline or comparison.baseline_run.is_baseline):
+                count = comparison.counts.regression
+                passed, message = count <= self.max_regressions, f"{plural(count, 'case')} regressed."
             name = f"at most {plural(self.max_regressions, 'regression')}"
-            found.append(GateCheck(name=name, passed=count <= self.max_regressions, message=message))
+            found.append(GateCheck(name=name, passed=passed, message=message))
         if not self.allow_problems:
             found += [GateCheck(name=own.kind, passed=False, message=own.message) for own in problems] or [
-                GateCheck(name="problems", passed=True, message="There are none.")
+                GateCheck(
+                    name="problems",
+                    passed=True,
+                    message="There are none." if self.on_verdict else "None that needs no baseline.",
+                )
             ]
         return found

@@ -22,6 +22,10 @@ class Scale:
     def threshold(self) -> float:
         return DEFAULT_THRESHOLD if self.pass_threshold is None else self.pass_threshold
 
+    @property
+    def is_within_unit(self) -> bool:
+        return all(0 <= (end or 0) <= 1 for end in (self.min_value, self.pass_threshold, self.max_value))
+
     def passes(self, value: Any) -> Any:
         """Takes a number or an SQL column, so that recomputing stored verdicts uses this rule too."""
         return value >= self.threshold if self.higher_is_better else value <= self.threshold

@@ -36,7 +36,7 @@ def find(candidate: Side, baseline: Side | None = None, pairs: Sequence[Pair] = 
             "missing_cases",
             missing > 0,
             missing,
-            f"The candidate lacks scores for {plural(missing, 'case')}"
+            f"The candidate lacks scores or verdicts for {plural(missing, 'case')}"
             f"{_lost_evaluators(candidate, baseline)}.",
         ),
         (
@@ -62,10 +62,15 @@ def _missing(candidate: Side, pairs: Sequence[Pair], by_hand: frozenset[str]) ->
     missing = (candidate.pinned or {}).keys() - scored
     for pair in pairs:
         before, after = pair.before, pair.after
-        if pair.kind == "missing" or (
-            before and after and before.by_evaluator.keys() - after.by_evaluator.keys() - by_hand
-        ):
+        if pair.kind == "missing":
             missing.add(pair.case_id)
+        elif before and after and len(pair.moves) < len(before.by_evaluator):
+            for name in before.by_evaluator.keys() - by_hand:
+                now = after.by_evaluator.get(name)
+                # A skip or an unknown label drops a case from the statistics, just as no score does.
+                is_mute = now and now.value is None and not now.errors and pair.kind != "edited"
+                if now is None or (is_mute and before.by_evaluator[name].value is not None):
+                    missing.add(pair.case_id)
     return missing
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from evalshelf.contracts.runs import EvaluatorSummary, RunTotals
 from evalshelf.rules import statistics
 from evalshelf.rules.tally import RunTally, Tally, mean_of
+from evalshelf.rules.wording import plural
 
 MAX_K = 20
 
@@ -16,6 +17,12 @@ def totals(run: RunTally, warnings: list[str]) -> RunTotals:
         for name in sorted(run.numbers)
     ]
     passes, failures = sum(e.passes for e in evaluators), sum(e.failures for e in evaluators)
+    warnings = warnings + [
+        f"{own.name} gave no verdict on {mute:,} of {plural(own.results, 'result')}. They were skipped, or"
+        " have a label that says neither pass nor fail, and its rate leaves them out."
+        for own in evaluators
+        if own.pass_rate is not None and (mute := own.results - own.errors - own.passes - own.failures)
+    ]
     if not evaluators:
         failures = run.crashes
     return RunTotals(

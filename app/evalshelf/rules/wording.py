@@ -19,6 +19,11 @@ def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def brief(value: Any, length: int = 48) -> str:
+    """Any value on one short line, for a table."""
+    return shorten(" ".join(as_text(value).split()), length) or "-"
+
+
 def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
 

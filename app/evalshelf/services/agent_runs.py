@@ -45,8 +45,11 @@ async def start(db: Database, caller: Caller, name: str, wanted: StartRun) -> Jo
         if total > limits.RESULT_ROWS:
             raise Invalid.at("trials", f"makes {total:,} trials, over the limit of {limits.RESULT_ROWS:,}")
         run_id, version = wanted.run_name or new_run_id(), wanted.version or wanted.model or wanted.endpoint
-        if await runs.named(tx, caller.dataset_id, run_id):
-            raise Conflict(f"A run named {run_id!r} already exists.")
+        if taken := await runs.named(tx, caller.dataset_id, run_id):
+            if taken.row.status != "failed" or await trials.facts(tx, taken.row):
+                raise Conflict(f"A run named {run_id!r} already exists.")
+            # It failed before its first trial, so this is the corrected try.
+            await runs.delete(tx, taken.row.id)
         claimed = RunClaim(run_id, claim(stored.revision.agent), claim(version), name, stored.revision.number)
         run = await recording.open_run(tx, caller, db.now(), claimed)
         await runs.change(tx, run.id, status="pending", run_metadata=wanted.metadata)

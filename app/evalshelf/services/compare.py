@@ -22,6 +22,7 @@ from evalshelf.rules.access import Caller
 from evalshelf.rules.breakdown import by_tag, telling_trial
 from evalshelf.rules.pairing import Pair
 from evalshelf.rules.trajectory import mark_tools
+from evalshelf.rules.wording import plural
 from evalshelf.services import comparing, links, regressions
 from evalshelf.services.comparing import Compared, Loaded
 from evalshelf.store import trials
@@ -146,4 +147,6 @@ def _notes(baseline: Loaded, candidate: Loaded) -> list[str]:
         notes.append(f"These runs are of different agents ({old.agent} and {new.agent}).")
     if baseline.run.status != "completed":
         notes.append("The baseline run has not completed.")
+    if errors := sum(own.errors for own in baseline.run.evaluators):
+        notes.append(f"The baseline has {plural(errors, 'evaluator error')}, which pair with nothing.")
     return notes + [f"Candidate: {warning}" for warning in candidate.run.warnings]

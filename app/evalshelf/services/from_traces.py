@@ -13,7 +13,7 @@ from evalshelf.rules.wording import as_text, plural
 from evalshelf.services import revising, span_trees, trace_search
 from evalshelf.services.revising import Reviser
 from evalshelf.services.trace_search import Matches
-from evalshelf.store import cases, traces
+from evalshelf.store import cases, evaluators, traces
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.sets import StoredSet
 
@@ -148,6 +148,12 @@ async def _warnings(
         )
     elif not matches and agent not in (seen := await traces.agents(tx, caller.dataset_id)) and seen:
         warnings.append(f"No trace is of the agent {agent!r}. The agents seen are: {', '.join(seen[:20])}.")
+    if not matches and (name := wanted.failing_evaluator):
+        known = await evaluators.scales(tx, caller.dataset_id)
+        if name not in known:
+            warnings.append(
+                f"No score is named {name!r}. Those seen are: {', '.join(list(known)[:20]) or 'none'}."
+            )
     if len(matches) == limits.MATCHING_TRACES:
         warnings.append(f"Only the newest {limits.MATCHING_TRACES:,} matching traces were considered.")
     return warnings

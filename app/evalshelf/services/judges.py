@@ -8,7 +8,7 @@ from functools import partial
 from evalshelf.contracts.endpoints import NewEndpoint
 from evalshelf.contracts.errors import Conflict, Invalid
 from evalshelf.contracts.jobs import Job, StartJudge, Tried, TriedTrial
-from evalshelf.contracts.runs import ResultRow, Trial
+from evalshelf.contracts.runs import ResultRow, RunTotals, Trial
 from evalshelf.outbound.failures import CallFailed
 from evalshelf.rules import judging, passing
 from evalshelf.rules.access import Caller
@@ -38,6 +38,9 @@ async def start(db: Database, caller: Caller, reference: str, wanted: StartJudge
     async with db.write() as tx:
         await accounts.lock_dataset(tx, caller.dataset_id)
         run, keys, _ = await _prepare(tx, caller, db.now(), reference, wanted)
+        scored = {own.name for own in RunTotals.model_validate_json(run.totals).evaluators if not own.errors}
+        if run.is_baseline and wanted.score_name in scored:
+            raise Conflict(f"The approved baseline has {wanted.score_name} scores, which must not change.")
         for other in await stored_jobs.active(tx, run.id, "judge"):
             if other.request["score_name"] == wanted.score_name:
                 raise Conflict(f"The job {other.id} is already judging {wanted.score_name} on this run.")
@@ -104,7 +107,7 @@ async def _prepare(
         raise Invalid.at("criteria", f"is required, since no rubric is saved as {wanted.score_name!r}")
     await _endpoint(tx, caller, wanted)
     scale = evaluators.scale_of(known) if known else DEFAULT_SCALE
-    if any(not 0 <= (end or 0) <= 1 for end in (scale.min_value, scale.pass_threshold, scale.max_value)):
+    if not scale.is_within_unit:
         raise Invalid.at("score_name", "has a scale outside 0 to 1, which a judge cannot score on")
     if not await trials.any_output(tx, run, traced=caller.may("traces:read")):
         raise Invalid("The run has no outputs to judge. Record them in an 'output' column, or in traces.")

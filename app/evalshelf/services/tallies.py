@@ -59,10 +59,12 @@ async def rebuild(tx: Tx, run: RunRow, **changes: Any) -> RunRow:
 
 async def _warnings(tx: Tx, run: RunRow, counted: RunTally, scales: Mapping[str, Scale]) -> list[str]:
     is_off_scale = any(not 0 <= number <= 1 for numbers in counted.numbers.values() for number in numbers)
+    off_scale = set(await scores.decided_off_scale(tx, run.id) if is_off_scale else [])
+    off_scale |= {name for name in counted.numbers if not scales.get(name, DEFAULT_SCALE).is_within_unit}
     warnings = [
         f"{name} has numbers outside 0 to 1 and no label or pass threshold, so"
         f" {DEFAULT_SCALE.threshold} decides. Set its threshold on the Evaluators page."
-        for name in sorted(await scores.decided_off_scale(tx, run.id) if is_off_scale else [])
+        for name in sorted(off_scale)
         if scales.get(name, DEFAULT_SCALE).pass_threshold is None
     ]
     if (at := pin(run)) and (unknown := counted.cases.keys() - await cases.active_ids(tx, at)):

@@ -109,6 +109,7 @@ def test_a_hopeless_job_fails_at_once(api, register, answer, key_env, says):
     assert (job["status"], job["done"], api.run("r")["status"]) == ("failed", 0, "failed")
     assert says in job["error"] and "stub-secret" not in job["error"]
     assert len(stub.seen) <= 1
+    api.ended(api.start(endpoint="openai", model="corrected"))
 
 
 def test_what_cannot_run_is_refused_and_leaves_nothing(api, register):

@@ -53,6 +53,9 @@ def test_no_more_calls_are_open_than_asked_for(api, register):
     assert (api.ended(job)["done"], len(stub.seen), api.run("r")["pending_judges"]) == (8, 8, [])
     assert api.ended(ok(api.judge(), 202))["done"] == 8
     assert api.run("r")["evaluators"][0]["passes"] == 8
+    ok(api.post(f"{EVALS}/runs/r/baseline"))
+    refused(api.judge(), 409)
+    api.ended(ok(api.judge(score_name="another"), 202))
 
 
 def test_a_saved_rubric_is_tried_on_a_server_without_structured_output(api, register):

@@ -85,3 +85,10 @@ def test_reviewing_a_baseline_does_not_fail_every_later_gate(api):
     ok(api.score(run_id="a", case_id="a", name="Tone"), 201)
     api.record("b", scores(a=1))
     assert api.compare()["problems"] == []
+
+
+def test_verdicts_that_may_mislead_raise_a_warning(api):
+    ok(api.post(f"{EVALS}/score-configs", json={"name": "stars", "min_value": 1, "max_value": 5}), 201)
+    labelled = [{"case_id": label, "name": "grade", "label": label} for label in ("correct", "wrong")]
+    first, second = api.record("r", [*scores("stars", a=1), *labelled])["warnings"]
+    assert "Set its threshold" in first and "no verdict on 1 of 2" in second
