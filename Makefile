@@ -2,7 +2,7 @@
 UV := $(shell command -v uv || echo .tools/bin/uv)
 RUN := $(UV) run --frozen
 
-.PHONY: run test lint format browser
+.PHONY: run test lint format bench growth browser
 
 run: | $(UV)
 	$(RUN) --no-dev evalshelf serve --demo $(ARGS)
@@ -19,6 +19,11 @@ lint: | $(UV)
 format: | $(UV)
 	$(RUN) ruff check --fix-only
 	$(RUN) ruff format
+
+# Measured on an installation as users have it, without the development tools.
+bench growth: | $(UV)
+	UV_PROJECT_ENVIRONMENT=.tools/measured $(UV) sync --frozen --no-dev --no-editable --reinstall-package evalshelf
+	$(RUN) python -m tests.bench.$(if $(filter bench,$@),peers,growth) --evalshelf .tools/measured $(ARGS)
 
 browser: | $(UV)
 	$(RUN) python -m e2e.chromium

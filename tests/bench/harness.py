@@ -36,6 +36,13 @@ class Server:
         self.process = None
         self.samples = {}
 
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_) -> None:
+        self.stop()
+
     def start(self) -> None:
         with open(self.home / "server.log", "ab") as log:
             self.process = subprocess.Popen(

@@ -96,10 +96,14 @@ def _messages(role: str, text: str) -> str:
     return json.dumps([message | ({"finish_reason": "stop"} if role == "assistant" else {})])
 
 
+def trace_id(i: int) -> bytes:
+    return _rng("trace id", i).randbytes(16)
+
+
 def trace(i: int) -> list[Span]:
     """chat, execute_tool x 2, chat, then their invoke_agent parent (the order an SDK ends them)."""
     rng, c = _rng("trace", i), case(i)
-    trace_id, root_id = rng.randbytes(16), rng.randbytes(8)
+    own_id, root_id = trace_id(i), rng.randbytes(8)
     conversation = {
         "gen_ai.provider.name": "openai",
         "gen_ai.input.messages": _messages("user", c["input"]),
@@ -109,7 +113,7 @@ def trace(i: int) -> list[Span]:
     def span(operation: str, target: str, start_ms: int, end_ms: int, attributes: dict) -> Span:
         root = operation == "invoke_agent"
         return Span(
-            trace_id=trace_id,
+            trace_id=own_id,
             span_id=root_id if root else rng.randbytes(8),
             parent_span_id=b"" if root else root_id,
             name=f"{operation} {target}",
