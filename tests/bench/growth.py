@@ -15,6 +15,7 @@ from tests.bench.ours import Evalshelf, result_rows
 from tests.support import otlp
 from tests.support.api import EVALS, SETS, jsonl
 from tests.support.memory import peak_mib
+from tests.support.oversized import OVERSIZED
 
 PAGES = {
     "The set list": "/evals/sets",
@@ -117,6 +118,14 @@ def time_large_inputs(venv, port):
                 print(f"| {title} | {figures} | {waited * 1000:.0f} |")
 
 
+def time_refusals(venv, port):
+    print("\n| Past the limit on | Refused in, s |\n| --- | --- |")
+    with tempfile.TemporaryDirectory() as home, Evalshelf(venv, Path(home), port) as server:
+        server.create("core", [])
+        for title, (_, request) in OVERSIZED.items():
+            print(f"| {title} | {seconds(lambda own: server.http.post(**own), request()):.2f} |")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--evalshelf", type=Path, default=Path(sys.prefix), help="its virtual environment")
@@ -133,6 +142,7 @@ def main():
             print(f"\n{sum(file.stat().st_size for file in home.glob('*.db*')) / 2**30:.1f} GiB on disk\n")
             time_pages(server)
     time_large_inputs(args.evalshelf.absolute(), args.port)
+    time_refusals(args.evalshelf.absolute(), args.port)
 
 
 main()

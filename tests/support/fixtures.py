@@ -23,7 +23,9 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture(scope="session")
-def postgres():
+def postgres(request):
+    if not request.config.option.postgres:
+        pytest.skip("runs with --postgres")
     with Postgres() as running:
         yield running
 

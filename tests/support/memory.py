@@ -2,6 +2,9 @@ import re
 from pathlib import Path
 
 
-def peak_mib(process):
+def peak_mib(process, reset=False):
     """The most memory that a process has held, as Linux records it."""
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
+    own = Path(f"/proc/{process.pid}")
+    if reset:
+        (own / "clear_refs").write_text("5")
+    return int(re.search(r"VmHWM:\s*(\d+)", (own / "status").read_text())[1]) / 1024

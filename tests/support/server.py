@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from evalshelf.store.database import Database
+from tests.support.api import Api
 
 COMMAND = str(Path(sys.executable).with_name("evalshelf"))
 
@@ -29,11 +30,12 @@ class Server:
         # For endpoints that name them.
         self.env |= {"STUB_KEY": "stub-secret", "OPENAI_API_KEY": "not-for-every-endpoint"}
         self.log = folder / "server.log"
+        self.command = [COMMAND]
 
     def __enter__(self):
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [COMMAND, "serve", "--port", "0", *self.flags],
+                [*self.command, "serve", "--port", "0", *self.flags],
                 env=os.environ | self.env,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -42,6 +44,8 @@ class Server:
         self.printed = ""
         for line in self.process.stdout:
             self.printed += line
+            if found := re.search(r"es_\w+", line):
+                self.first_key = found[0]
             if found := re.search(r"is running at (http://[^/]+)", line):
                 self.url = found[1]
                 return self
@@ -52,9 +56,9 @@ class Server:
         self.process.wait(30)
         self.process.stdout.close()
 
-    @property
-    def first_key(self):
-        return re.search(r"es_\w+", self.printed)[0]
+    def api(self, key=None):
+        """With the key of the first start, unless another is given."""
+        return Api(self.url, key or self.first_key)
 
     @property
     def setup_link(self):

@@ -21,3 +21,4 @@ BODY_TOO_LARGE = f"The body is larger than the limit of {BODY_BYTES // 2**20} Mi
 TOO_DEEP = f"is nested deeper than the limit of {JSON_DEPTH} levels"
 ANSWER_TOO_LARGE = f"The answer is larger than the limit of {ANSWER_BYTES // 2**20} MiB."
 TOO_MANY_VALUES = f"It holds more than the limit of {JSON_VALUES:,} JSON values."
+TOO_MANY_ITEMS = f"A request holds more than the limit of {OTLP_ITEMS:,} spans or records."

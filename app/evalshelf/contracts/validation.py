@@ -22,6 +22,7 @@ _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _MESSAGES = {
     "missing": "is required",
     "extra_forbidden": "is not a known field",
+    "too_long": "has more than the limit of {max_length:,} items",
     "model_type": "must be an object",
     "dict_type": "must be an object",
 }
@@ -128,9 +129,10 @@ def _field(path: Sequence[str | int]) -> str | None:
 
 
 def _detail(error: ErrorDetails, line: int | None) -> Detail:
+    context = error.get("ctx", {})
     message = (
-        _MESSAGES.get(error["type"])
-        or PATTERN_MESSAGES.get(error.get("ctx", {}).get("pattern", ""))
+        _MESSAGES.get(error["type"], "").format_map(context)
+        or PATTERN_MESSAGES.get(context.get("pattern", ""))
         or re.sub(r"^(Value error,|Input|String|List) ", "", error["msg"])
     )
     return Detail(line=line, field=_field(error["loc"]), message=message)

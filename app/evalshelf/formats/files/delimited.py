@@ -1,7 +1,6 @@
 """CSV and TSV. The separator is the one that makes a header of the header row."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -13,6 +12,7 @@ from evalshelf.formats.files.table import Shape, Table
 csv.field_size_limit(limits.BODY_BYTES)
 _SEPARATORS = ",;\t|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])')
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|.+")
 _SAMPLE = 256 * 1024
 
 
@@ -25,7 +25,7 @@ def read_delimited(text: str, table: Table) -> None:
     # Tab-separated files often use no quoting, so a quote in one may be just a character.
     unquoted = separator == "\t" and not _quotes_are_regular(text)
     reader = csv.reader(
-        io.StringIO(text, newline=""),
+        _lines(text),
         delimiter=separator,
         strict=True,
         skipinitialspace=spaced,
@@ -47,9 +47,14 @@ def read_delimited(text: str, table: Table) -> None:
     grid.read_grid(lines(), table)
 
 
+def _lines(text: str) -> Iterator[str]:
+    """Not a StringIO, which would copy the text at four bytes a character."""
+    return (line[0] for line in _LINE.finditer(text))
+
+
 def _fitness(text: str, separator: str, shape: Shape) -> tuple[int, int, bool]:
     """Known names in the header, its width, and whether it was typed with a space after each separator."""
-    rows = enumerate(csv.reader(io.StringIO(text, newline=""), delimiter=separator))
+    rows = enumerate(csv.reader(_lines(text), delimiter=separator))
     top = list(islice(grid.filled(rows), grid.HEADER_WITHIN))
     if not top:
         return 0, 0, False
@@ -60,7 +65,7 @@ def _fitness(text: str, separator: str, shape: Shape) -> tuple[int, int, bool]:
 
 def _quotes_are_regular(text: str) -> bool:
     try:
-        for _ in csv.reader(io.StringIO(text, newline=""), delimiter="\t", strict=True):
+        for _ in csv.reader(_lines(text), delimiter="\t", strict=True):
             pass
     except csv.Error:
         return False

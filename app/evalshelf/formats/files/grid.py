@@ -41,6 +41,9 @@ def read_grid(lines: Iterable[Line], table: Table) -> None:
     top = list(islice(rows, HEADER_WITHIN))
     if not top:
         return
+    # Before the search for a header, which would look at every cell.
+    if any(map(str.strip, islice(top[0][1], limits.FILE_COLUMNS, None))):
+        raise too_many_columns()
     at = find_header(top, table.shape)
     if at:
         table.warnings.append(f"Skipped {plural(at, 'line')} above the header on line {top[at][0]}.")

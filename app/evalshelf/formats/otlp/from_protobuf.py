@@ -14,7 +14,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 from evalshelf.contracts.errors import BadData
 from evalshelf.contracts.validation import clean
-from evalshelf.formats.otlp import model
+from evalshelf.formats.otlp import model, wire
 from evalshelf.formats.otlp.model import Attributes, Batch, Event, Origin, RawLog, RawSpan
 
 M = TypeVar("M", bound=Message)
@@ -26,7 +26,7 @@ def read_spans(body: bytes) -> Batch[RawSpan]:
         resource = _attributes(group.resource.attributes)
         for scoped in group.scope_spans:
             origin = Origin(resource, _attributes(scoped.scope.attributes))
-            for span in batch.counted(scoped.spans):
+            for span in scoped.spans:
                 try:
                     batch.items.append(_span(span, origin))
                 except ValueError as error:
@@ -40,7 +40,7 @@ def read_logs(body: bytes) -> Batch[RawLog]:
         resource = _attributes(group.resource.attributes)
         for scoped in group.scope_logs:
             origin = Origin(resource, _attributes(scoped.scope.attributes))
-            for record in batch.counted(scoped.log_records):
+            for record in scoped.log_records:
                 try:
                     time = record.time_unix_nano or record.observed_time_unix_nano
                     fields = _attributes(record.attributes)
@@ -99,6 +99,7 @@ def _value(value: AnyValue) -> Any:
 
 
 def _parse(request: type[M], body: bytes) -> M:
+    wire.check_size(body)
     try:
         return request.FromString(body)
     except DecodeError:

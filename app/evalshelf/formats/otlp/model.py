@@ -59,7 +59,7 @@ class Batch(Generic[T]):
 
     def counted(self, more: S) -> S:
         if len(self.items) + len(self.rejected) + len(more) > limits.OTLP_ITEMS:
-            raise TooLarge(f"A request holds more than the limit of {limits.OTLP_ITEMS:,} spans or records.")
+            raise TooLarge(limits.TOO_MANY_ITEMS)
         return more
 
 

@@ -1,0 +1,46 @@
+"""Requests generated from the OpenAPI document get no 500, and only answers that it describes.
+
+For a long pass, set EXAMPLES=300.
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support import otlp
+from tests.support.api import cases, scores
+
+CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+# Names that exist, so that requests get past the 404. Deletes would take them away, and so get none.
+CONFIG = """
+[[operations]]
+exclude-method = "DELETE"
+[operations.parameters]
+"path.name" = "core"
+"path.run_id" = "b"
+"path.trace_id" = "%s"
+baseline = "a"
+candidate = "b"
+"""
+
+
+def test_the_api_does_what_its_document_says(own_server, tmp_path):
+    examples = os.environ.get("EXAMPLES")
+    (tmp_path / "schemathesis.toml").write_text(CONFIG % otlp.trace_id(1))
+    with own_server, own_server.api() as api:
+        api.create(cases("a", "b"))
+        api.record("a", scores(a=1, b=1))
+        api.record("b", scores(a=0, b=1))
+        api.spans(otlp.agent(1))
+        command = [
+            *(Path(sys.executable).with_name("schemathesis"), "run", f"{own_server.url}/openapi.json"),
+            *("--header", f"Authorization: Bearer {api.key}", "--checks", CHECKS, "--seed", "1"),
+            *("--header", "X-Dataset-ID: default", "--header", "X-Tenant-ID: default"),
+            *("--phases", "coverage,fuzzing" if examples else "fuzzing", "--max-examples", examples or "5"),
+            *("--suppress-health-check", "all"),
+        ]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        print(done.stdout[-1500:])
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "Traceback" not in own_server.log.read_text()
