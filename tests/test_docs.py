@@ -10,7 +10,7 @@ import click
 import pytest
 import yaml
 
-from evalshelf.cli.main import main
+from tests.release.surface import commands
 from tests.support.data import ROOT
 
 MANUAL = "\n".join(page.read_text() for page in sorted((ROOT / "docs").glob("*.md")))
@@ -39,16 +39,9 @@ def test_examples_run(page, tenant, tmp_path):
     assert ran >= 2
 
 
-def commands(command, line):
-    if not isinstance(command, click.Group):
-        yield line, command
-    for name, inner in getattr(command, "commands", {}).items():
-        yield from commands(inner, f"{line} {name}".strip())
-
-
 def test_every_command_and_flag_is_documented():
     missing = []
-    for line, command in commands(main, ""):
+    for line, command in commands():
         flags = [own.opts[0] for own in command.params if isinstance(own, click.Option) and not own.hidden]
         missing += [name for name in (line, *flags) if not re.search(rf"{name}(?![\w-])", MANUAL)]
     assert missing == []

@@ -23,6 +23,13 @@ for (const table of document.querySelectorAll("table.stacks")) {
   }
 }
 
+// Not every browser lets the keyboard reach a box that scrolls.
+function reachLongTexts() {
+  for (const box of document.querySelectorAll(".text")) if (box.scrollHeight > box.clientHeight) box.tabIndex = 0;
+}
+reachLongTexts();
+for (const name of ["toggle", "htmx:afterSettle"]) document.addEventListener(name, reachLongTexts, true);
+
 async function copy(button) {
   getSelection().selectAllChildren(button.previousElementSibling);
   // Plain HTTP has no clipboard; the text is then left selected.

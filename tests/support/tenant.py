@@ -11,8 +11,8 @@ PASSWORD = "a long password"
 
 
 class Tenant:
-    def __init__(self, server):
-        self.server, self.name, self.clients = server, f"t-{secrets.token_hex(4)}", []
+    def __init__(self, server, name=None):
+        self.server, self.name, self.clients = server, name or f"t-{secrets.token_hex(4)}", []
         server.on_database(lambda db: operator.create_tenant(db, Named(name=self.name)))
 
     def as_admin(self, service, *arguments):

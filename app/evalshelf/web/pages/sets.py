@@ -64,7 +64,7 @@ async def _set_tab(request: Call, db: Database) -> Template:
         cases=found,
         tags=await cases.tags(db, caller, name),
         results=await case_results.in_newest_run(db, caller, name, [case.id for case in found.results]),
-        trends=trends_of(recent.results),
+        trends={name: points for name, points in trends_of(recent.results).items() if len(points) > 1},
         **context,
     )
 

@@ -1,0 +1,109 @@
+"""Every page and dialog, full and empty: no serious axe-core finding, console error or sideways scroll.
+
+Set SCREENSHOTS to a folder to get a picture of each.
+"""
+
+import os
+import re
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.support import otlp, showcase
+from tests.support.api import cases, scores
+from tests.support.mcp import App
+
+AXE = Axe()
+LOOKS = {
+    "wide-light": {"viewport": {"width": 1360, "height": 860}, "color_scheme": "light"},
+    "narrow-dark": {"viewport": {"width": 390, "height": 800}, "color_scheme": "dark"},
+}
+if os.environ.get("SCREENSHOTS"):
+    LOOKS["wide-dark"] = LOOKS["wide-light"] | {"color_scheme": "dark"}
+    LOOKS["narrow-light"] = LOOKS["narrow-dark"] | {"color_scheme": "light"}
+LISTS = [
+    *(f"/evals/{name}" for name in ("sets", "runs", "compare", "evaluators", "classification", "jobs")),
+    *("/traces", "/settings"),
+]
+
+
+class Tour:
+    def __init__(self, page, name):
+        self.page, self.name, self.findings, self.opened = page, name, [], set()
+
+    def check(self, title, dialog=False):
+        if folder := os.environ.get("SCREENSHOTS"):
+            file = re.sub(r"(long-|Unbroken)+|tenant=.*|\W+", "-", title).strip("-")[:60]
+            self.page.screenshot(path=f"{folder}/{self.name}/{file}.png", full_page=not dialog)
+        for found in AXE.run(self.page, "dialog[open]" if dialog else None).response["violations"]:
+            if found["impact"] in ("serious", "critical"):
+                self.findings.append((title, found["id"], found["nodes"][0]["html"][:200]))
+        if self.page.evaluate("document.documentElement.scrollWidth > innerWidth"):
+            self.findings.append((title, "scrolls sideways"))
+
+    def visit(self, *paths):
+        for path in paths:
+            self.page.goto(path)
+            self.check(path)
+            for opener in self.page.locator("main button:enabled:visible", has_text="…").all():
+                if (name := opener.text_content().strip()) not in self.opened:
+                    self.opened.add(name)
+                    opener.click()
+                    self.look_at_dialog(name)
+
+    def look_at_dialog(self, name):
+        expect(self.page.get_by_role("dialog")).to_be_visible()
+        expect(self.page.locator(".htmx-request")).to_have_count(0)
+        self.check(f"dialog {name}", dialog=True)
+        self.page.keyboard.press("Escape")
+
+
+@pytest.mark.parametrize("look", LOOKS)
+def test_full_pages(sign_in, tenant, api, look):
+    result, _ = showcase.fill(tenant, api)
+    tour = Tour(page := sign_in("instance_admin", reduced_motion="reduce", **LOOKS[look]), f"full-{look}")
+    own = [
+        *LISTS,
+        *(f"/evals/sets/core{rest}" for rest in ("", "?tab=history", "?tab=settings", "/case?id=c2")),
+        *(f"/evals/runs/{rest}" for rest in ("b", "r", "r/review")),
+        f"/evals/classification/{result}",
+        f"/traces/{otlp.trace_id(1)}",
+        "/evals/compare?baseline=a&candidate=b",
+        "/evals/compare/case?baseline=a&candidate=b&case_id=c1",
+    ]
+    tour.visit(*(f"{path}{'&' if '?' in path else '?'}tenant={tenant.name}" for path in own))
+    page.go_back()
+    page.get_by_role("button", name="regressed").first.click()
+    tour.look_at_dialog("save")
+    page.goto(App(tenant).url())
+    tour.check("consent")
+    assert len(tour.opened) >= 18 and tour.findings == []
+
+
+@pytest.mark.parametrize("look", LOOKS)
+def test_empty_pages_and_errors(sign_in, look):
+    tour = Tour(page := sign_in(reduced_motion="reduce", **LOOKS[look]), f"empty-{look}")
+    tour.visit(*LISTS, "/evals/sets/missing", "/docs")
+    page.context.clear_cookies()
+    tour.visit("/login")
+    assert tour.findings == []
+
+
+@pytest.mark.parametrize("look", [look for look in LOOKS if "dark" in look])
+def test_long_text_and_10000_cases(sign_in, api, look):
+    name, word, prose = "long-" * 20 + "name", "Unbroken" * 15, "A sentence that goes on and on. " * 300
+    ids = [word, *map(str, range(9_999))]
+    long = cases(word, reference=prose, tags=[word[:60]], expected_tools=[word], input=prose + word)
+    api.create(long + cases(*ids[1:]), name=name, agent=word, description=prose[:900])
+    for run_id, failing in (("a", 50), (word, 7)):
+        rows = scores(word, **{own: int(n % failing > 0 or run_id == "a") for n, own in enumerate(ids)})
+        rows[0] |= {"output": prose, "explanation": prose, "tools_called": [word] * 9}
+        api.record(run_id, rows, set=name, agent=word)
+    api.spans(otlp.agent(1, prose, word * 9, name=word), *(otlp.tool(1, n, word) for n in range(2, 30)))
+    tour = Tour(sign_in(reduced_motion="reduce", **LOOKS[look]), f"long-{look}")
+    tour.visit("/evals/sets", "/evals/runs", "/evals/evaluators", "/traces", f"/traces/{otlp.trace_id(1)}")
+    tour.visit(f"/evals/sets/{name}", f"/evals/sets/{name}/case?id={word}", f"/evals/runs/{word}")
+    pair = f"baseline=a&candidate={word}"
+    tour.visit(f"/evals/compare?{pair}", f"/evals/compare/case?{pair}&case_id={word}")
+    assert tour.findings == []
