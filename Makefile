@@ -8,7 +8,7 @@ run: | $(UV)
 	$(RUN) --no-dev evalshelf serve --demo $(ARGS)
 
 test: browser
-	$(RUN) pytest -n auto --maxprocesses 4 $(ARGS)
+	$(RUN) pytest -n 3 --dist worksteal $(ARGS)
 
 lint: | $(UV)
 	$(RUN) ruff check

@@ -1,6 +1,6 @@
 """Every page and dialog, full and empty: no serious axe-core finding, console error or sideways scroll.
 
-Set SCREENSHOTS to a folder to get a picture of each.
+Set SCREENSHOTS to a folder to get a picture of each, in every look.
 """
 
 import os
@@ -19,13 +19,17 @@ LOOKS = {
     "wide-light": {"viewport": {"width": 1360, "height": 860}, "color_scheme": "light"},
     "narrow-dark": {"viewport": {"width": 390, "height": 800}, "color_scheme": "dark"},
 }
-if os.environ.get("SCREENSHOTS"):
-    LOOKS["wide-dark"] = LOOKS["wide-light"] | {"color_scheme": "dark"}
-    LOOKS["narrow-light"] = LOOKS["narrow-dark"] | {"color_scheme": "light"}
+LOOKS["wide-dark"] = LOOKS["wide-light"] | {"color_scheme": "dark"}
+LOOKS["narrow-light"] = LOOKS["narrow-dark"] | {"color_scheme": "light"}
+SCREENSHOTS = os.environ.get("SCREENSHOTS")
 LISTS = [
     *(f"/evals/{name}" for name in ("sets", "runs", "compare", "evaluators", "classification", "jobs")),
     *("/traces", "/settings"),
 ]
+
+
+def in_looks(*usual):
+    return pytest.mark.parametrize("look", LOOKS if SCREENSHOTS else usual)
 
 
 class Tour:
@@ -33,9 +37,9 @@ class Tour:
         self.page, self.name, self.findings, self.opened = page, name, [], set()
 
     def check(self, title, dialog=False):
-        if folder := os.environ.get("SCREENSHOTS"):
+        if SCREENSHOTS:
             file = re.sub(r"(long-|Unbroken)+|tenant=.*|\W+", "-", title).strip("-")[:60]
-            self.page.screenshot(path=f"{folder}/{self.name}/{file}.png", full_page=not dialog)
+            self.page.screenshot(path=f"{SCREENSHOTS}/{self.name}/{file}.png", full_page=not dialog)
         for found in AXE.run(self.page, "dialog[open]" if dialog else None).response["violations"]:
             if found["impact"] in ("serious", "critical"):
                 self.findings.append((title, found["id"], found["nodes"][0]["html"][:200]))
@@ -59,7 +63,7 @@ class Tour:
         self.page.keyboard.press("Escape")
 
 
-@pytest.mark.parametrize("look", LOOKS)
+@in_looks("wide-light", "narrow-dark")
 def test_full_pages(sign_in, tenant, api, look):
     result, _ = showcase.fill(tenant, api)
     tour = Tour(page := sign_in("instance_admin", reduced_motion="reduce", **LOOKS[look]), f"full-{look}")
@@ -81,7 +85,7 @@ def test_full_pages(sign_in, tenant, api, look):
     assert len(tour.opened) >= 18 and tour.findings == []
 
 
-@pytest.mark.parametrize("look", LOOKS)
+@in_looks("narrow-light")
 def test_empty_pages_and_errors(sign_in, look):
     tour = Tour(page := sign_in(reduced_motion="reduce", **LOOKS[look]), f"empty-{look}")
     tour.visit(*LISTS, "/evals/sets/missing", "/docs")
@@ -90,7 +94,7 @@ def test_empty_pages_and_errors(sign_in, look):
     assert tour.findings == []
 
 
-@pytest.mark.parametrize("look", [look for look in LOOKS if "dark" in look])
+@in_looks("wide-dark")
 def test_long_text_and_10000_cases(sign_in, api, look):
     name, word, prose = "long-" * 20 + "name", "Unbroken" * 15, "A sentence that goes on and on. " * 300
     ids = [word, *map(str, range(9_999))]

@@ -163,7 +163,7 @@ def upgrade() -> None:
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("id", ID, nullable=False),
         sa.Column("dataset_id", ID, nullable=False),
-        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("name", ORDERED, nullable=False),
         sa.Column("newest", sa.Integer(), nullable=False),
         sa.Column("tag_counts", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("deleted_at", sa.BigInteger(), nullable=True),
@@ -381,7 +381,8 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("run_by_name", "run", ["dataset_id", "run_id"], unique=True)
-    op.create_index("run_by_set", "run", ["set_id", "created_at"], unique=False)
+    op.create_index("run_by_set", "run", ["set_id", "dataset_id", "created_at"], unique=False)
+    op.create_index("run_by_set_name", "run", ["dataset_id", "set_name", "agent"], unique=False)
     op.create_index("run_by_time", "run", ["dataset_id", "created_at"], unique=False)
     op.create_table(
         "definition_run",
@@ -491,7 +492,7 @@ def upgrade() -> None:
     op.create_index(
         "score_by_trace",
         "score",
-        ["dataset_id", "trace_id"],
+        ["dataset_id", "trace_id", "name", "passed"],
         unique=False,
         sqlite_where=sa.text("trace_id IS NOT NULL"),
         postgresql_where=sa.text("trace_id IS NOT NULL"),

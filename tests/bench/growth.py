@@ -112,6 +112,7 @@ def time_large_inputs(venv, port):
         for share in (0.1, 1):
             with tempfile.TemporaryDirectory() as home, Evalshelf(venv, Path(home), port) as server:
                 server.create("s", [])
+                server.http.get("/evals/sets")
                 body, send = large_inputs(server, share)[title]
                 taken, waited = time_beside(server, lambda send=send: send().raise_for_status())
                 figures = f"{len(body) / 2**20:.1f} | {taken:.2f} | {peak_mib(server.process):.0f}"

@@ -19,7 +19,14 @@ settings.load_profile("quick")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--postgres", action="store_true", help="Run the servers on PostgreSQL, not on SQLite.")
+    parser.addoption(
+        "--postgres", action="store_true", help="Run the tests that use a database on PostgreSQL."
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.option.postgres:
+        items[:] = [item for item in items if {"new_database", "postgres"} & set(item.fixturenames)]
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import socket
+import sys
 from contextlib import suppress
 
 import click
@@ -55,5 +56,7 @@ async def _serve(listener: socket.socket, host: str, demo: bool, with_worker: bo
         gc.freeze()
         gc.set_threshold(50_000, 20, 20)
         gc.enable()
+        # A page changes threads a hundred times, and waits this long each time while a large body is parsed.
+        sys.setswitchinterval(0.0005)
         click.echo(f"Evalshelf is running at {links.url(f'{base}/', **links.place(DEFAULT, dataset))}")
         await uvicorn.Server(config).serve([listener])

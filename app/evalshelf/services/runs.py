@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from evalshelf.contracts import limits
 from evalshelf.contracts.base import Page
 from evalshelf.contracts.compare import Problem
 from evalshelf.contracts.errors import Conflict, NotFound
@@ -34,12 +35,17 @@ async def recent_of_sets(db: Database, caller: Caller, names: list[str]) -> dict
     return {run.row.set_name: run_lookup.contract(caller, db.now(), run) for run in found}
 
 
-async def choices(db: Database, caller: Caller) -> dict[str, list[str]]:
-    """The values that runs can be filtered by."""
+async def choices(db: Database, caller: Caller, scope: RunScope) -> dict[str, list[str]]:
+    """The values that runs can be filtered by. Each commit may be a version, so only the newest come."""
     caller.require("evals:read")
-    columns = {"agent": "agent", "set": "set_name", "version": "version"}
     async with db.read() as tx:
-        return {name: await runs.distinct(tx, caller.dataset_id, column) for name, column in columns.items()}
+        pairs = await runs.sets_and_agents(tx, caller.dataset_id)
+        versions = await runs.newest_versions(tx, caller.dataset_id, scope, limits.MAX_PAGE_SIZE)
+    return {
+        "set": sorted({name for name, _ in pairs}),
+        "agent": sorted({agent for _, agent in pairs}),
+        "version": list(dict.fromkeys(versions)),
+    }
 
 
 async def get(db: Database, caller: Caller, reference: str, scope: RunScope = ANY) -> Run:

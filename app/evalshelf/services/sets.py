@@ -48,8 +48,8 @@ async def listed(db: Database, caller: Caller, wanted: SetQuery) -> SetList:
 async def page(db: Database, caller: Caller, wanted: SetQuery, paging: Paging) -> Page[SetSummary]:
     caller.require("evals:read")
     async with db.read() as tx:
-        found = await sets.listed(tx, caller.dataset_id, wanted)
-    return Page(count=len(found), results=[_summary(caller, stored) for stored in paging.cut(found)])
+        count, found = await sets.page(tx, caller.dataset_id, wanted, paging)
+    return Page(count=count, results=[_summary(caller, stored) for stored in found])
 
 
 async def summary(db: Database, caller: Caller, name: str) -> SetSummary:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, cast
 
 from sqlalchemy import ColumnElement, Select, select
 
-from evalshelf.contracts.runs import RunQuery
+from evalshelf.contracts.runs import RunQuery, RunScope
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.sets import sets
@@ -53,19 +53,22 @@ async def page(tx: Tx, dataset_id: int, wanted: RunQuery, set_id: int | None) ->
     if wanted.set is not None:
         conditions.append(_of_set(set_id, wanted.set))
     if wanted.name:
-        conditions.append(runs.c.run_id.icontains(wanted.name, autoescape=True))
+        conditions.append(sql.contains(tx, runs.c.run_id, wanted.name))
     count, rows = await sql.page(tx, _select(dataset_id, *conditions), wanted)
     return count, _stored(rows)
 
 
 async def newest_of_sets(tx: Tx, dataset_id: int, names: list[str], since: int) -> list[StoredRun]:
     own = runs.alias()
-    newest = select(own.c.id).where(own.c.set_id == sets.c.id, own.c.created_at >= since)
+    newest = select(own.c.id).where(
+        own.c.set_id == sets.c.id, own.c.dataset_id == dataset_id, own.c.created_at >= since
+    )
     newest = newest.order_by(own.c.created_at.desc(), own.c.id.desc()).limit(1)
     ids = select(newest.scalar_subquery()).where(
         sets.c.dataset_id == dataset_id, sets.c.deleted_at.is_(None), sets.c.name.in_(names)
     )
-    return _stored(await sql.every(tx, _select(dataset_id, runs.c.id.in_(ids.correlate(None)))))
+    found = [run_pk for run_pk in await sql.column(tx, ids) if run_pk]
+    return [StoredRun(row, True) for row in await with_ids(tx, found)]
 
 
 async def completed(
@@ -80,10 +83,15 @@ async def completed(
     return await sql.every(tx, query if set_name is None else query.where(_of_set(set_id, set_name)))
 
 
-async def distinct(tx: Tx, dataset_id: int, column: str) -> list[str]:
-    return sorted(
-        await sql.column(tx, select(runs.c[column]).where(runs.c.dataset_id == dataset_id).distinct())
-    )
+async def sets_and_agents(tx: Tx, dataset_id: int) -> list[tuple[str, str]]:
+    query = select(runs.c.set_name, runs.c.agent).where(runs.c.dataset_id == dataset_id)
+    return await sql.tuples(tx, query.distinct())
+
+
+async def newest_versions(tx: Tx, dataset_id: int, scope: RunScope, limit: int) -> list[str]:
+    exact = {"dataset_id": dataset_id, "agent": scope.agent, "set_name": scope.set}
+    query = select(runs.c.version).filter_by(**{name: own for name, own in exact.items() if own is not None})
+    return await sql.column(tx, query.order_by(*_NEWEST_FIRST).limit(limit))
 
 
 async def add(tx: Tx, values: sql.Values) -> RunRow:

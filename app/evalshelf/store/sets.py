@@ -1,9 +1,9 @@
 """Sets and their revisions."""
 
 from collections import Counter
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
-from sqlalchemy import exists, select
+from sqlalchemy import Select, exists, select
 
 from evalshelf.contracts.base import Paging
 from evalshelf.contracts.sets import SetQuery
@@ -36,17 +36,31 @@ async def named(tx: Tx, dataset_id: int, name: str, lock: bool = False) -> SetRo
 
 
 async def listed(tx: Tx, dataset_id: int, wanted: SetQuery) -> list[StoredSet]:
-    live = sets.c.dataset_id == dataset_id, _LIVE
-    newest = await sql.every(tx, select(revisions).join(sets, _NEWEST).where(*live))
+    return await _with_revisions(tx, await sql.every(tx, _matching(dataset_id, wanted)))
+
+
+async def page(tx: Tx, dataset_id: int, wanted: SetQuery, paging: Paging) -> tuple[int, list[StoredSet]]:
+    count, rows = await sql.page(tx, _matching(dataset_id, wanted), paging)
+    return count, await _with_revisions(tx, rows)
+
+
+def _matching(dataset_id: int, wanted: SetQuery) -> Select[*tuple[Any, ...]]:
+    query = _LIGHT.where(sets.c.dataset_id == dataset_id, _LIVE).order_by(sets.c.name)
+    if wanted.name:
+        query = query.where(sets.c.name.contains(wanted.name.lower(), autoescape=True))
+    if wanted.agent is not None:
+        query = query.join(revisions, _NEWEST).where(revisions.c.agent == wanted.agent)
+    if wanted.user_email is not None:
+        query = query.where(sets.c.user_email == wanted.user_email.lower())
+    return query
+
+
+async def _with_revisions(tx: Tx, rows: list[SetRow]) -> list[StoredSet]:
+    newest = await sql.every_in(
+        tx, select(revisions).join(sets, _NEWEST), sets.c.id, [row.id for row in rows]
+    )
     by_set = {revision.set_id: revision for revision in newest}
-    rows = sorted(await sql.every(tx, _LIGHT.where(*live)), key=lambda row: row.name)
-    return [
-        StoredSet(row, by_set[row.id])
-        for row in rows
-        if (wanted.name or "").lower() in row.name
-        and wanted.agent in (None, by_set[row.id].agent)
-        and (wanted.user_email is None or wanted.user_email.lower() == row.user_email)
-    ]
+    return [StoredSet(row, by_set[row.id]) for row in rows]
 
 
 async def add(tx: Tx, values: sql.Values) -> SetRow:

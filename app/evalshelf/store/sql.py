@@ -41,7 +41,15 @@ async def count(tx: Tx, query: Select[*tuple[Any, ...]]) -> int:
 
 
 async def page(tx: Tx, query: Select[*tuple[Any, ...]], paging: Paging) -> tuple[int, list[Any]]:
-    return await count(tx, query), await every(tx, query.limit(paging.limit).offset(paging.offset))
+    rows = await every(tx, query.limit(paging.limit).offset(paging.offset))
+    is_whole = not paging.offset and len(rows) < paging.limit
+    return len(rows) if is_whole else await count(tx, query), rows
+
+
+def contains(tx: Tx, column: Any, text: str) -> Any:
+    """In any letter case. SQLite's LIKE does that itself for ASCII, which saves a call to Python a row."""
+    is_native = tx.dialect.name == "sqlite" and text.isascii()
+    return (column.contains if is_native else column.icontains)(text, autoescape=True)
 
 
 async def add(tx: Tx, table: Table, values: Values) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import or_, select
+from sqlalchemy import func, or_, select
 
 from evalshelf.contracts.traces import TraceQuery
 from evalshelf.store import sql
@@ -28,9 +28,7 @@ async def page(tx: Tx, dataset_id: int, wanted: TraceQuery) -> tuple[int, list[T
     if wanted.agent is not None:
         query = query.where(c.agent == wanted.agent)
     if text := (wanted.q or "").strip():
-        query = query.where(
-            or_(*(part.icontains(text, autoescape=True) for part in (c.trace_id, c.input, c.answer)))
-        )
+        query = query.where(or_(*(sql.contains(tx, part, text) for part in (c.trace_id, c.input, c.answer))))
     if wanted.failing_evaluator is not None:
         query = query.where(fails(dataset_id, c.trace_id, wanted.failing_evaluator))
     if wanted.errors:
@@ -39,5 +37,9 @@ async def page(tx: Tx, dataset_id: int, wanted: TraceQuery) -> tuple[int, list[T
 
 
 async def agents(tx: Tx, dataset_id: int) -> list[str]:
-    query = select(traces.c.agent).where(traces.c.dataset_id == dataset_id, traces.c.agent.is_not(None))
-    return sorted(await sql.column(tx, query.distinct()))
+    """Steps through the index from one name to the next, where DISTINCT would read every trace."""
+    least = select(func.min(traces.c.agent).label("agent")).where(traces.c.dataset_id == dataset_id)
+    found = least.cte(recursive=True)
+    following = least.where(traces.c.agent > found.c.agent).scalar_subquery()
+    found = found.union_all(select(following).where(found.c.agent.is_not(None)))
+    return sorted(await sql.column(tx, select(found.c.agent).where(found.c.agent.is_not(None))))

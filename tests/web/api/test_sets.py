@@ -95,7 +95,7 @@ def test_each_limit_is_stated_when_it_refuses(api):
         deep = '{"name": "a", "agent": "a", "metadata": {"a": ' + "[" * depth + "]" * depth + "}}"
         assert "64 levels" in refused(api.post(SETS, content=deep), 422)["error"]
     many = cases(*map(str, range(10_001)))
-    assert "10000" in refused(api.post(SETS, json={"name": "a", "agent": "a", "cases": many}), 422)["error"]
+    assert "10,000" in refused(api.post(SETS, json={"name": "a", "agent": "a", "cases": many}), 422)["error"]
     api.create(many[1:])
     assert "10,000" in refused(api.post(f"{CORE}/cases", json={"cases": many[:1]}), 422)["error"]
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import yaml
@@ -28,7 +29,6 @@ class _Builder:
     events: Iterator[Any]
     anchors: dict[str, tuple[Any, int]]
     size: int = 0
-    values: int = 0
 
     def value(self, event: Any, depth: int) -> Any:
         if depth > limits.JSON_DEPTH:
@@ -46,9 +46,7 @@ class _Builder:
             value = [self.value(item, depth + 1) for item in self._until(yaml.SequenceEndEvent)]
         else:
             value = self._mapping(event, depth)
-        self.size, self.values = self.size + 1, self.values + 1
-        if self.values > limits.JSON_VALUES // 2:
-            raise TooLarge(f"The file holds more than the limit of {limits.JSON_VALUES // 2:,} YAML values.")
+        self.size += 1
         if self.size > limits.BODY_BYTES:
             raise TooLarge(f"With its aliases expanded, the file is over {limits.BODY_BYTES // 2**20} MiB.")
         if event.anchor and not isinstance(event, yaml.AliasEvent):
@@ -76,9 +74,9 @@ class _Builder:
 
 def load_yaml(text: str) -> list[Any]:
     """Every document in the text."""
-    events = iter(yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
-    builder = _Builder(events, {})
+    builder = _Builder(events := _events(text), {})
     try:
+        _check_size(text)
         return [builder.value(event, 0) for event in events if isinstance(event, yaml.NodeEvent)]
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
@@ -87,6 +85,18 @@ def load_yaml(text: str) -> list[Any]:
         raise Invalid(
             f"The file is not valid YAML: {getattr(error, 'reason', 'it is unreadable')}."
         ) from None
+
+
+def _events(text: str) -> Iterator[Any]:
+    return iter(yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
+
+
+def _check_size(text: str) -> None:
+    """Counting is several times faster than building."""
+    if len(text) > limits.YAML_VALUES:
+        values = (event for event in _events(text) if isinstance(event, yaml.NodeEvent))
+        if next(islice(values, limits.YAML_VALUES, None), None):
+            raise TooLarge(f"The file holds more than the limit of {limits.YAML_VALUES:,} YAML values.")
 
 
 def read_yaml(text: str, table: Table) -> None:

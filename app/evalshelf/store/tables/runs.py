@@ -31,7 +31,9 @@ class RunRow(Authored, table=True):
         # The list of runs, newest first.
         Index("run_by_time", "dataset_id", "created_at"),
         # A set's newest runs.
-        Index("run_by_set", "set_id", "created_at"),
+        Index("run_by_set", "set_id", "dataset_id", "created_at"),
+        # The runs of a set that is not a stored one, and what runs can be filtered by.
+        Index("run_by_set_name", "dataset_id", "set_name", "agent"),
         NO_REUSE,
     )
 
@@ -119,8 +121,10 @@ class ScoreRow(Authored, table=True):
             unique=True,
             **partial("run_pk IS NULL"),
         ),
-        # A trace's scores.
-        Index("score_by_trace", "dataset_id", "trace_id", **partial("trace_id IS NOT NULL")),
+        # A trace's scores, and whether it fails an evaluator.
+        Index(
+            "score_by_trace", "dataset_id", "trace_id", "name", "passed", **partial("trace_id IS NOT NULL")
+        ),
         NO_REUSE,
     )
 

@@ -29,7 +29,7 @@ class SetRow(Authored, table=True):
 
     id: int = serial()
     dataset_id: int = owner("dataset")
-    name: str
+    name: str = ordered()
     newest: int
     # How many of its active cases have each tag, so that the filter need not read them all.
     tag_counts: dict[str, int] | None = Field(sa_type=DOCUMENT)

@@ -19,7 +19,7 @@ _RECOMPUTED = "Saved the scale, and recomputed the verdicts that it decides."
 async def evaluator_list(request: Call) -> Template:
     query = request.query(RunScope)
     found = await evaluators.listed(request.db, request.caller, query)
-    choices = await runs.choices(request.db, request.caller)
+    choices = await runs.choices(request.db, request.caller, query)
     return await page(request, "evaluators/list.html", evaluators=found, query=query, choices=choices)
 
 

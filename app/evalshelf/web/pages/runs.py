@@ -5,7 +5,7 @@ from litestar.response import Template
 
 from evalshelf.contracts.classification import DefinitionQuery, DefinitionRunQuery
 from evalshelf.contracts.jobs import JobQuery
-from evalshelf.contracts.runs import ResultsTarget, RunQuery, TrialQuery
+from evalshelf.contracts.runs import ResultsTarget, RunQuery, RunScope, TrialQuery
 from evalshelf.contracts.sets import SetQuery
 from evalshelf.rules.wording import plural
 from evalshelf.services import classification, jobs, links, results, review, runs, sets, trials
@@ -17,7 +17,7 @@ from evalshelf.web.pages.responses import READ, WRITE, done, fragment, page
 async def run_list(request: Call) -> Template:
     query = request.query(RunQuery)
     found = await runs.page(request.db, request.caller, query)
-    choices = await runs.choices(request.db, request.caller)
+    choices = await runs.choices(request.db, request.caller, request.query(RunScope))
     return await page(request, "runs/list.html", runs=found, query=query, choices=choices)
 
 
