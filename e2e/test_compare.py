@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from e2e.steps import (
     button,
+    choose_file,
     confirm,
     fill,
     follow,
@@ -118,3 +119,18 @@ def test_a_new_threshold_recomputes_past_runs(page, api):
     fill(dialog, pass_threshold="4", min_value="1", max_value="5")
     submit(page, dialog, "Save scale", "recomputed")
     expect(page.get_by_role("region", name="stars")).to_contain_text("latest 50%, 1 of 2")
+
+
+def test_a_first_run_leads_on_to_the_second(page, api):
+    api.create(cases("c1"))
+    api.create(cases("c1"), name="other")
+    api.record("of-other", scores(c1=1), set="other")
+    api.record("first", scores(c1=1))
+    page.goto("/evals/runs/first")
+    navigating(page, link(page.get_by_role("main"), "Compare").click)
+    dialog = open_dialog(page, "Upload results…")
+    choose_file(dialog, "next.csv", "case_id,name,score\nc1,correct,fail\n")
+    fill(dialog, agent="", version="next")
+    submit(page, dialog, "Upload results", "Recorded 1 trial")
+    navigating(page, link(page.get_by_role("main"), "Compare").click)
+    expect(page.locator(".verdict")).to_contain_text("1 case regressed")

@@ -73,6 +73,7 @@ def test_full_pages(sign_in, tenant, api, look):
         *(f"/evals/runs/{rest}" for rest in ("b", "r", "r/review")),
         f"/evals/classification/{result}",
         f"/traces/{otlp.trace_id(1)}",
+        "/evals/compare?candidate=of-deleted",
         "/evals/compare?baseline=a&candidate=b",
         "/evals/compare/case?baseline=a&candidate=b&case_id=c1",
     ]

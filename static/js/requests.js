@@ -1,6 +1,11 @@
 // Every request carries the CSRF token, and every failure shows its message.
 const toast = document.getElementById("toast");
 let timer;
+// For answers that are not the server's own, such as a proxy's.
+const WITHOUT_MESSAGE = {
+  0: "The server could not be reached, or the chosen file has changed. Try again.",
+  413: "The file is too large. The limit is 32 MiB, or less if a proxy sets its own.",
+};
 
 function cookie(name) {
   const pair = document.cookie.split("; ").find((own) => own.startsWith(`${name}=`));
@@ -20,9 +25,7 @@ function showFailure({ elt, target, xhr }) {
   const own = document.createElement("p");
   own.className = "notice bad";
   own.role = "alert";
-  own.textContent = xhr.status
-    ? `The request failed with status ${xhr.status}. Try again.`
-    : "The server could not be reached, or the chosen file has changed. Try again.";
+  own.textContent = WITHOUT_MESSAGE[xhr.status] ?? `The request failed with status ${xhr.status}. Try again.`;
   const nodes = sent.querySelector("[data-error]") ? [...sent.childNodes] : [own];
   const form = elt.closest("form");
   const box = target?.matches(".preview") ? target : form?.querySelector("[data-errors]");

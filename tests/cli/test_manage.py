@@ -72,3 +72,8 @@ def test_a_backup_serves_the_same_data_and_overwrites_nothing(tmp_path, server, 
     assert server.manage("backup", copy.file).returncode != 0
     with copy, Api(copy.url, api.key) as restored:
         assert restored.pull() == created
+
+
+def test_an_unconfirmed_delete_deletes_nothing(server, tenant):
+    delete = "dataset", "delete", tenant.dataset("kept"), "--tenant", tenant.name
+    assert [server.manage(*delete, input=answer).returncode for answer in ("", "n\n", "y\n")] == [2, 2, 0]

@@ -34,6 +34,8 @@ def test_a_result_file_as_people_write_it(text):
         ("case_id,name,score,trial\na,x,1,-1\n", "line 2, trial:"),
         ("case_id,name,score,trace_id\na,x,1,abc\n", "line 2, trace_id: must be 32 hex"),
         ("name,score\nx,1\n", "line 2, case_id: is required. The columns found are: name, score"),
+        ("ID,Correct\na,1\nb,0\n", "line 2: No column holds a result. The columns found are: ID, Correct."),
+        ("case_id,name,score\na,x,good\n", "line 2, score: must be a number"),
         ("case_id,name,score\n", "The file holds no results"),
     ],
 )
@@ -44,5 +46,12 @@ def test_a_bad_result_file_is_refused_with_its_cause(text, start):
 
 
 def test_broken_json_is_quoted():
+    with pytest.raises(BadData, match="near 'name: y"):
+        read("name: y\nscore: 1", "results.json")
     with pytest.raises(BadData, match="near '// nightly'"):
         read('// nightly\n{"case_id": "a", "name": "n", "score": 1}', "results.jsonl")
+
+
+def test_a_verdict_in_the_score_column_is_a_label():
+    rows = read("case_id,name,score\na,x,Pass\nb,x,fail\n")
+    assert [(row.score, row.label) for row in rows] == [(None, "Pass"), (None, "fail")]

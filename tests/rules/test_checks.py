@@ -1,3 +1,5 @@
+from dataclasses import make_dataclass
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -56,3 +58,9 @@ anything = st.recursive(
 @given(anything)
 def test_whatever_an_agent_returns_can_be_stored(returned):
     assert unstorable(vars(read_answer(returned))) == []
+
+
+@pytest.mark.parametrize("name", ["output", "final_output"])
+def test_a_frameworks_result_gives_its_output_without_the_history(name):
+    result = make_dataclass("Result", [name, "history"])("Refunded", ["Is it refunded?"])
+    assert read_answer(result) == Answer("Refunded")

@@ -174,3 +174,4 @@ def save_regressions(
     """Save the cases that regressed as a new set."""
     saved = client.save_regressed_cases(baseline, candidate, name=name)
     show_json(saved) if as_json else say(f"Saved {plural(saved.case_count, 'case')} as {saved.name}.")
+    tell(f"After a fix: evalshelf evals run {saved.name} --target … --version … --compare-to {baseline}")

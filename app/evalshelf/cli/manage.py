@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import wraps
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -84,10 +85,18 @@ async def create_dataset(db: "Database", name: str, tenant: str) -> None:
     tell(f"Created the dataset {name}.")
 
 
+def _confirm(_: click.Context, __: click.Parameter, yes: bool) -> None:
+    # Click's own option would exit with 1, which here means that a gate failed.
+    with suppress(click.Abort):
+        if yes or click.confirm("Delete the dataset with all its sets, runs, scores and traces?", err=True):
+            return
+    raise click.UsageError("Nothing was deleted. Answer yes, or pass --yes.")
+
+
 @dataset.command("delete")
 @click.argument("name")
 @_tenant
-@click.confirmation_option(prompt="Delete the dataset with all its sets, runs, scores and traces?")
+@click.option("--yes", is_flag=True, expose_value=False, callback=_confirm, help="Don't ask first.")
 @_on_database
 async def delete_dataset(db: "Database", name: str, tenant: str) -> None:
     """Delete a dataset and everything in it."""

@@ -106,6 +106,10 @@ class OneCase(Input):
     id: CaseId
 
 
+class CaseWanted(OneCase):
+    include_trace: bool = False
+
+
 class UploadOptions(Input):
     mapping: ColumnMapping = Field(
         default_factory=dict, description="JSON: case field to column. Null leaves a field unmapped."

@@ -1,7 +1,7 @@
 """Reads what an agent returned into something that can always be stored."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -20,6 +20,9 @@ class Answer:
 
 def read_answer(returned: Any) -> Answer:
     """Takes an output, or `{"output", "tools_called"}`. Raises ValueError for an unusable one."""
+    # Frameworks wrap the answer in a result that also holds the whole history.
+    if is_dataclass(returned):
+        returned = getattr(returned, "output", getattr(returned, "final_output", returned))
     if not (isinstance(returned, dict) and "output" in returned):
         return Answer(_storable(returned))
     tools = returned.get("tools_called")

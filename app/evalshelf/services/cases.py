@@ -28,17 +28,22 @@ from evalshelf.store.sets import StoredSet
 
 async def page(db: Database, caller: Caller, name: str, wanted: CaseQuery) -> Page[TracedCase]:
     caller.require("evals:read")
-    if wanted.include_trace:
-        caller.require("traces:read")
     async with db.read() as tx:
         count, found = await _search(tx, caller, await revising.find(tx, caller, name), wanted)
-        trace_ids = {version.trace_id for version in found if version.trace_id and wanted.include_trace}
-        sources = await traces.with_ids(tx, caller.dataset_id, trace_ids)
+        return Page(count=count, results=await _traced(tx, caller, found, wanted.include_trace))
+
+
+async def _traced(tx: Tx, caller: Caller, found: list[CaseVersion], include_trace: bool) -> list[TracedCase]:
     results = [TracedCase.model_validate_json(version.document) for version in found]
-    for case in results:
-        if trace := sources.get(case.source.trace_id or ""):
-            case.trace_input, case.trace_output = trace.input, trace.answer
-    return Page(count=count, results=results)
+    if include_trace:
+        caller.require("traces:read")
+        sources = await traces.with_ids(
+            tx, caller.dataset_id, {own.trace_id for own in found if own.trace_id}
+        )
+        for case in results:
+            if trace := sources.get(case.source.trace_id or ""):
+                case.trace_input, case.trace_output = trace.input, trace.answer
+    return results
 
 
 async def tags(db: Database, caller: Caller, name: str) -> list[str]:
@@ -47,13 +52,15 @@ async def tags(db: Database, caller: Caller, name: str) -> list[str]:
         return sorted(await sets.tag_counts(tx, (await revising.find(tx, caller, name)).row.id))
 
 
-async def get(db: Database, caller: Caller, name: str, case_id: str) -> tuple[Case, str]:
+async def get(
+    db: Database, caller: Caller, name: str, case_id: str, include_trace: bool = False
+) -> tuple[TracedCase, str]:
     """The case, and its set's ETag."""
     caller.require("evals:read")
     async with db.read() as tx:
         stored = await revising.find(tx, caller, name)
-        [version] = await _held(tx, stored, [case_id])
-    return version.case(), revising.etag(stored)
+        [case] = await _traced(tx, caller, await _held(tx, stored, [case_id]), include_trace)
+    return case, revising.etag(stored)
 
 
 async def append(

@@ -89,6 +89,8 @@ async def history(db: Database, caller: Caller, wanted: DefinitionRunQuery) -> P
     """Newest first."""
     caller.require("evals:read")
     async with db.read() as tx:
+        run_id = await run_lookup.id_of(tx, caller, db.now(), wanted.snapshot, RunScope(agent=wanted.agent))
+        wanted = wanted.model_copy(update={"snapshot": run_id})
         count, rows = await definitions.result_page(tx, caller.dataset_id, wanted)
         return Page(count=count, results=await _results(tx, caller, rows))
 

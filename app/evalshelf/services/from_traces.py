@@ -13,7 +13,7 @@ from evalshelf.rules.wording import as_text, plural
 from evalshelf.services import revising, span_trees, trace_search
 from evalshelf.services.revising import Reviser
 from evalshelf.services.trace_search import Matches
-from evalshelf.store import cases, evaluators, traces
+from evalshelf.store import cases, evaluators, traces, trials
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.sets import StoredSet
 
@@ -142,6 +142,16 @@ async def _warnings(
     warnings = []
     if empty := sum(not case.input for case in picked):
         warnings.append(f"No input text was sent in {plural(empty, 'trace')}. {_CAPTURE_HINT}")
+    if wanted.failing_evaluator and any(case.expected_tools or case.reference for case in picked):
+        warnings.append(
+            f"These traces failed {wanted.failing_evaluator}, so the tools or answers copied from them may be"
+            " the very fault. Correct them in the cases, or copy neither."
+        )
+    sources = [case.source.trace_id for case in picked if case.source.trace_id and not wanted.trace_ids]
+    if replays := await trials.traces_among(tx, caller.dataset_id, sources):
+        warnings.append(
+            f"Eval runs, not real use, made {plural(len(replays), 'trace')} here. You can skip replays."
+        )
     if wanted.trace_ids and (unmatched := set(wanted.trace_ids) - matches.keys()):
         warnings.append(
             f"No agent span matches in {plural(len(unmatched), 'named trace')}, such as {min(unmatched)}."

@@ -16,7 +16,8 @@ async def page(db: Database, caller: Caller, wanted: JobQuery) -> Page[Job]:
     """Newest first."""
     caller.require("evals:read")
     async with db.read() as tx:
-        count, found = await jobs.page(tx, caller.dataset_id, wanted)
+        run_id = await run_lookup.id_of(tx, caller, db.now(), wanted.run_id, RunScope(set=wanted.set))
+        count, found = await jobs.page(tx, caller.dataset_id, wanted.model_copy(update={"run_id": run_id}))
     return Page(count=count, results=[_contract(caller, stored) for stored in found])
 
 

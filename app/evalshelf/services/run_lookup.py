@@ -51,6 +51,15 @@ async def find(
     return found
 
 
+async def id_of(tx: Tx, caller: Caller, now: int, reference: str | None, scope: RunScope) -> str | None:
+    """For a filter, which takes an alias too, and to which an unknown id is no error."""
+    return (
+        await _resolve(tx, caller, now, reference, scope, None)
+        if reference and is_alias(reference)
+        else reference
+    )
+
+
 async def find_pair(tx: Tx, caller: Caller, now: int, pair: RunPair) -> tuple[StoredRun, StoredRun]:
     if is_alias(pair.candidate) and not is_alias(pair.baseline):
         baseline = await find(tx, caller, now, pair.baseline)

@@ -5,7 +5,7 @@ from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.traces import FromTraces
 from evalshelf.rules import windows
 from evalshelf.rules.filters import Predicate, compile_filters
-from evalshelf.store import spans, traces
+from evalshelf.store import spans, traces, trials
 from evalshelf.store.database import Tx
 from evalshelf.store.spans import AgentSpan, SpanSearch
 
@@ -21,7 +21,12 @@ async def find(tx: Tx, dataset_id: int, now: int, set_agent: str, wanted: FromTr
     window = windows.resolve(wanted.range, now) if wanted.range else (0, windows.END_OF_TIME)
     predicate = compile_filters(wanted.filters) if wanted.filters else None
     search = SpanSearch(
-        wanted.agent or set_agent, wanted.operation, window, wanted.trace_ids, wanted.failing_evaluator
+        wanted.agent or set_agent,
+        wanted.operation,
+        window,
+        wanted.trace_ids,
+        wanted.failing_evaluator,
+        wanted.skip_replays,
     )
     matches = await _search(tx, dataset_id, search, predicate)
     if wanted.trace_ids and not wanted.agent:
@@ -38,6 +43,9 @@ async def _search(tx: Tx, dataset_id: int, search: SpanSearch, predicate: Predic
     last = None
     while found := await spans.agent_spans(tx, dataset_id, search, last, _PAGE):
         last = found[-1]
+        if search.skip_replays:
+            replays = await trials.traces_among(tx, dataset_id, {span.trace_id for span in found})
+            found = [span for span in found if span.trace_id not in replays]
         if predicate:
             passing = {
                 (span.trace_id, span.span_id)

@@ -38,6 +38,7 @@ class SpanSearch(NamedTuple):
     window: tuple[int, int]
     trace_ids: Sequence[str] | None
     failing_evaluator: str | None
+    skip_replays: bool
 
 
 async def add(tx: Tx, span_rows: Sequence[sql.Values], origin_rows: Sequence[sql.Values]) -> None:

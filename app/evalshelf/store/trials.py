@@ -137,3 +137,8 @@ async def with_trace(tx: Tx, dataset_id: int, trace_id: str) -> list[TrialRow]:
 async def runs_with_traces(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> set[int]:
     query = select(trials.c.run_pk).where(_in_dataset(dataset_id)).distinct()
     return {row.run_pk for row in await sql.every_in(tx, query, trials.c.trace_id, trace_ids)}
+
+
+async def traces_among(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> set[str]:
+    query = select(trials.c.trace_id).where(_in_dataset(dataset_id))
+    return {row.trace_id for row in await sql.every_in(tx, query, trials.c.trace_id, trace_ids)}

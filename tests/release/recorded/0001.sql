@@ -15,8 +15,8 @@ CREATE TABLE api_key (
 	created_at BIGINT NOT NULL, 
 	CONSTRAINT fk_api_key_tenant_id FOREIGN KEY(tenant_id) REFERENCES tenant (id) ON DELETE CASCADE
 );
-INSERT INTO "api_key" VALUES(1,1,'First key','es_8ea61f6c','a6f16c9ff68c86ce2c2ab99f3f33302832e936d6229aa4a3e94aefb88d49681f',NULL,NULL,1798269304381898675);
-INSERT INTO "api_key" VALUES(2,2,'harness','es_70343dfc','e7f4b0d150d817621b0f6438ff74f93daa2e7c0cc0294e2050a7b7c0bd6e7a61',NULL,NULL,1798269304679231463);
+INSERT INTO "api_key" VALUES(1,1,'First key','es_5d11282c','627df4891338220436846134d4f2e766f5de15dbc6d9205e31debfa8841cce40',NULL,NULL,1798273398408233654);
+INSERT INTO "api_key" VALUES(2,2,'harness','es_c4d1f93f','e7f4b0d150d817621b0f6438ff74f93daa2e7c0cc0294e2050a7b7c0bd6e7a61',NULL,NULL,1798273398599258020);
 CREATE TABLE app_user (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	email VARCHAR NOT NULL, 
@@ -24,7 +24,7 @@ CREATE TABLE app_user (
 	password_hash VARCHAR NOT NULL, 
 	is_instance_admin BOOLEAN NOT NULL
 );
-INSERT INTO "app_user" VALUES(1,'member-c9c22d@example.com','','$argon2id$v=19$m=65536,t=3,p=4$P1pXEbOAL137N29UAZiB4w$IouP5QNt0tH9+o9j52ICbC/NB4Eg5xKrOpkh4xjElOI',0);
+INSERT INTO "app_user" VALUES(1,'member-70c7a3@example.com','','$argon2id$v=19$m=65536,t=3,p=4$6JqbBUSPMpgMumKyzqryPg$R/69V3jNZl/gU6XAsnETinRjDp0pPaEfVpDkHk1ngI4',0);
 CREATE TABLE browser_session (
 	token_hash VARCHAR NOT NULL, 
 	user_id INTEGER NOT NULL, 
@@ -32,7 +32,7 @@ CREATE TABLE browser_session (
 	CONSTRAINT pk_browser_session PRIMARY KEY (token_hash), 
 	CONSTRAINT fk_browser_session_user_id FOREIGN KEY(user_id) REFERENCES app_user (id) ON DELETE CASCADE
 );
-INSERT INTO "browser_session" VALUES('095ce57b3d6372845e1e424c79daf30311129d929d1765b5799474ed7b06509d',1,1799478907356377956);
+INSERT INTO "browser_session" VALUES('258259470da2542d5890ec025a50d93400448b4fdbb9416b18d579c58618ad69',1,1799483001277969390);
 CREATE TABLE case_version (
 	set_id INTEGER NOT NULL, 
 	case_id VARCHAR NOT NULL, 
@@ -76,7 +76,7 @@ CREATE TABLE definition_run (
 	CONSTRAINT fk_definition_run_definition_id FOREIGN KEY(definition_id) REFERENCES eval_definition (id) ON DELETE CASCADE, 
 	CONSTRAINT fk_definition_run_run_pk FOREIGN KEY(run_pk) REFERENCES run (id) ON DELETE CASCADE
 );
-INSERT INTO "definition_run" VALUES('harness','','',1798269306489599031,1,1,3,'{"tp":2,"fp":2}','{"tp":[["c1",0],["c2",0]],"fp":[["c3",0],["trace-0000000000000001",0]]}');
+INSERT INTO "definition_run" VALUES('harness','','',1798273400388114945,1,1,3,'{"tp":2,"fp":2}','{"tp":[["c1",0],["c2",0]],"fp":[["c3",0],["trace-0000000000000001",0]]}');
 CREATE TABLE endpoint (
 	tenant_id INTEGER NOT NULL, 
 	name VARCHAR NOT NULL, 
@@ -86,8 +86,8 @@ CREATE TABLE endpoint (
 	CONSTRAINT pk_endpoint PRIMARY KEY (tenant_id, name), 
 	CONSTRAINT fk_endpoint_tenant_id FOREIGN KEY(tenant_id) REFERENCES tenant (id) ON DELETE CASCADE
 );
-INSERT INTO "endpoint" VALUES(2,'bot','http','http://127.0.0.1:44373',NULL);
-INSERT INTO "endpoint" VALUES(2,'openai','openai','http://127.0.0.1:44373',NULL);
+INSERT INTO "endpoint" VALUES(2,'bot','http','http://127.0.0.1:38485',NULL);
+INSERT INTO "endpoint" VALUES(2,'openai','openai','http://127.0.0.1:38485',NULL);
 CREATE TABLE eval_definition (
 	username VARCHAR NOT NULL, 
 	user_email VARCHAR NOT NULL, 
@@ -100,7 +100,7 @@ CREATE TABLE eval_definition (
 	config JSON NOT NULL, 
 	CONSTRAINT fk_eval_definition_dataset_id FOREIGN KEY(dataset_id) REFERENCES dataset (id) ON DELETE CASCADE
 );
-INSERT INTO "eval_definition" VALUES('harness','','',1798269306469962835,1,2,'support-triage','resolution','{"type":"classification","prediction":{"source":"timeline_last_agent_json","field":"resolved"},"groundTruth":{"source":"tags_contains","tag":"refunds"},"metrics":["f1","accuracy"],"primaryMetric":"f1"}');
+INSERT INTO "eval_definition" VALUES('harness','','',1798273400358422832,1,2,'support-triage','resolution','{"type":"classification","prediction":{"source":"timeline_last_agent_json","field":"resolved"},"groundTruth":{"source":"tags_contains","tag":"refunds"},"metrics":["f1","accuracy"],"primaryMetric":"f1"}');
 CREATE TABLE eval_set (
 	username VARCHAR NOT NULL, 
 	user_email VARCHAR NOT NULL, 
@@ -114,8 +114,8 @@ CREATE TABLE eval_set (
 	deleted_at BIGINT, 
 	CONSTRAINT fk_eval_set_dataset_id FOREIGN KEY(dataset_id) REFERENCES dataset (id) ON DELETE CASCADE
 );
-INSERT INTO "eval_set" VALUES('harness','','',1798269304733602422,1,2,'core',4,'{"refunds":2}',NULL);
-INSERT INTO "eval_set" VALUES('harness','','',1798269306500673902,2,2,'deleted',1,'{}',1798269306528755364);
+INSERT INTO "eval_set" VALUES('harness','','',1798273398649245060,1,2,'core',4,'{"refunds":2}',NULL);
+INSERT INTO "eval_set" VALUES('harness','','',1798273400403274658,2,2,'deleted',1,'{}',1798273400441556238);
 CREATE TABLE evaluator (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	dataset_id INTEGER NOT NULL, 
@@ -157,8 +157,8 @@ CREATE TABLE job (
 	claims INTEGER NOT NULL, 
 	CONSTRAINT fk_job_run_pk FOREIGN KEY(run_pk) REFERENCES run (id) ON DELETE CASCADE
 );
-INSERT INTO "job" VALUES('harness','','',1798269305013082696,1,3,'run','completed',0,'{"max_concurrency":4,"timeout":60,"endpoint":"bot","run_name":"r","version":null,"model":null,"system_prompt":null,"trials":1,"checks":["exact"],"metadata":null}',1,4,4,NULL,0,0,NULL,1);
-INSERT INTO "job" VALUES('harness','','',1798269305398929159,2,3,'judge','completed',0,'{"max_concurrency":4,"timeout":60,"score_name":"ok","criteria":"Kind","llm_provider":"openai","llm_name":"tiny"}',1,4,4,NULL,40,12,NULL,1);
+INSERT INTO "job" VALUES('harness','','',1798273398984683752,1,3,'run','completed',0,'{"max_concurrency":4,"timeout":60,"endpoint":"bot","run_name":"r","version":null,"model":null,"system_prompt":null,"trials":1,"checks":["exact"],"metadata":null}',1,4,4,NULL,0,0,NULL,1);
+INSERT INTO "job" VALUES('harness','','',1798273399245656978,2,3,'judge','completed',0,'{"max_concurrency":4,"timeout":60,"score_name":"ok","criteria":"Kind","llm_provider":"openai","llm_name":"tiny"}',1,4,4,NULL,40,12,NULL,1);
 CREATE TABLE login_attempt (
 	id INTEGER NOT NULL, 
 	email VARCHAR NOT NULL, 
@@ -166,7 +166,7 @@ CREATE TABLE login_attempt (
 	created_at BIGINT NOT NULL, 
 	CONSTRAINT pk_login_attempt PRIMARY KEY (id)
 );
-INSERT INTO "login_attempt" VALUES(1,'nobody@example.com','127.0.0.1',1798269307434171083);
+INSERT INTO "login_attempt" VALUES(1,'nobody@example.com','127.0.0.1',1798273401348859686);
 CREATE TABLE membership (
 	user_id INTEGER NOT NULL, 
 	tenant_id INTEGER NOT NULL, 
@@ -183,7 +183,7 @@ CREATE TABLE oauth_client (
 	created_at BIGINT NOT NULL, 
 	CONSTRAINT pk_oauth_client PRIMARY KEY (id)
 );
-INSERT INTO "oauth_client" VALUES('75711bd9-7622-4e46-8ce1-c2ca71603dc3','Editor','{"response_types":["code"],"scope":"evals:read traces:read logs:read","client_name":"Editor","redirect_uris":["http://127.0.0.1:1/callback"],"token_endpoint_auth_method":"none","grant_types":["authorization_code","refresh_token"],"application_type":"native","client_id":"75711bd9-7622-4e46-8ce1-c2ca71603dc3","client_id_issued_at":1798269307}',1798269307109295921);
+INSERT INTO "oauth_client" VALUES('5e139543-1183-459e-80f7-f5abb27584e8','Editor','{"response_types":["code"],"scope":"evals:read traces:read logs:read","client_name":"Editor","redirect_uris":["http://127.0.0.1:1/callback"],"token_endpoint_auth_method":"none","grant_types":["authorization_code","refresh_token"],"application_type":"native","client_id":"5e139543-1183-459e-80f7-f5abb27584e8","client_id_issued_at":1798273400}',1798273401000331395);
 CREATE TABLE oauth_grant (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	client_id VARCHAR NOT NULL, 
@@ -196,7 +196,7 @@ CREATE TABLE oauth_grant (
 	CONSTRAINT fk_oauth_grant_tenant_id FOREIGN KEY(tenant_id) REFERENCES tenant (id) ON DELETE CASCADE, 
 	CONSTRAINT fk_oauth_grant_user_id FOREIGN KEY(user_id) REFERENCES app_user (id) ON DELETE CASCADE
 );
-INSERT INTO "oauth_grant" VALUES(1,'75711bd9-7622-4e46-8ce1-c2ca71603dc3',1,2,'["evals:read","traces:read","logs:read"]','{"client_id":"75711bd9-7622-4e46-8ce1-c2ca71603dc3","redirect_uri":"http://127.0.0.1:1/callback","explicit":false,"code_challenge":"w1TpKUdYE9hUAcNSeeSRFioHDxfUxuHho_JHAfZ_vDM","scope":"evals:read traces:read logs:read","state":"s"}',1798269307413586863);
+INSERT INTO "oauth_grant" VALUES(1,'5e139543-1183-459e-80f7-f5abb27584e8',1,2,'["evals:read","traces:read","logs:read"]','{"client_id":"5e139543-1183-459e-80f7-f5abb27584e8","redirect_uri":"http://127.0.0.1:1/callback","explicit":false,"code_challenge":"w1TpKUdYE9hUAcNSeeSRFioHDxfUxuHho_JHAfZ_vDM","scope":"evals:read traces:read logs:read","state":"s"}',1798273401327407672);
 CREATE TABLE oauth_token (
 	token_hash VARCHAR NOT NULL, 
 	grant_id INTEGER NOT NULL, 
@@ -207,9 +207,9 @@ CREATE TABLE oauth_token (
 	CONSTRAINT pk_oauth_token PRIMARY KEY (token_hash), 
 	CONSTRAINT fk_oauth_token_grant_id FOREIGN KEY(grant_id) REFERENCES oauth_grant (id) ON DELETE CASCADE
 );
-INSERT INTO "oauth_token" VALUES('3972f57b14bb2752058bd768b040ec9539e00c4e9055ac082c266e7357c739e7',1,'code','["evals:read","traces:read","logs:read"]',1798269607415151474,1);
-INSERT INTO "oauth_token" VALUES('3c5bd94a8e35b190ae7e62b243f0e690489c49eca1f4d4bfdcec5791b95ca8d5',1,'access','["evals:read","traces:read","logs:read"]',1798272907427661159,0);
-INSERT INTO "oauth_token" VALUES('482b1d760e312a0c197e89dc9d3ab1f87957ebc300d411427afa82d22c50d627',1,'refresh','["evals:read","traces:read","logs:read"]',1800861307429019983,0);
+INSERT INTO "oauth_token" VALUES('5f52732ea87d1b4455ef143a4f45f5468bc65913fe0f5d9cd4d2c5a687902702',1,'code','["evals:read","traces:read","logs:read"]',1798273701328982206,1);
+INSERT INTO "oauth_token" VALUES('365d5ab6cc21b29df542f94f7637bf7bd4e73d81ce07318c80d1176d210d3543',1,'access','["evals:read","traces:read","logs:read"]',1798277001341916779,0);
+INSERT INTO "oauth_token" VALUES('2fd7f615cebb3302e94804372a6f8579523f6efe7f13992277f9eaba7dbcb7c6',1,'refresh','["evals:read","traces:read","logs:read"]',1800865401343064769,0);
 CREATE TABLE revision (
 	username VARCHAR NOT NULL, 
 	user_email VARCHAR NOT NULL, 
@@ -231,11 +231,11 @@ CREATE TABLE revision (
 	CONSTRAINT pk_revision PRIMARY KEY (set_id, number), 
 	CONSTRAINT fk_revision_set_id FOREIGN KEY(set_id) REFERENCES eval_set (id) ON DELETE CASCADE
 );
-INSERT INTO "revision" VALUES('harness','','',1798269304733602422,1,1,'Created the set','support-triage','Refund questions','{"team":"support"}',NULL,0,0,4,4,0,0);
-INSERT INTO "revision" VALUES('harness','','',1798269304760236859,1,2,'Edited c2','support-triage','Refund questions','{"team":"support"}',NULL,0,0,4,0,0,1);
-INSERT INTO "revision" VALUES('harness','','',1798269304776162737,1,3,'Edited gone','support-triage','Refund questions','{"team":"support"}',NULL,0,0,3,0,0,1);
-INSERT INTO "revision" VALUES('harness','','',1798269304848768638,1,4,'Added cases from traces','support-triage','Refund questions','{"team":"support"}',NULL,1,0,3,1,0,0);
-INSERT INTO "revision" VALUES('harness','','',1798269306500673902,2,1,'Created the set','support-triage',NULL,NULL,NULL,0,0,1,1,0,0);
+INSERT INTO "revision" VALUES('harness','','',1798273398649245060,1,1,'Created the set','support-triage','Refund questions','{"team":"support"}',NULL,0,0,4,4,0,0);
+INSERT INTO "revision" VALUES('harness','','',1798273398676443210,1,2,'Edited c2','support-triage','Refund questions','{"team":"support"}',NULL,0,0,4,0,0,1);
+INSERT INTO "revision" VALUES('harness','','',1798273398688265178,1,3,'Edited gone','support-triage','Refund questions','{"team":"support"}',NULL,0,0,3,0,0,1);
+INSERT INTO "revision" VALUES('harness','','',1798273398744629517,1,4,'Added cases from traces','support-triage','Refund questions','{"team":"support"}',NULL,1,0,3,1,0,0);
+INSERT INTO "revision" VALUES('harness','','',1798273400403274658,2,1,'Created the set','support-triage',NULL,NULL,NULL,0,0,1,1,0,0);
 CREATE TABLE run (
 	username VARCHAR NOT NULL, 
 	user_email VARCHAR NOT NULL, 
@@ -260,10 +260,10 @@ CREATE TABLE run (
 	CONSTRAINT fk_run_dataset_id FOREIGN KEY(dataset_id) REFERENCES dataset (id) ON DELETE CASCADE, 
 	CONSTRAINT fk_run_set_id FOREIGN KEY(set_id) REFERENCES eval_set (id) ON DELETE CASCADE
 );
-INSERT INTO "run" VALUES('harness','','',1798269304926381829,1,2,'a','support-triage',3,'a',3,'core',1,4,'completed',NULL,1,NULL,'[]','{"cases":3,"trials":5,"agent_errors":0,"passes":4,"failures":1,"pass_rate":0.8,"warnings":[],"evaluators":[{"name":"correct","results":5,"errors":0,"passes":4,"failures":1,"cases":3,"mean":0.8,"pass_rate":0.8,"interval":[0.28772119913695154,0.9753751525936376],"flaky":1,"pass_hat_k":{"1":0.8333333333333334},"pass_at_k":{"1":0.8333333333333334}}]}');
-INSERT INTO "run" VALUES('harness','','',1798269304963749830,2,2,'b','support-triage',3,'b',3,'core',1,4,'completed',NULL,0,NULL,'[]','{"cases":3,"trials":3,"agent_errors":1,"passes":1,"failures":2,"pass_rate":0.3333333333333333,"warnings":[],"evaluators":[{"name":"correct","results":3,"errors":0,"passes":1,"failures":2,"cases":3,"mean":0.3333333333333333,"pass_rate":0.3333333333333333,"interval":[0.0614903152761605,0.7923450448735121],"flaky":0,"pass_hat_k":{"1":0.3333333333333333},"pass_at_k":{"1":0.3333333333333333}}]}');
-INSERT INTO "run" VALUES('harness','','',1798269305010379130,3,2,'r','support-triage',3,'bot',3,'core',1,4,'completed',NULL,0,NULL,'[]','{"cases":4,"trials":4,"agent_errors":0,"passes":5,"failures":5,"pass_rate":0.5,"warnings":["exact gave no verdict on 2 of 4 results. They were skipped, or have a label that says neither pass nor fail, and its rate leaves them out."],"evaluators":[{"name":"exact","results":4,"errors":0,"passes":0,"failures":2,"cases":4,"mean":0.0,"pass_rate":0.0,"interval":[0.0,0.6576280471103807],"flaky":0,"pass_hat_k":{"1":0.0},"pass_at_k":{"1":0.0}},{"name":"ok","results":4,"errors":0,"passes":3,"failures":1,"cases":4,"mean":0.675,"pass_rate":0.75,"interval":[0.3006360524426366,0.9544139373553637],"flaky":0,"pass_hat_k":{"1":0.75},"pass_at_k":{"1":0.75}},{"name":"resolution","results":4,"errors":0,"passes":2,"failures":2,"cases":4,"mean":0.5,"pass_rate":0.5,"interval":[0.15003570882017148,0.8499642911798285],"flaky":0,"pass_hat_k":{"1":0.5},"pass_at_k":{"1":0.5}}]}');
-INSERT INTO "run" VALUES('harness','','',1798269306510421815,4,2,'of-deleted','support-triage',3,'of-deleted',3,'deleted',2,1,'completed',NULL,0,NULL,'[]','{"cases":1,"trials":1,"agent_errors":0,"passes":1,"failures":0,"pass_rate":1.0,"warnings":[],"evaluators":[{"name":"correct","results":1,"errors":0,"passes":1,"failures":0,"cases":1,"mean":1.0,"pass_rate":1.0,"interval":[0.20654329147389294,1.0],"flaky":0,"pass_hat_k":{"1":1.0},"pass_at_k":{"1":1.0}}]}');
+INSERT INTO "run" VALUES('harness','','',1798273398875173534,1,2,'a','support-triage',3,'a',3,'core',1,4,'completed',NULL,1,NULL,'[]','{"cases":3,"trials":5,"agent_errors":0,"passes":4,"failures":1,"pass_rate":0.8,"warnings":[],"evaluators":[{"name":"correct","results":5,"errors":0,"passes":4,"failures":1,"cases":3,"mean":0.8,"pass_rate":0.8,"interval":[0.28772119913695154,0.9753751525936376],"flaky":1,"pass_hat_k":{"1":0.8333333333333334},"pass_at_k":{"1":0.8333333333333334}}]}');
+INSERT INTO "run" VALUES('harness','','',1798273398934218970,2,2,'b','support-triage',3,'b',3,'core',1,4,'completed',NULL,0,NULL,'[]','{"cases":3,"trials":3,"agent_errors":1,"passes":1,"failures":2,"pass_rate":0.3333333333333333,"warnings":[],"evaluators":[{"name":"correct","results":3,"errors":0,"passes":1,"failures":2,"cases":3,"mean":0.3333333333333333,"pass_rate":0.3333333333333333,"interval":[0.0614903152761605,0.7923450448735121],"flaky":0,"pass_hat_k":{"1":0.3333333333333333},"pass_at_k":{"1":0.3333333333333333}}]}');
+INSERT INTO "run" VALUES('harness','','',1798273398981797772,3,2,'r','support-triage',3,'bot',3,'core',1,4,'completed',NULL,0,NULL,'[]','{"cases":4,"trials":4,"agent_errors":0,"passes":5,"failures":5,"pass_rate":0.5,"warnings":["exact gave no verdict on 2 of 4 results. They were skipped, or have a label that says neither pass nor fail, and its rate leaves them out."],"evaluators":[{"name":"exact","results":4,"errors":0,"passes":0,"failures":2,"cases":4,"mean":0.0,"pass_rate":0.0,"interval":[0.0,0.6576280471103807],"flaky":0,"pass_hat_k":{"1":0.0},"pass_at_k":{"1":0.0}},{"name":"ok","results":4,"errors":0,"passes":3,"failures":1,"cases":4,"mean":0.675,"pass_rate":0.75,"interval":[0.3006360524426366,0.9544139373553637],"flaky":0,"pass_hat_k":{"1":0.75},"pass_at_k":{"1":0.75}},{"name":"resolution","results":4,"errors":0,"passes":2,"failures":2,"cases":4,"mean":0.5,"pass_rate":0.5,"interval":[0.15003570882017148,0.8499642911798285],"flaky":0,"pass_hat_k":{"1":0.5},"pass_at_k":{"1":0.5}}]}');
+INSERT INTO "run" VALUES('harness','','',1798273400415917565,4,2,'of-deleted','support-triage',3,'of-deleted',3,'deleted',2,1,'completed',NULL,0,NULL,'[]','{"cases":1,"trials":1,"agent_errors":0,"passes":1,"failures":0,"pass_rate":1.0,"warnings":[],"evaluators":[{"name":"correct","results":1,"errors":0,"passes":1,"failures":0,"cases":1,"mean":1.0,"pass_rate":1.0,"interval":[0.20654329147389294,1.0],"flaky":0,"pass_hat_k":{"1":1.0},"pass_at_k":{"1":1.0}}]}');
 CREATE TABLE run_tally (
 	run_pk INTEGER NOT NULL, 
 	packed VARCHAR NOT NULL, 
@@ -272,7 +272,7 @@ CREATE TABLE run_tally (
 );
 INSERT INTO "run_tally" VALUES(1,'[[[2,0,{"correct":[2,2,0,0,[1.0,1.0]]}],[2,0,{"correct":[2,1,1,0,[1.0,0.0]]}],[1,0,{"correct":[1,1,0,0,[1.0]]}]],{"c1":0,"c2":1,"c3":2},{"correct":[0.0,1.0]},[]]');
 INSERT INTO "run_tally" VALUES(2,'[[[1,0,{"correct":[1,0,1,0,[0.0]]}],[1,0,{"correct":[1,1,0,0,[1.0]]}],[1,1,{}]],{"c1":0,"c2":1,"c3":2},{"correct":[0.0,1.0]},[]]');
-INSERT INTO "run_tally" VALUES(3,'[[[1,0,{"exact":[1,0,1,0,[0.0]],"ok":[1,0,1,0,[0.0]],"resolution":[1,1,0,0,[1.0]]}],[1,0,{"exact":[1,0,1,0,[0.0]],"ok":[1,1,0,0,[0.9]],"resolution":[1,1,0,0,[1.0]]}],[1,0,{"exact":[1,0,0,0,[]],"ok":[1,1,0,0,[0.9]],"resolution":[1,0,1,0,[0.0]]}]],{"c1":0,"c2":1,"c3":2,"trace-0000000000000001":2},{"ok":[0.0,0.9],"resolution":[0.0,1.0],"exact":[0.0]},[]]');
+INSERT INTO "run_tally" VALUES(3,'[[[1,0,{"exact":[1,0,1,0,[0.0]],"ok":[1,0,1,0,[0.0]],"resolution":[1,1,0,0,[1.0]]}],[1,0,{"exact":[1,0,1,0,[0.0]],"ok":[1,1,0,0,[0.9]],"resolution":[1,1,0,0,[1.0]]}],[1,0,{"exact":[1,0,0,0,[]],"ok":[1,1,0,0,[0.9]],"resolution":[1,0,1,0,[0.0]]}]],{"c1":0,"c2":1,"c3":2,"trace-0000000000000001":2},{"ok":[0.0,0.9],"exact":[0.0],"resolution":[0.0,1.0]},[]]');
 INSERT INTO "run_tally" VALUES(4,'[[[1,0,{"correct":[1,1,0,0,[1.0]]}]],{"c1":0},{"correct":[1.0]},[]]');
 CREATE TABLE run_upload (
 	run_pk INTEGER NOT NULL, 
@@ -314,35 +314,35 @@ CREATE TABLE score (
 	CONSTRAINT fk_score_dataset_id FOREIGN KEY(dataset_id) REFERENCES dataset (id) ON DELETE CASCADE, 
 	CONSTRAINT fk_score_run_pk FOREIGN KEY(run_pk) REFERENCES run (id) ON DELETE CASCADE
 );
-INSERT INTO "score" VALUES('harness','','',1798269273290889413,1,2,NULL,NULL,NULL,'correct','harness','00000000000000010000000000000001','0000000000000001','34ae2667728a7340bb5fa221c83d3767',0.0,0,1,NULL,NULL,NULL,'support-triage',2,'unknown',0,NULL,NULL,NULL);
-INSERT INTO "score" VALUES('harness','','',1798269273290889413,2,2,NULL,NULL,NULL,'correct','harness','00000000000000020000000000000002','0000000000000001','c80360e0be2c6e1185487c226ccc7acb',1.0,1,1,NULL,NULL,NULL,'support-triage',2,'unknown',0,NULL,NULL,NULL);
-INSERT INTO "score" VALUES('harness','','',1798269304934268754,3,2,1,'c1',0,'correct','harness',NULL,'',NULL,1.0,1,1,NULL,NULL,NULL,'support-triage',3,'a',3,NULL,NULL,NULL);
-INSERT INTO "score" VALUES('harness','','',1798269304934268754,4,2,1,'c1',1,'correct','harness',NULL,'',NULL,1.0,1,1,NULL,NULL,NULL,'support-triage',3,'a',3,NULL,NULL,NULL);
-INSERT INTO "score" VALUES('harness','','',1798269304934268754,5,2,1,'c2',0,'correct','harness',NULL,'',NULL,1.0,1,1,NULL,NULL,NULL,'support-triage',3,'a',3,NULL,NULL,NULL);
-INSERT INTO "score" VALUES('harness','','',1798269304934268754,6,2,1,'c2',1,'correct','harness',NULL,'',NULL,0.0,0,1,NULL,NULL,NULL,'support-triage',3,'a',3,NULL,NULL,NULL);
-INSERT INTO "score" VALUES('harness','','',1798269304934268754,7,2,1,'c3',0,'correct','harness',NULL,'',NULL,1.0,1,1,NULL,NULL,NULL,'support-triage',3,'a',3,NULL,NULL,NULL);
-INSERT INTO "score" VALUES('harness','','',1798269304965891481,8,2,2,'c1',0,'correct','harness',NULL,'',NULL,0.0,0,1,NULL,NULL,NULL,'support-triage',3,'b',3,'Wrong',NULL,NULL);
-INSERT INTO "score" VALUES('harness','','',1798269304965891481,9,2,2,'c2',0,'correct','harness',NULL,'',NULL,1.0,1,1,NULL,NULL,NULL,'support-triage',3,'b',3,'Wrong',NULL,NULL);
-INSERT INTO "score" VALUES('harness','','',1798269305351229416,10,2,3,'c2',0,'exact','harness','26ed27a3463b19aa31d788fe743d22f1','','job-1',0.0,0,0,'fail',NULL,NULL,'support-triage',3,'bot',3,'The output is not the reference.',NULL,NULL);
-INSERT INTO "score" VALUES('harness','','',1798269305351229416,11,2,3,'trace-0000000000000001',0,'exact','harness','7f7bb8fde29aab9b479d1f6a444d8678','','job-1',NULL,NULL,0,'skipped',NULL,NULL,'support-triage',3,'bot',3,'The case has no reference.',NULL,NULL);
-INSERT INTO "score" VALUES('harness','','',1798269305351229416,12,2,3,'c3',0,'exact','harness','3797ad191447fe6c7976c81ac7244753','','job-1',NULL,NULL,0,'skipped',NULL,NULL,'support-triage',3,'bot',3,'The case has no reference.',NULL,NULL);
-INSERT INTO "score" VALUES('harness','','',1798269305351229416,13,2,3,'c1',0,'exact','harness','6d6af2af1cad77f702d6bb2976e42162','','job-1',0.0,0,0,'fail',NULL,NULL,'support-triage',3,'bot',3,'The output is not the reference.',NULL,NULL);
-INSERT INTO "score" VALUES('harness','','',1798269306347412008,14,2,3,'c2',0,'ok','judge','26ed27a3463b19aa31d788fe743d22f1','','job-2',0.9,1,1,NULL,NULL,'tiny','support-triage',3,'bot',3,'Warm',NULL,NULL);
-INSERT INTO "score" VALUES('harness','','',1798269306347412008,15,2,3,'c1',0,'ok','judge','6d6af2af1cad77f702d6bb2976e42162','','job-2',0.9,1,1,NULL,NULL,'tiny','support-triage',3,'bot',3,'Warm',NULL,NULL);
-INSERT INTO "score" VALUES('harness','','',1798269306359770540,16,2,3,'c3',0,'ok','judge','3797ad191447fe6c7976c81ac7244753','','job-2',0.9,1,1,NULL,NULL,'tiny','support-triage',3,'bot',3,'Warm',NULL,NULL);
-INSERT INTO "score" VALUES('harness','','',1798269306359770540,17,2,3,'trace-0000000000000001',0,'ok','judge','7f7bb8fde29aab9b479d1f6a444d8678','','job-2',0.9,1,1,NULL,NULL,'tiny','support-triage',3,'bot',3,'Warm',NULL,NULL);
-INSERT INTO "score" VALUES('harness','','',1798269306452573155,18,2,3,'c1',0,'ok','human','6d6af2af1cad77f702d6bb2976e42162','',NULL,0.0,0,1,NULL,NULL,NULL,'support-triage',3,'bot',3,'Too curt','NUMERIC',NULL);
-INSERT INTO "score" VALUES('harness','','',1798269306482886836,19,2,3,'c1',0,'resolution','judge','6d6af2af1cad77f702d6bb2976e42162','',NULL,1.0,1,0,'pass',NULL,'classification','support-triage',3,'bot',3,NULL,NULL,NULL);
-INSERT INTO "score" VALUES('harness','','',1798269306482886836,20,2,3,'c2',0,'resolution','judge','26ed27a3463b19aa31d788fe743d22f1','',NULL,1.0,1,0,'pass',NULL,'classification','support-triage',3,'bot',3,NULL,NULL,NULL);
-INSERT INTO "score" VALUES('harness','','',1798269306482886836,21,2,3,'c3',0,'resolution','judge','3797ad191447fe6c7976c81ac7244753','',NULL,0.0,0,0,'fail',NULL,'classification','support-triage',3,'bot',3,'resolved is true, but the case is not tagged refunds.',NULL,NULL);
-INSERT INTO "score" VALUES('harness','','',1798269306482886836,22,2,3,'trace-0000000000000001',0,'resolution','judge','7f7bb8fde29aab9b479d1f6a444d8678','',NULL,0.0,0,0,'fail',NULL,'classification','support-triage',3,'bot',3,'resolved is true, but the case is not tagged refunds.',NULL,NULL);
-INSERT INTO "score" VALUES('harness','','',1798269306512955465,23,2,4,'c1',0,'correct','harness',NULL,'',NULL,1.0,1,1,NULL,NULL,NULL,'support-triage',3,'of-deleted',3,NULL,NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273367353632896,1,2,NULL,NULL,NULL,'correct','harness','00000000000000010000000000000001','0000000000000001','34ae2667728a7340bb5fa221c83d3767',0.0,0,1,NULL,NULL,NULL,'support-triage',2,'unknown',0,NULL,NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273367353632896,2,2,NULL,NULL,NULL,'correct','harness','00000000000000020000000000000002','0000000000000001','c80360e0be2c6e1185487c226ccc7acb',1.0,1,1,NULL,NULL,NULL,'support-triage',2,'unknown',0,NULL,NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273398888179898,3,2,1,'c1',0,'correct','harness',NULL,'',NULL,1.0,1,1,NULL,NULL,NULL,'support-triage',3,'a',3,NULL,NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273398888179898,4,2,1,'c1',1,'correct','harness',NULL,'',NULL,1.0,1,1,NULL,NULL,NULL,'support-triage',3,'a',3,NULL,NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273398888179898,5,2,1,'c2',0,'correct','harness',NULL,'',NULL,1.0,1,1,NULL,NULL,NULL,'support-triage',3,'a',3,NULL,NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273398888179898,6,2,1,'c2',1,'correct','harness',NULL,'',NULL,0.0,0,1,NULL,NULL,NULL,'support-triage',3,'a',3,NULL,NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273398888179898,7,2,1,'c3',0,'correct','harness',NULL,'',NULL,1.0,1,1,NULL,NULL,NULL,'support-triage',3,'a',3,NULL,NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273398936473873,8,2,2,'c1',0,'correct','harness',NULL,'',NULL,0.0,0,1,NULL,NULL,NULL,'support-triage',3,'b',3,'Wrong',NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273398936473873,9,2,2,'c2',0,'correct','harness',NULL,'',NULL,1.0,1,1,NULL,NULL,NULL,'support-triage',3,'b',3,'Wrong',NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273399191740985,10,2,3,'c1',0,'exact','harness','dfd9286bf2b7a1e548e95e9a5bc29a5d','','job-1',0.0,0,0,'fail',NULL,NULL,'support-triage',3,'bot',3,'The output is not the reference.',NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273399203969078,11,2,3,'c2',0,'exact','harness','4b94eefe3ce842f3d3811693b72592f6','','job-1',0.0,0,0,'fail',NULL,NULL,'support-triage',3,'bot',3,'The output is not the reference.',NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273399203969078,12,2,3,'c3',0,'exact','harness','30c7f680c12ab25c189c88fd40b45295','','job-1',NULL,NULL,0,'skipped',NULL,NULL,'support-triage',3,'bot',3,'The case has no reference.',NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273399203969078,13,2,3,'trace-0000000000000001',0,'exact','harness','bc2886884fcdff640ccd8549b2994707','','job-1',NULL,NULL,0,'skipped',NULL,NULL,'support-triage',3,'bot',3,'The case has no reference.',NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273400190985320,14,2,3,'c3',0,'ok','judge','30c7f680c12ab25c189c88fd40b45295','','job-2',0.9,1,1,NULL,NULL,'tiny','support-triage',3,'bot',3,'Warm',NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273400205773050,15,2,3,'c1',0,'ok','judge','dfd9286bf2b7a1e548e95e9a5bc29a5d','','job-2',0.9,1,1,NULL,NULL,'tiny','support-triage',3,'bot',3,'Warm',NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273400205773050,16,2,3,'trace-0000000000000001',0,'ok','judge','bc2886884fcdff640ccd8549b2994707','','job-2',0.9,1,1,NULL,NULL,'tiny','support-triage',3,'bot',3,'Warm',NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273400205773050,17,2,3,'c2',0,'ok','judge','4b94eefe3ce842f3d3811693b72592f6','','job-2',0.9,1,1,NULL,NULL,'tiny','support-triage',3,'bot',3,'Warm',NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273400333415819,18,2,3,'c1',0,'ok','human','dfd9286bf2b7a1e548e95e9a5bc29a5d','',NULL,0.0,0,1,NULL,NULL,NULL,'support-triage',3,'bot',3,'Too curt','NUMERIC',NULL);
+INSERT INTO "score" VALUES('harness','','',1798273400377162508,19,2,3,'c1',0,'resolution','judge','dfd9286bf2b7a1e548e95e9a5bc29a5d','',NULL,1.0,1,0,'pass',NULL,'classification','support-triage',3,'bot',3,NULL,NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273400377162508,20,2,3,'c2',0,'resolution','judge','4b94eefe3ce842f3d3811693b72592f6','',NULL,1.0,1,0,'pass',NULL,'classification','support-triage',3,'bot',3,NULL,NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273400377162508,21,2,3,'c3',0,'resolution','judge','30c7f680c12ab25c189c88fd40b45295','',NULL,0.0,0,0,'fail',NULL,'classification','support-triage',3,'bot',3,'resolved is true, but the case is not tagged refunds.',NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273400377162508,22,2,3,'trace-0000000000000001',0,'resolution','judge','bc2886884fcdff640ccd8549b2994707','',NULL,0.0,0,0,'fail',NULL,'classification','support-triage',3,'bot',3,'resolved is true, but the case is not tagged refunds.',NULL,NULL);
+INSERT INTO "score" VALUES('harness','','',1798273400419382541,23,2,4,'c1',0,'correct','harness',NULL,'',NULL,1.0,1,1,NULL,NULL,NULL,'support-triage',3,'of-deleted',3,NULL,NULL,NULL);
 CREATE TABLE setup_link (
 	token_hash VARCHAR NOT NULL, 
 	lands_in VARCHAR NOT NULL, 
 	CONSTRAINT pk_setup_link PRIMARY KEY (token_hash)
 );
-INSERT INTO "setup_link" VALUES('42ca01b08b916d94c48279c40525662168880bbe81e78cbb859d3e8ed69f57b9','default');
+INSERT INTO "setup_link" VALUES('6dcd0a888385547734c863204b70f7f8cf34641b55617647fcf27b7a341f7d2e','default');
 CREATE TABLE span (
 	dataset_id INTEGER NOT NULL, 
 	trace_id VARCHAR NOT NULL, 
@@ -368,9 +368,9 @@ CREATE TABLE span (
 	CONSTRAINT pk_span PRIMARY KEY (dataset_id, trace_id, span_id), 
 	CONSTRAINT fk_span_dataset_id FOREIGN KEY(dataset_id) REFERENCES dataset (id) ON DELETE CASCADE
 );
-INSERT INTO "span" VALUES(2,'00000000000000020000000000000002','0000000000000001',NULL,'span 1',1798269243290890413,1798269244290890413,NULL,'agent','support-triage',NULL,'invoke_agent',NULL,NULL,NULL,NULL,0,0,'4f0175ea845e57c3b90a7e822bebe3f3','{"gen_ai.operation.name":"invoke_agent","gen_ai.agent.name":"support-triage"}','[]');
-INSERT INTO "span" VALUES(2,'00000000000000010000000000000001','0000000000000002','0000000000000001','span 2',1798269243290891413,1798269244290891413,NULL,'tool','shop',NULL,'execute_tool','lookup_order',NULL,NULL,NULL,0,0,'4f0175ea845e57c3b90a7e822bebe3f3','{"gen_ai.operation.name":"execute_tool","gen_ai.tool.name":"lookup_order"}','[]');
-INSERT INTO "span" VALUES(2,'00000000000000010000000000000001','0000000000000001',NULL,'span 1',1798269243290890413,1798269244290890413,NULL,'agent','support-triage',NULL,'invoke_agent',NULL,'Hello','Hi',0,0,0,'4f0175ea845e57c3b90a7e822bebe3f3','{"gen_ai.operation.name":"invoke_agent","gen_ai.agent.name":"support-triage","gen_ai.input.messages":"[{\"role\": \"user\", \"parts\": [{\"type\": \"text\", \"content\": \"Hello\"}]}]","gen_ai.output.messages":"[{\"role\": \"assistant\", \"parts\": [{\"type\": \"text\", \"content\": \"Hi\"}]}]"}','[]');
+INSERT INTO "span" VALUES(2,'00000000000000020000000000000002','0000000000000001',NULL,'span 1',1798273337353633896,1798273338353633896,NULL,'agent','support-triage',NULL,'invoke_agent',NULL,NULL,NULL,NULL,0,0,'4f0175ea845e57c3b90a7e822bebe3f3','{"gen_ai.operation.name":"invoke_agent","gen_ai.agent.name":"support-triage"}','[]');
+INSERT INTO "span" VALUES(2,'00000000000000010000000000000001','0000000000000002','0000000000000001','span 2',1798273337353634896,1798273338353634896,NULL,'tool','shop',NULL,'execute_tool','lookup_order',NULL,NULL,NULL,0,0,'4f0175ea845e57c3b90a7e822bebe3f3','{"gen_ai.operation.name":"execute_tool","gen_ai.tool.name":"lookup_order"}','[]');
+INSERT INTO "span" VALUES(2,'00000000000000010000000000000001','0000000000000001',NULL,'span 1',1798273337353633896,1798273338353633896,NULL,'agent','support-triage',NULL,'invoke_agent',NULL,'Hello','Hi',0,0,0,'4f0175ea845e57c3b90a7e822bebe3f3','{"gen_ai.operation.name":"invoke_agent","gen_ai.agent.name":"support-triage","gen_ai.input.messages":"[{\"role\": \"user\", \"parts\": [{\"type\": \"text\", \"content\": \"Hello\"}]}]","gen_ai.output.messages":"[{\"role\": \"assistant\", \"parts\": [{\"type\": \"text\", \"content\": \"Hi\"}]}]"}','[]');
 CREATE TABLE span_content (
 	dataset_id INTEGER NOT NULL, 
 	trace_id VARCHAR NOT NULL, 
@@ -383,7 +383,7 @@ CREATE TABLE span_content (
 	CONSTRAINT pk_span_content PRIMARY KEY (dataset_id, trace_id, span_id, digest), 
 	CONSTRAINT fk_span_content_dataset_id FOREIGN KEY(dataset_id) REFERENCES dataset (id) ON DELETE CASCADE
 );
-INSERT INTO "span_content" VALUES(2,'00000000000000020000000000000002','0000000000000001','2a71ac332578c30d9a3a22a876aab193','gen_ai.client.inference.operation.details',1798269273290889413,0,'{"gen_ai.input.messages":"[{\"role\": \"user\", \"parts\": [{\"type\": \"text\", \"content\": \"Sent as a log record\"}]}]"}');
+INSERT INTO "span_content" VALUES(2,'00000000000000020000000000000002','0000000000000001','830ffa506c90fb030afe9c4f8d49d9d0','gen_ai.client.inference.operation.details',1798273367353632896,0,'{"gen_ai.input.messages":"[{\"role\": \"user\", \"parts\": [{\"type\": \"text\", \"content\": \"Sent as a log record\"}]}]"}');
 CREATE TABLE span_origin (
 	dataset_id INTEGER NOT NULL, 
 	digest VARCHAR NOT NULL, 
@@ -417,8 +417,8 @@ CREATE TABLE trace (
 	CONSTRAINT pk_trace PRIMARY KEY (dataset_id, trace_id), 
 	CONSTRAINT fk_trace_dataset_id FOREIGN KEY(dataset_id) REFERENCES dataset (id) ON DELETE CASCADE
 );
-INSERT INTO "trace" VALUES(2,'00000000000000020000000000000002','span 1','support-triage','0000000000000001',1798269243290890413,1798269244290890413,1,0,0,NULL,'[]','Sent as a log record',NULL);
-INSERT INTO "trace" VALUES(2,'00000000000000010000000000000001','span 1','support-triage','0000000000000001',1798269243290890413,1798269244290891413,2,0,0,NULL,'["lookup_order"]','Hello','Hi');
+INSERT INTO "trace" VALUES(2,'00000000000000010000000000000001','span 1','support-triage','0000000000000001',1798273337353633896,1798273338353634896,2,0,0,NULL,'["lookup_order"]','Hello','Hi');
+INSERT INTO "trace" VALUES(2,'00000000000000020000000000000002','span 1','support-triage','0000000000000001',1798273337353633896,1798273338353633896,1,0,0,NULL,'[]','Sent as a log record',NULL);
 CREATE TABLE trial (
 	run_pk INTEGER NOT NULL, 
 	case_id VARCHAR NOT NULL, 
@@ -438,10 +438,10 @@ INSERT INTO "trial" VALUES(1,'c3',0,NULL,NULL,120.0,1);
 INSERT INTO "trial" VALUES(2,'c3',0,NULL,'timeout',NULL,0);
 INSERT INTO "trial" VALUES(2,'c1',0,NULL,NULL,NULL,1);
 INSERT INTO "trial" VALUES(2,'c2',0,NULL,NULL,NULL,1);
-INSERT INTO "trial" VALUES(3,'c2',0,'26ed27a3463b19aa31d788fe743d22f1',NULL,7.3,1);
-INSERT INTO "trial" VALUES(3,'trace-0000000000000001',0,'7f7bb8fde29aab9b479d1f6a444d8678',NULL,6.4,1);
-INSERT INTO "trial" VALUES(3,'c3',0,'3797ad191447fe6c7976c81ac7244753',NULL,7.1,1);
-INSERT INTO "trial" VALUES(3,'c1',0,'6d6af2af1cad77f702d6bb2976e42162',NULL,10.1,1);
+INSERT INTO "trial" VALUES(3,'c1',0,'dfd9286bf2b7a1e548e95e9a5bc29a5d',NULL,5.5,1);
+INSERT INTO "trial" VALUES(3,'c2',0,'4b94eefe3ce842f3d3811693b72592f6',NULL,6.7,1);
+INSERT INTO "trial" VALUES(3,'c3',0,'30c7f680c12ab25c189c88fd40b45295',NULL,7.0,1);
+INSERT INTO "trial" VALUES(3,'trace-0000000000000001',0,'bc2886884fcdff640ccd8549b2994707',NULL,7.0,1);
 INSERT INTO "trial" VALUES(4,'c1',0,NULL,NULL,NULL,0);
 CREATE TABLE trial_output (
 	run_pk INTEGER NOT NULL, 
@@ -459,10 +459,10 @@ INSERT INTO "trial_output" VALUES(1,'c2',1,'["lookup_order"]','"Yes"');
 INSERT INTO "trial_output" VALUES(1,'c3',0,'["lookup_order"]','"Yes"');
 INSERT INTO "trial_output" VALUES(2,'c1',0,NULL,'"No"');
 INSERT INTO "trial_output" VALUES(2,'c2',0,NULL,'"No"');
-INSERT INTO "trial_output" VALUES(3,'c2',0,NULL,'{"resolved":true}');
-INSERT INTO "trial_output" VALUES(3,'trace-0000000000000001',0,NULL,'{"resolved":true}');
-INSERT INTO "trial_output" VALUES(3,'c3',0,NULL,'{"resolved":true}');
 INSERT INTO "trial_output" VALUES(3,'c1',0,NULL,'{"resolved":true}');
+INSERT INTO "trial_output" VALUES(3,'c2',0,NULL,'{"resolved":true}');
+INSERT INTO "trial_output" VALUES(3,'c3',0,NULL,'{"resolved":true}');
+INSERT INTO "trial_output" VALUES(3,'trace-0000000000000001',0,NULL,'{"resolved":true}');
 CREATE UNIQUE INDEX user_by_email ON app_user (email);
 CREATE UNIQUE INDEX tenant_by_name ON tenant (name);
 CREATE UNIQUE INDEX key_by_hash ON api_key (key_hash);

@@ -110,3 +110,10 @@ def test_rows_in_the_camel_case_shape_are_classified_and_compared(api, definitio
         ["a"],
         [],
     )
+
+
+def test_the_history_takes_an_alias(api, definition):
+    api.create(cases("a"))
+    api.record("r", [{"case_id": "a", "output": {"resolved": True}}], version="v1")
+    classify(api, definition)
+    assert ok(api.get(f"{EVALS}/definition-runs?snapshot=latest:v1"))["count"] == 1

@@ -133,3 +133,26 @@ def test_an_agent_span_without_its_parent_is_listed_and_usable(api):
 )
 def test_a_bad_request_names_its_field(api, change):
     assert refused(api.from_traces(**change), 422)["details"][0]["field"].startswith(next(iter(change)))
+
+
+def test_replays_are_warned_of_and_can_be_skipped(api):
+    api.spans(agent(1, "Real", age=90), agent(2, "Replayed"))
+    api.record("r", [{"case_id": "a", "output": "Hi", "trace_id": trace_id(2)}])
+    assert "made 1 trace here" in ok(api.from_traces(dry_run=True))["warnings"][0]
+    added = ok(api.from_traces(skip_replays=True, sample=1))
+    assert (added["matches"], added["warnings"], api.pull()["cases"][0]["input"]) == (1, [], "Real")
+
+
+def test_copying_from_a_failure_is_warned_of(api):
+    api.spans(agent(1), tool(1, 2, "look"))
+    api.logs(score(1, 0.0))
+    failing = {"failing_evaluator": "correct", "dry_run": True}
+    assert ok(api.from_traces(**failing))["warnings"] == []
+    assert "the very fault" in ok(api.from_traces(**failing, expected_tools=True))["warnings"][0]
+
+
+def test_one_case_can_bring_its_traces_text(api, tenant):
+    api.spans(agent(1, "Asked", "Answered"))
+    wanted = {"id": ok(api.from_traces())["added_ids"][0], "include_trace": True}
+    assert ok(api.get(f"{SETS}/core/case", params=wanted))["trace_output"] == "Answered"
+    refused(tenant.api("evals:read").get(f"{SETS}/core/case", params=wanted), 403)

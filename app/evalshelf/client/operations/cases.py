@@ -75,6 +75,7 @@ class CaseOperations:
         reference_from_answer: bool = False,
         tags: Sequence[str] = (),
         skip_duplicate_inputs: bool = False,
+        skip_replays: bool = False,
         redact: bool = False,
         dry_run: bool = False,
     ) -> Request[AddedFromTraces]:
@@ -91,6 +92,7 @@ class CaseOperations:
             reference_from_answer=reference_from_answer,
             tags=tags,
             skip_duplicate_inputs=skip_duplicate_inputs,
+            skip_replays=skip_replays,
             redact=redact,
             dry_run=dry_run,
         )
@@ -98,8 +100,9 @@ class CaseOperations:
         return Request("POST", where, AddedFromTraces, body=body, repeatable=dry_run)
 
     @operation
-    def get_eval_case(self, name: str, case_id: str) -> Request[Case]:
-        return Request("GET", path("eval-sets", name, "case"), Case, {"id": case_id})
+    def get_eval_case(self, name: str, case_id: str, *, include_trace: bool = False) -> Request[TracedCase]:
+        query = {"id": case_id, "include_trace": include_trace}
+        return Request("GET", path("eval-sets", name, "case"), TracedCase, query)
 
     @operation
     def change_eval_case(

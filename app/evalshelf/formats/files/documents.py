@@ -100,7 +100,7 @@ def _values(text: str, at: int) -> Iterator[tuple[int, int, Any]]:
 
 def _reason(error: Exception) -> str:
     if isinstance(error, json.JSONDecodeError):
-        start = max(error.doc.rfind("\n", 0, error.pos - 1) + 1, error.pos - 20)
+        start = max(error.doc.rfind("\n", 0, max(0, error.pos - 1)) + 1, error.pos - 20)
         near = " ".join(error.doc[start : error.pos + 20].split())
         return f"is not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}, near {near!r}"
     return limits.TOO_DEEP if isinstance(error, RecursionError) else "has a number with too many digits"

@@ -12,6 +12,7 @@ from evalshelf.formats.files import cells
 from evalshelf.formats.files.case_columns import columns_found
 from evalshelf.formats.files.reader import read_table
 from evalshelf.formats.files.table import Row, Shape, Table, plain
+from evalshelf.rules.passing import label_verdict
 from evalshelf.rules.wording import as_text
 
 # Best first.
@@ -27,6 +28,9 @@ _NAMES = {
     name: plain(name)
     for name in ("label", "error", "evaluator", "trace_id", "span_id", "latency_ms", "agent_error")
 }
+
+_CONTENT = frozenset(["score", "label", "error", "output", "tools_called", "agent_error"])
+_LAYOUTS = "Give each row a name and a score or label, or head each evaluator's column score_NAME."
 
 RESULT_FILE = Shape(
     known=frozenset(" ".join(_NAMES.values()).split()),
@@ -69,6 +73,10 @@ def _read_rows(table: Table) -> Iterator[ResultRow]:
     wide = [
         column for column in table.columns if column.lower().startswith("score_") and plain(column) in free
     ]
+    if table.rows and not wide and _CONTENT.isdisjoint(mapping):
+        message = f"No column holds a result. {columns_found(table)} {_LAYOUTS}"
+        table.report([Detail(line=table.rows[0].line, message=message)])
+        return
     for row in table.rows:
         try:
             fields = _fields(row, mapping, table.textual)
@@ -94,6 +102,9 @@ def _fields(row: Row, mapping: dict[str, str], textual: bool) -> dict[str, Any]:
         try:
             fields[field] = _CONVERTERS[field](value) if field in _CONVERTERS else value
         except ValueError as error:
+            if field == "score" and label_verdict(as_text(value)) is not None:
+                fields["label"] = value
+                continue
             raise Invalid.listing([Detail(line=row.line, field=field, message=str(error))]) from None
     return fields
 

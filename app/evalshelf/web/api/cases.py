@@ -1,5 +1,7 @@
 """Cases"""
 
+from typing import Any
+
 from evalshelf.contracts.base import Items, Page
 from evalshelf.contracts.cases import (
     AppendCases,
@@ -9,6 +11,7 @@ from evalshelf.contracts.cases import (
     Case,
     CasePatch,
     CaseQuery,
+    CaseWanted,
     OneCase,
     TracedCase,
     Uploaded,
@@ -21,7 +24,7 @@ from evalshelf.web.api.endpoint import Reply, endpoint
 from evalshelf.web.call import Call
 
 
-def _with_etag(case: Case, etag: str) -> Reply[Case]:
+def _with_etag(case: Case, etag: str) -> Reply[Any]:
     return Reply(case.model_dump_json().encode(), {"ETag": etag})
 
 
@@ -62,9 +65,9 @@ async def upload_eval_cases(call: Call, name: str) -> Uploaded:
 
 
 @endpoint("GET", "/eval-sets/{name}/case", "evals:read")
-async def get_eval_case(call: Call, name: str, query: OneCase) -> Reply[Case]:
+async def get_eval_case(call: Call, name: str, query: CaseWanted) -> Reply[TracedCase]:
     """The id is a query value, so that any id works. The ETag is the set's."""
-    return _with_etag(*await cases.get(call.db, call.caller, name, query.id))
+    return _with_etag(*await cases.get(call.db, call.caller, name, query.id, query.include_trace))
 
 
 @endpoint("PATCH", "/eval-sets/{name}/case", "evals:write")

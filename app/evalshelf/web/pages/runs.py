@@ -69,7 +69,10 @@ async def upload_results_dialog(request: Call) -> Template:
 @post("/evals/upload-results", needs=WRITE)
 async def upload_results(request: Call) -> Response[str]:
     form = await request.fields()
-    run = await results.upload(request.db, request.caller, form.into(ResultsTarget), form.file())
+    name, agent = form.text("set").strip(), form.text("agent").strip()
+    if name and not agent:
+        agent = (await sets.summary(request.db, request.caller, name)).agent
+    run = await results.upload(request.db, request.caller, form.into(ResultsTarget, agent=agent), form.file())
     return done(
         f"Recorded {plural(run.trials, 'trial')} of {plural(run.cases, 'case')}.", run.links["page"].href
     )
