@@ -1,6 +1,8 @@
 # uv from PATH, else a copy that is installed into .tools.
 UV := $(shell command -v uv || echo .tools/bin/uv)
 RUN := $(UV) run --frozen
+# Without cached bytecode, every server and command that the tests start would compile anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint format bench growth browser
 
@@ -8,7 +10,7 @@ run: | $(UV)
 	$(RUN) --no-dev evalshelf serve --demo $(ARGS)
 
 test: browser
-	$(RUN) pytest -n 3 --dist worksteal $(ARGS)
+	$(RUN) pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: | $(UV)
 	$(RUN) ruff check

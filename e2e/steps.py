@@ -34,6 +34,8 @@ def choose_file(dialog, name, content):
 
 def navigating(page, action):
     """Waits until the page that the action leads to has run its scripts."""
+    # Else the present page's own late event would be taken for the next one's.
+    page.wait_for_load_state()
     with page.expect_event("load"):
         action()
 

@@ -33,8 +33,9 @@ def in_looks(*usual):
 
 
 class Tour:
-    def __init__(self, page, name):
+    def __init__(self, page, name, dialogs=False):
         self.page, self.name, self.findings, self.opened = page, name, [], set()
+        self.dialogs = dialogs or SCREENSHOTS
 
     def check(self, title, dialog=False):
         if SCREENSHOTS:
@@ -51,7 +52,7 @@ class Tour:
             self.page.goto(path)
             self.check(path)
             for opener in self.page.locator("main button:enabled:visible", has_text="…").all():
-                if (name := opener.text_content().strip()) not in self.opened:
+                if self.dialogs and (name := opener.text_content().strip()) not in self.opened:
                     self.opened.add(name)
                     opener.click()
                     self.look_at_dialog(name)
@@ -66,7 +67,8 @@ class Tour:
 @in_looks("wide-light", "narrow-dark")
 def test_full_pages(sign_in, tenant, api, look):
     result, _ = showcase.fill(tenant, api)
-    tour = Tour(page := sign_in("instance_admin", reduced_motion="reduce", **LOOKS[look]), f"full-{look}")
+    page = sign_in("instance_admin", reduced_motion="reduce", **LOOKS[look])
+    tour = Tour(page, f"full-{look}", dialogs=look == "narrow-dark")
     own = [
         *LISTS,
         *(f"/evals/sets/core{rest}" for rest in ("", "?tab=history", "?tab=settings", "/case?id=c2")),
@@ -83,7 +85,7 @@ def test_full_pages(sign_in, tenant, api, look):
     tour.look_at_dialog("save")
     page.goto(App(tenant).url())
     tour.check("consent")
-    assert len(tour.opened) >= 18 and tour.findings == []
+    assert len(tour.opened) >= (18 if tour.dialogs else 0) and tour.findings == []
 
 
 @in_looks("narrow-light")

@@ -58,7 +58,11 @@ async def _fill(db: Database, caller: Caller) -> None:
         name="production-failures", agent=NAME, description="Live requests that failed Correctness"
     )
     wanted = FromTraces(
-        range=Range(start="now-7d"), failing_evaluator="Correctness", sample=8, tags=["to-review"]
+        range=Range(start="now-7d"),
+        failing_evaluator="Correctness",
+        sample=8,
+        tags=["to-review"],
+        skip_replays=True,
     )
     await from_traces.create_set(db, caller, failures, wanted)
 
