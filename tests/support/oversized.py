@@ -101,6 +101,14 @@ OVERSIZED = {
             "headers": _PROTOBUF,
         },
     ),
+    "spans after an unknown field": (
+        "100,000",
+        lambda: {
+            "url": "/v1/traces",
+            "content": b"\x78\1" + _field(1, _field(2, b"\x12\0" * 100_001)),
+            "headers": _PROTOBUF,
+        },
+    ),
     "spans in JSON": (
         "100,000",
         lambda: {

@@ -172,6 +172,10 @@ def save_regressions(
     client: "Client", baseline: str, candidate: str, name: str | None, as_json: bool
 ) -> None:
     """Save the cases that regressed as a new set."""
+    from evalshelf.contracts.runs import is_alias
+
     saved = client.save_regressed_cases(baseline, candidate, name=name)
     show_json(saved) if as_json else say(f"Saved {plural(saved.case_count, 'case')} as {saved.name}.")
-    tell(f"After a fix: evalshelf evals run {saved.name} --target … --version … --compare-to {baseline}")
+    # An alias would look among the new set's runs, and it has none.
+    against = "RUN_ID" if is_alias(baseline) else baseline
+    tell(f"After a fix: evalshelf evals run {saved.name} --target … --version … --compare-to {against}")

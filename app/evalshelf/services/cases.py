@@ -27,16 +27,21 @@ from evalshelf.store.sets import StoredSet
 
 
 async def page(db: Database, caller: Caller, name: str, wanted: CaseQuery) -> Page[TracedCase]:
-    caller.require("evals:read")
+    _authorise(caller, wanted.include_trace)
     async with db.read() as tx:
         count, found = await _search(tx, caller, await revising.find(tx, caller, name), wanted)
         return Page(count=count, results=await _traced(tx, caller, found, wanted.include_trace))
 
 
+def _authorise(caller: Caller, include_trace: bool) -> None:
+    caller.require("evals:read")
+    if include_trace:
+        caller.require("traces:read")
+
+
 async def _traced(tx: Tx, caller: Caller, found: list[CaseVersion], include_trace: bool) -> list[TracedCase]:
     results = [TracedCase.model_validate_json(version.document) for version in found]
     if include_trace:
-        caller.require("traces:read")
         sources = await traces.with_ids(
             tx, caller.dataset_id, {own.trace_id for own in found if own.trace_id}
         )
@@ -56,7 +61,7 @@ async def get(
     db: Database, caller: Caller, name: str, case_id: str, include_trace: bool = False
 ) -> tuple[TracedCase, str]:
     """The case, and its set's ETag."""
-    caller.require("evals:read")
+    _authorise(caller, include_trace)
     async with db.read() as tx:
         stored = await revising.find(tx, caller, name)
         [case] = await _traced(tx, caller, await _held(tx, stored, [case_id]), include_trace)

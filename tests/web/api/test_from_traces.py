@@ -156,3 +156,4 @@ def test_one_case_can_bring_its_traces_text(api, tenant):
     wanted = {"id": ok(api.from_traces())["added_ids"][0], "include_trace": True}
     assert ok(api.get(f"{SETS}/core/case", params=wanted))["trace_output"] == "Answered"
     refused(tenant.api("evals:read").get(f"{SETS}/core/case", params=wanted), 403)
+    refused(tenant.api("evals:read").get(f"{SETS}/missing/cases?include_trace=true"), 403)

@@ -93,7 +93,8 @@ def _events(text: str) -> Iterator[Any]:
 
 def _check_size(text: str) -> None:
     """Counting is several times faster than building."""
-    if len(text) > limits.YAML_VALUES:
+    # Empty values take no room, so a character can make more than one.
+    if 3 * len(text) > limits.YAML_VALUES:
         values = (event for event in _events(text) if isinstance(event, yaml.NodeEvent))
         if next(islice(values, limits.YAML_VALUES, None), None):
             raise TooLarge(f"The file holds more than the limit of {limits.YAML_VALUES:,} YAML values.")

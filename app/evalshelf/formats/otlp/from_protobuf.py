@@ -26,7 +26,7 @@ def read_spans(body: bytes) -> Batch[RawSpan]:
         resource = _attributes(group.resource.attributes)
         for scoped in group.scope_spans:
             origin = Origin(resource, _attributes(scoped.scope.attributes))
-            for span in scoped.spans:
+            for span in batch.counted(scoped.spans):
                 try:
                     batch.items.append(_span(span, origin))
                 except ValueError as error:
@@ -40,7 +40,7 @@ def read_logs(body: bytes) -> Batch[RawLog]:
         resource = _attributes(group.resource.attributes)
         for scoped in group.scope_logs:
             origin = Origin(resource, _attributes(scoped.scope.attributes))
-            for record in scoped.log_records:
+            for record in batch.counted(scoped.log_records):
                 try:
                     time = record.time_unix_nano or record.observed_time_unix_nano
                     fields = _attributes(record.attributes)

@@ -11,7 +11,7 @@ _PATH = (1, 2, 2)
 
 
 def check_size(body: bytes) -> None:
-    # What is malformed is left to the parser to refuse.
+    # What this cannot walk is left to the parser, and to the count that follows it.
     with suppress(IndexError, ValueError):
         counts = [0] * len(_PATH)
         for level in _levels(body, 0, len(body), 0):
