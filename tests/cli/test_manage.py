@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from evalshelf.store.tables import metadata
-from tests.support.api import SETS, Api, cases, ok, refused
+from tests.support.api import SETS, cases, ok, refused
 from tests.support.server import Server
 
 
@@ -70,7 +70,7 @@ def test_a_backup_serves_the_same_data_and_overwrites_nothing(tmp_path, server, 
     copy.file.parent.mkdir()
     assert server.manage("backup", copy.file).returncode == 0
     assert server.manage("backup", copy.file).returncode != 0
-    with copy, Api(copy.url, api.key) as restored:
+    with copy, copy.api(api.key) as restored:
         assert restored.pull() == created
 
 

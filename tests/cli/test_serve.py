@@ -5,7 +5,7 @@ PERSON = {"email": "first@example.com", "password": "a long password"}
 
 
 def test_the_first_start_prints_a_key_and_each_start_a_link_until_it_is_used(tmp_path):
-    with Server(tmp_path) as server, Api(server.url, server.first_key) as api:
+    with Server(tmp_path) as server, server.api() as api:
         assert ok(api.get(SETS))["items"] == [] and ok(api.get("/healthz"))
         old = server.setup_link.removeprefix(server.url)
     assert server.file.parent.stat().st_mode & 0o077 == 0
@@ -22,7 +22,7 @@ def test_the_first_start_prints_a_key_and_each_start_a_link_until_it_is_used(tmp
 def test_the_demo_is_filled_once_and_shows_regressions_a_crash_and_a_flaky_case(tmp_path):
     with Server(tmp_path, "--demo") as server:
         key = server.first_key
-    with Server(tmp_path, "--demo") as server, Api(server.url, key) as api:
+    with Server(tmp_path, "--demo") as server, server.api(key) as api:
         api.headers["X-Dataset-ID"] = "demo"
         assert ok(api.get(f"{EVALS}/runs"))["count"] == 4
         comparison = api.compare("baseline", "nightly-v2.0")

@@ -6,10 +6,9 @@ from evalshelf.store import sql
 from evalshelf.store.accounts import datasets
 from evalshelf.store.cases import cases
 from evalshelf.store.database import Tx
-from evalshelf.store.runs import runs
 from evalshelf.store.sets import sets
 from evalshelf.store.spans import contents, scores, spans, traces
-from evalshelf.store.trials import trials
+from evalshelf.store.trials import traces_among
 
 # A trace's start and id.
 Position = tuple[int, str]
@@ -33,12 +32,11 @@ async def old_traces(tx: Tx, dataset_id: int, before: int, after: Position, limi
 async def pointed_to(tx: Tx, dataset_id: int, trace_ids: list[str]) -> set[str]:
     """By a case of any revision, a trial, a run's score or a person's score."""
     by_case = exists().where(sets.c.id == cases.c.set_id, sets.c.dataset_id == dataset_id)
-    by_trial = exists().where(runs.c.id == trials.c.run_pk, runs.c.dataset_id == dataset_id)
     by_score = (scores.c.dataset_id == dataset_id) & (
         scores.c.run_pk.is_not(None) | (scores.c.source == "human")
     )
-    found: set[str] = set()
-    for table, own in ((cases, by_case), (trials, by_trial), (scores, by_score)):
+    found = await traces_among(tx, dataset_id, trace_ids)
+    for table, own in ((cases, by_case), (scores, by_score)):
         found.update(
             await sql.column(tx, select(table.c.trace_id).where(table.c.trace_id.in_(trace_ids), own))
         )

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from tests.support.api import EVALS, SETS, Api, cases, ok, refused, run_path, scores
+from tests.support.api import EVALS, SETS, cases, ok, refused, run_path, scores
 from tests.support.stub import Stub, completion
 from tests.support.waiting import until
 
@@ -164,7 +164,7 @@ def test_a_cancel_keeps_what_is_done_and_stops_the_rest(api, register, tenant):
 def test_a_job_outlives_its_server_and_repeats_no_finished_trial(own_server, stop):
     server = own_server
     with Stub(stalling(5, release := threading.Event())) as stub:
-        with server, Api(server.url, key := server.first_key) as api:
+        with server, server.api() as api:
             assert (
                 server.manage("endpoint", "add", "bot", "--kind", "http", "--url", stub.url).returncode == 0
             )
@@ -175,7 +175,7 @@ def test_a_job_outlives_its_server_and_repeats_no_finished_trial(own_server, sto
             server.process.wait()
         release.set()
         server.flags = ["--no-worker"]
-        with server, server.worker(), Api(server.url, key) as api:
+        with server, server.worker(), server.api() as api:
             assert [api.ended(job)[name] for name in ("status", "done")] == ["completed", 12]
             assert api.run("r")["trials"] == 12
     calls = Counter(int(seen.body["case_id"]) for seen in stub.seen)

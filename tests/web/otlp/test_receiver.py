@@ -5,7 +5,7 @@ import json
 import pytest
 from google.rpc.status_pb2 import Status
 
-from tests.support.api import Api, ok
+from tests.support.api import ok
 from tests.support.data import PUBLIC, needs_public_data
 from tests.support.otlp import agent, span, trace_id
 
@@ -78,11 +78,11 @@ def test_an_empty_request_succeeds_without_a_redirect(api, path):
 
 
 def test_acknowledged_spans_survive_a_kill(own_server):
-    with own_server as server, Api(server.url, key := server.first_key) as api:
+    with own_server as server, server.api() as api:
         for trace in range(1, 21):
             api.spans(*(span(trace, number) for number in range(1, 6)))
         server.process.kill()
-    with own_server as server, Api(server.url, key) as api:
+    with own_server as server, server.api() as api:
         assert [trace["span_count"] for trace in ok(api.get("/api/v1/traces"))["results"]] == [5] * 20
 
 
