@@ -10,6 +10,7 @@ import click
 import pytest
 import yaml
 
+from evalshelf.settings import Settings
 from tests.release.surface import commands
 from tests.support.data import ROOT
 
@@ -47,9 +48,22 @@ def test_every_command_and_flag_is_documented():
     assert missing == []
 
 
-def test_every_setting_is_documented():
-    source = "\n".join(file.read_text() for file in (ROOT / "app").rglob("*.py"))
-    assert {name for name in re.findall(r"\bEVALSHELF_[A-Z_]+\b", source) if name not in MANUAL} == set()
+def test_the_table_of_settings_has_each_with_its_default():
+    """A default in words stands for None."""
+    rows = re.findall(r"^\| `(EVALSHELF_\w+)` \| ?(.*?) ?\|", (ROOT / "docs/server.md").read_text(), re.M)
+    listed = {name: default.strip("`") if default.startswith("`") else None for name, default in rows}
+    assert listed == {
+        f"EVALSHELF_{name.upper()}": field.default for name, field in Settings.model_fields.items()
+    }
+
+
+def test_only_the_settings_and_an_endpoints_key_come_from_the_environment():
+    readers = [
+        file.name
+        for file in (ROOT / "app").rglob("*.py")
+        if re.search(r"\b(environ|getenv)\b", file.read_text())
+    ]
+    assert readers == ["connection.py"]
 
 
 def test_links_between_pages_lead_somewhere():

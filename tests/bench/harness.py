@@ -9,7 +9,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import httpx
+import httpx2
 import psutil
 
 from tests.support.waiting import until
@@ -32,7 +32,7 @@ class Server:
             "DO_NOT_TRACK": "1",
             **env,
         }
-        self.http = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=300, trust_env=False)
+        self.http = httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=300, trust_env=False)
         self.process = None
         self.samples = {}
 
@@ -53,7 +53,7 @@ class Server:
     def is_up(self) -> bool:
         if self.process.poll() is not None:
             raise RuntimeError((self.home / "server.log").read_text()[-2000:])
-        with suppress(httpx.TransportError):
+        with suppress(httpx2.TransportError):
             return self.http.get(self.health).status_code == 200
         return False
 
@@ -103,6 +103,6 @@ class Server:
     def post(self, path: str, body: dict):
         return self.http.post(path, json=body).raise_for_status().json()
 
-    def export(self, batch: bytes, headers: dict | None = None) -> httpx.Response:
+    def export(self, batch: bytes, headers: dict | None = None) -> httpx2.Response:
         headers = {"content-type": "application/x-protobuf", **(headers or {})}
         return self.http.post("/v1/traces", content=batch, headers=headers)

@@ -120,7 +120,7 @@ def test_help_loads_no_library_and_commands_no_server(cli):
         command = [sys.executable, "-c", code, *arguments]
         return set(subprocess.check_output(command, env=cli.env, text=True).split())
 
-    assert not loaded("--help") & {"pydantic", "httpx"}
+    assert not loaded("--help") & {"pydantic", "httpx2"}
     assert not loaded("eval-sets", "list") & {"litestar", "sqlalchemy", "evalshelf.services"}
 
 

@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-import httpx
+import httpx2
 
 from tests.support import otlp
 from tests.support.api import SETS, cases, ok, scores
@@ -70,7 +70,7 @@ def test_every_write_is_whole_or_absent(own_server):
     acknowledged = dict.fromkeys([Ingest(), Append(), Replace(), Record()], 0)
 
     def keep_writing(writer):
-        with own_server.api() as api, suppress(httpx.TransportError):
+        with own_server.api() as api, suppress(httpx2.TransportError):
             while True:
                 writer.write(api, acknowledged[writer])
                 acknowledged[writer] += 1

@@ -7,7 +7,7 @@ import pytest
 from evalshelf.formats.conventions import to_node
 from evalshelf.formats.messages import find_messages, last_input
 from evalshelf.formats.otlp.model import Event, Origin, RawSpan
-from evalshelf.rules.span_tree import SpanTree
+from evalshelf.rules.traces.span_tree import SpanTree
 
 AGENT = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "bot"}
 CHAT = {"gen_ai.operation.name": "chat"}

@@ -6,7 +6,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from evalshelf.services.callers import hashed
+from evalshelf.services.common.callers import hashed
 from tests.release import surface
 from tests.release.stored import FOLDER, KEY, answers
 from tests.support import showcase

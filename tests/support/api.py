@@ -3,7 +3,7 @@
 import json
 from urllib.parse import quote
 
-import httpx
+import httpx2
 
 from tests.support.waiting import until
 
@@ -47,7 +47,7 @@ def _never_fails(response):
     assert response.status_code != 500, f"{response.request.method} {response.url} failed on the server"
 
 
-class Api(httpx.Client):
+class Api(httpx2.Client):
     def __init__(self, url, key=None):
         self.key = key
         headers = {"Authorization": f"Bearer {key}"} if key else {}

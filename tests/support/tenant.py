@@ -4,7 +4,8 @@ import secrets
 
 from evalshelf.contracts.accounts import Named, NewKey, NewMember
 from evalshelf.contracts.endpoints import NewEndpoint
-from evalshelf.services import datasets, endpoints, keys, members, operator
+from evalshelf.services.accounts import datasets, keys, members, operator
+from evalshelf.services.jobs import endpoints
 from tests.support.api import Api
 
 PASSWORD = "a long password"

@@ -1,6 +1,6 @@
 """A page asks the database a bounded number of times, however much it lists."""
 
-import httpx
+import httpx2
 from sqlalchemy import event
 
 from evalshelf.web.app import create_app
@@ -36,8 +36,8 @@ def count_queries(server, headers):
         asked, counts = [], {}
         for engine in (db.reader, db.writer):
             event.listen(engine.sync_engine, "before_cursor_execute", lambda *call: asked.append(call[2]))
-        transport = httpx.ASGITransport(create_app(db))
-        async with httpx.AsyncClient(transport=transport, base_url="http://test", headers=headers) as client:
+        transport = httpx2.ASGITransport(create_app(db))
+        async with httpx2.AsyncClient(transport=transport, base_url="http://test", headers=headers) as client:
             for path in MOST:
                 asked.clear()
                 (await client.get(path)).raise_for_status()

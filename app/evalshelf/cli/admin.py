@@ -9,7 +9,7 @@ import click
 from evalshelf.cli.remote import RemoteGroup, content_of, dry_run_option, json_option, several
 from evalshelf.cli.sets import show_cases
 from evalshelf.cli.terminal import WrongInput, say, show_json, tell
-from evalshelf.rules.wording import plural
+from evalshelf.rules.common.wording import plural
 
 if TYPE_CHECKING:
     from evalshelf import Client

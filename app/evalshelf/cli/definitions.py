@@ -8,7 +8,7 @@ import click
 
 from evalshelf.cli.remote import RemoteGroup, json_option, limit_option
 from evalshelf.cli.terminal import say, show_json, table
-from evalshelf.rules.wording import number
+from evalshelf.rules.common.wording import number
 
 if TYPE_CHECKING:
     from evalshelf import Client

@@ -11,7 +11,7 @@ import click
 from evalshelf.cli.gate import Ending, compare_to_option, gate_options
 from evalshelf.cli.remote import RemoteGroup, content_of, json_option, limit_option, several
 from evalshelf.cli.terminal import Interrupted, say, show_file, show_json, table, tell, when
-from evalshelf.rules.wording import plural
+from evalshelf.rules.common.wording import plural
 
 if TYPE_CHECKING:
     from evalshelf import Client

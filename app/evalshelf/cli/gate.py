@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from evalshelf import Client
     from evalshelf.contracts.compare import Comparison
     from evalshelf.contracts.runs import Run
-    from evalshelf.rules.gate import Condition
+    from evalshelf.rules.compare.gate import Condition
 
 
 def _conditions(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list["Condition"]:
-    from evalshelf.rules.gate import Condition
+    from evalshelf.rules.compare.gate import Condition
 
     return [Condition.read(text) for text in texts]
 
@@ -92,7 +92,7 @@ class Ending:
         self, client: "Client", run: "Run", comparison: "Comparison | None", on_verdict: bool, named: bool
     ) -> None:
         from evalshelf.client import gating, reports
-        from evalshelf.rules.gate import Gate
+        from evalshelf.rules.compare.gate import Gate
 
         gate = Gate(on_verdict, self.conditions, self.max_regressions, self.allow_problems, named)
         report = gating.report(client, run, comparison, gate)

@@ -1,23 +1,22 @@
 """Opens the database that the environment names."""
 
 import logging
-import os
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 import platformdirs
 
 from evalshelf.contracts.errors import Unavailable
-from evalshelf.rules import windows
+from evalshelf.services import worker
+from evalshelf.services.runs import upgrade
+from evalshelf.settings import Settings
 from evalshelf.store.database import Database
-from evalshelf.store.migrate import migrate
 
 
-def _data_file() -> Path:
-    folder = Path(
-        os.environ.get("EVALSHELF_DATA_DIR") or platformdirs.user_data_dir("evalshelf")
-    ).expanduser()
+def _data_file(settings: Settings) -> Path:
+    folder = Path(settings.data_dir or platformdirs.user_data_dir("evalshelf")).expanduser()
     file = folder.absolute() / "evalshelf.db"
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -30,10 +29,11 @@ def _data_file() -> Path:
 
 @asynccontextmanager
 async def database(url: str | None = None) -> AsyncIterator[Database]:
-    url = url or os.environ.get("EVALSHELF_DATABASE_URL")
-    db = Database.at(url) if url else Database.in_file(_data_file())
+    settings = Settings()
+    url = url or settings.database_url
+    db = Database.at(url) if url else Database.in_file(_data_file(settings))
     try:
-        await migrate(db)
+        await upgrade.to_newest(db)
         yield db
     finally:
         await db.close()
@@ -43,6 +43,9 @@ def log_warnings() -> None:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
 
 
-def trace_retention() -> int | None:
-    name = "EVALSHELF_TRACE_RETENTION"
-    return windows.duration(os.environ[name], name) if os.environ.get(name) else None
+def background_work() -> Callable[[Database], AbstractAsyncContextManager[None]]:
+    """Checks its settings at once, before anything has started."""
+    settings = Settings()
+    return partial(
+        worker.in_background, job_lease=settings.job_lease_ns(), keep_traces=settings.trace_retention_ns()
+    )

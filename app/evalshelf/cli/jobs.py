@@ -9,7 +9,7 @@ import click
 from evalshelf.cli.gate import Ending, compare_to_option, gate_options
 from evalshelf.cli.remote import RemoteGroup, content_of, json_option, limit_option, several
 from evalshelf.cli.terminal import Interrupted, Refused, say, show_json, table, tell, when
-from evalshelf.rules.wording import brief, number, printable
+from evalshelf.rules.common.wording import brief, number, printable
 
 if TYPE_CHECKING:
     from evalshelf import Client

@@ -11,7 +11,7 @@ import click
 from evalshelf.cli.remote import dry_run_option
 from evalshelf.cli.terminal import table, tell
 from evalshelf.contracts.roles import DEFAULT, Role, Scope
-from evalshelf.rules.wording import plural
+from evalshelf.rules.common.wording import plural
 
 if TYPE_CHECKING:
     from evalshelf.store.database import Database
@@ -65,7 +65,7 @@ async def create_tenant(db: "Database", name: str) -> None:
     """Create a tenant, with a dataset 'default'."""
     from evalshelf.contracts.accounts import Named
     from evalshelf.contracts.validation import parse
-    from evalshelf.services import operator
+    from evalshelf.services.accounts import operator
 
     await operator.create_tenant(db, parse(Named, {"name": name}))
     tell(f"Created the tenant {name}.")
@@ -79,7 +79,7 @@ async def create_dataset(db: "Database", name: str, tenant: str) -> None:
     """Create a dataset."""
     from evalshelf.contracts.accounts import Named
     from evalshelf.contracts.validation import parse
-    from evalshelf.services import datasets, operator
+    from evalshelf.services.accounts import datasets, operator
 
     await datasets.create(db, await operator.as_admin(db, tenant), parse(Named, {"name": name}))
     tell(f"Created the dataset {name}.")
@@ -100,7 +100,7 @@ def _confirm(_: click.Context, __: click.Parameter, yes: bool) -> None:
 @_on_database
 async def delete_dataset(db: "Database", name: str, tenant: str) -> None:
     """Delete a dataset and everything in it."""
-    from evalshelf.services import datasets, operator
+    from evalshelf.services.accounts import datasets, operator
 
     await datasets.delete(db, await operator.as_admin(db, tenant), name)
     tell(f"Deleted the dataset {name}.")
@@ -120,7 +120,7 @@ async def create_key(
     """Create an API key, and print it alone."""
     from evalshelf.contracts.accounts import NewKey
     from evalshelf.contracts.validation import parse
-    from evalshelf.services import keys, operator
+    from evalshelf.services.accounts import keys, operator
 
     new = parse(NewKey, {"name": name, "scopes": list(scopes), "datasets": list(datasets)})
     click.echo(await keys.create(db, await operator.as_admin(db, tenant), new))
@@ -131,7 +131,7 @@ async def create_key(
 @_on_database
 async def list_keys(db: "Database", tenant: str) -> None:
     """List a tenant's keys."""
-    from evalshelf.services import keys, operator
+    from evalshelf.services.accounts import keys, operator
 
     def joined(names: list[str] | None) -> str:
         return "all" if names is None else ",".join(names) or "none"
@@ -151,7 +151,7 @@ async def list_keys(db: "Database", tenant: str) -> None:
 @_on_database
 async def revoke_key(db: "Database", key: str, tenant: str) -> None:
     """Revoke a key, named by its id, its prefix or itself."""
-    from evalshelf.services import keys, operator
+    from evalshelf.services.accounts import keys, operator
 
     await keys.revoke(db, await operator.as_admin(db, tenant), key)
     tell("Revoked the key.")
@@ -171,7 +171,7 @@ async def create_user(
     """Add a person to a tenant. Someone who has an account keeps their password."""
     from evalshelf.contracts.accounts import NewMember
     from evalshelf.contracts.validation import parse
-    from evalshelf.services import members, operator
+    from evalshelf.services.accounts import members, operator
 
     new = parse(NewMember, {**person, "password": _password(password_stdin)})
     is_new = await members.add(db, await operator.as_admin(db, tenant), new)
@@ -188,7 +188,7 @@ async def reset_password(db: "Database", email: str, password_stdin: bool) -> No
     """Set a new password, and sign the person out everywhere."""
     from evalshelf.contracts.accounts import NewPassword
     from evalshelf.contracts.validation import parse
-    from evalshelf.services import operator
+    from evalshelf.services.accounts import operator
 
     await operator.reset_password(
         db, parse(NewPassword, {"email": email, "password": _password(password_stdin)})
@@ -207,7 +207,8 @@ async def add_endpoint(db: "Database", tenant: str, **fields: str | None) -> Non
     """Register an endpoint."""
     from evalshelf.contracts.endpoints import NewEndpoint
     from evalshelf.contracts.validation import parse
-    from evalshelf.services import endpoints, operator
+    from evalshelf.services.accounts import operator
+    from evalshelf.services.jobs import endpoints
 
     await endpoints.add(db, await operator.as_admin(db, tenant), parse(NewEndpoint, fields))
     tell(f"Added the endpoint {fields['name']}.")
@@ -218,7 +219,8 @@ async def add_endpoint(db: "Database", tenant: str, **fields: str | None) -> Non
 @_on_database
 async def list_endpoints(db: "Database", tenant: str) -> None:
     """List a tenant's endpoints."""
-    from evalshelf.services import endpoints, operator
+    from evalshelf.services.accounts import operator
+    from evalshelf.services.jobs import endpoints
 
     found = await endpoints.listed(db, await operator.as_admin(db, tenant))
     table(
@@ -232,7 +234,8 @@ async def list_endpoints(db: "Database", tenant: str) -> None:
 @_on_database
 async def test_endpoint(db: "Database", name: str, tenant: str) -> None:
     """Call an endpoint once, with this shell's environment."""
-    from evalshelf.services import endpoints, operator
+    from evalshelf.services.accounts import operator
+    from evalshelf.services.jobs import endpoints
 
     tell(await endpoints.test(db, await operator.as_admin(db, tenant), name))
 
@@ -243,7 +246,8 @@ async def test_endpoint(db: "Database", name: str, tenant: str) -> None:
 @_on_database
 async def remove_endpoint(db: "Database", name: str, tenant: str) -> None:
     """Remove an endpoint."""
-    from evalshelf.services import endpoints, operator
+    from evalshelf.services.accounts import operator
+    from evalshelf.services.jobs import endpoints
 
     await endpoints.remove(db, await operator.as_admin(db, tenant), name)
     tell(f"Removed the endpoint {name}.")
@@ -280,8 +284,8 @@ async def copy_to(db: "Database", url: str) -> None:
 @_on_database
 async def prune(db: "Database", older_than: str, dry_run: bool) -> None:
     """Remove old traces, except those that cases, runs or people's scores point to."""
-    from evalshelf.rules.windows import duration
-    from evalshelf.services import retention
+    from evalshelf.rules.common.windows import duration
+    from evalshelf.services.traces import retention
 
     removed, kept = await retention.prune(db, duration(older_than, "--older-than"), dry_run)
     tell(f"{'Would remove' if dry_run else 'Removed'} {plural(removed, 'trace')}; {kept:,} old but in use.")

@@ -7,7 +7,7 @@ import click
 
 from evalshelf.cli.remote import RemoteGroup, json_option, limit_option, several
 from evalshelf.cli.terminal import say, show_json, table
-from evalshelf.rules.wording import brief, number, plural
+from evalshelf.rules.common.wording import brief, number, plural
 
 if TYPE_CHECKING:
     from evalshelf import Client

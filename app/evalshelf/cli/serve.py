@@ -31,12 +31,12 @@ def worker() -> None:
     from contextlib import suppress
 
     from evalshelf.cli import installation
-    from evalshelf.services.worker import in_background
 
     async def work() -> None:
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
         signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(stop.set))
-        async with installation.database() as db, in_background(db, installation.trace_retention()):
+        background_work = installation.background_work()
+        async with installation.database() as db, background_work(db):
             click.echo("The worker is running.")
             await stop.wait()
 

@@ -13,7 +13,8 @@ from uvicorn.loops.auto import auto_loop_factory
 from evalshelf.cli import installation
 from evalshelf.contracts.errors import Unavailable
 from evalshelf.contracts.roles import DEFAULT
-from evalshelf.services import links, operator, sign_in, worker
+from evalshelf.services.accounts import operator, sign_in
+from evalshelf.services.common import links
 from evalshelf.web.app import create_app
 
 
@@ -38,7 +39,7 @@ def _listen(host: str, port: int) -> socket.socket:
 async def _serve(listener: socket.socket, host: str, demo: bool, with_worker: bool) -> None:
     shown = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     base, dataset = f"http://{shown}:{listener.getsockname()[1]}", DEFAULT
-    keep_traces = installation.trace_retention()
+    background_work = installation.background_work()
     async with installation.database() as db:
         if key := await operator.first_start(db):
             click.echo(f"API key (shown only now): {key}")
@@ -48,7 +49,7 @@ async def _serve(listener: socket.socket, host: str, demo: bool, with_worker: bo
             dataset = await fill_once(db)
         if token := await sign_in.new_setup_link(db, dataset):
             click.echo(f"Create your account at {links.url(f'{base}/setup', token=token)}")
-        background = [lambda _: worker.in_background(db, keep_traces)] if with_worker else []
+        background = [lambda _: background_work(db)] if with_worker else []
         config = uvicorn.Config(
             create_app(db, background), log_config=None, access_log=False, server_header=False, ws="none"
         )

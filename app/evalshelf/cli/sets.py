@@ -7,7 +7,7 @@ import click
 
 from evalshelf.cli.remote import RemoteGroup, json_option, several
 from evalshelf.cli.terminal import say, show_file, show_json, table, tell, when
-from evalshelf.rules.wording import brief, plural
+from evalshelf.rules.common.wording import brief, plural
 
 if TYPE_CHECKING:
     from evalshelf import Case, Client

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from evalshelf.rules.wording import printable
+from evalshelf.rules.common.wording import printable
 
 
 class WrongInput(click.ClickException):

@@ -10,8 +10,8 @@ from evalshelf.contracts.compare import Comparison
 from evalshelf.contracts.errors import NotFound
 from evalshelf.contracts.gate import Report
 from evalshelf.contracts.runs import USUAL_BASELINES, Run, Trial
-from evalshelf.rules.gate import Gate
-from evalshelf.rules.wording import plural, shorten
+from evalshelf.rules.common.wording import plural, shorten
+from evalshelf.rules.compare.gate import Gate
 
 
 def compare(client: Client, baseline: str, candidate: str, **scope: str | None) -> Comparison:

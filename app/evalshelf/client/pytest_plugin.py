@@ -1,6 +1,5 @@
 """Turns a set into one test for each case. Until a test uses it, this imports nothing but pytest."""
 
-import os
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
@@ -16,8 +15,7 @@ _TRIAL = pytest.StashKey["EvalTrial"]()
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("evalshelf")
-    version = os.environ.get("EVALSHELF_VERSION") or "dev"
-    group.addoption("--evalshelf-version", default=version, help="The agent's version, for the recorded run.")
+    group.addoption("--evalshelf-version", help="The agent's version, for the recorded run.")
     group.addoption("--evalshelf-run-id", help="The id of the recorded run. Default: a new one.")
     group.addoption("--evalshelf-no-record", action="store_true", help="Run the cases, but record no run.")
 

@@ -14,11 +14,12 @@ from evalshelf.contracts.errors import EvalshelfError
 from evalshelf.contracts.runs import ResultsTarget, new_run_id
 from evalshelf.contracts.sets import EvalSet
 from evalshelf.contracts.validation import parse
-from evalshelf.rules import checks
-from evalshelf.rules.answers import describe, read_answer
-from evalshelf.rules.checks import Finding
-from evalshelf.rules.gate import Gate
-from evalshelf.rules.wording import printable
+from evalshelf.rules.common.wording import printable
+from evalshelf.rules.compare.gate import Gate
+from evalshelf.rules.scoring import findings
+from evalshelf.rules.scoring.answers import describe, read_answer
+from evalshelf.rules.scoring.findings import Finding
+from evalshelf.settings import Settings
 
 
 @dataclass
@@ -42,11 +43,11 @@ class EvalTrial:
         """A failed assertion is a failure, another exception a crash, and a broken fixture neither."""
         error, own = call.excinfo.value if call.excinfo else None, dict[str, Any]()
         if isinstance(error, pytest.skip.Exception):
-            finding = checks.skipped(str(error))
+            finding = findings.skipped(str(error))
         elif error and call.when == "setup":
             finding = Finding(error=describe(error))
         else:
-            finding = checks.verdict(error is None, describe(error) if error else None)
+            finding = findings.verdict(error is None, describe(error) if error else None)
             if error and not isinstance(error, AssertionError | pytest.fail.Exception):
                 own["agent_error"] = describe(error)
         if self.output is not None or self.tools_called is not None:
@@ -132,7 +133,7 @@ class Recording:
         if name not in self._runs:
             chosen = self._config.getoption("evalshelf_run_id")
             run_id = (f"{chosen}-{name}" if self._runs else chosen) if chosen else new_run_id()
-            version = self._config.getoption("evalshelf_version")
+            version = self._config.getoption("evalshelf_version") or Settings().version
             target = parse(ResultsTarget, place | {"version": version, "run_id": run_id})
             self._runs[name] = run_id, Recorder(self._client, target)
         return self._runs[name][1]

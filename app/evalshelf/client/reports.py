@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from evalshelf.contracts.compare import CaseComparison, Figures
 from evalshelf.contracts.gate import Report
 from evalshelf.contracts.runs import EvaluatorSummary, Outcome, Run
-from evalshelf.rules.wording import brief, number, p_value, percent, plural, printable, signed
+from evalshelf.rules.common.wording import brief, number, p_value, percent, plural, printable, signed
 
 REGRESSIONS_SHOWN = 20
 # A paragraph, or a table whose first row is its header.

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 from urllib.parse import quote
 
-import httpx
+import httpx2
 from pydantic import BaseModel, ValidationError
 
 from evalshelf.contracts import limits
@@ -72,7 +72,7 @@ class Request(Generic[T]):
         return self
 
     def arguments(self) -> dict[str, Any]:
-        """For `httpx.Client.request`."""
+        """For `httpx2.Client.request`."""
         has_body = self.body is not None
         headers = {"If-Match": self.if_match, "Content-Type": "application/json" if has_body else None}
         return {
@@ -85,7 +85,7 @@ class Request(Generic[T]):
             "data": self.form or None,
         }
 
-    def read(self, response: httpx.Response) -> T:
+    def read(self, response: httpx2.Response) -> T:
         try:
             if not response.is_success:
                 envelope = ErrorEnvelope.model_validate_json(response.content)

@@ -18,7 +18,7 @@ from evalshelf.client.tracing import Tracing
 from evalshelf.contracts.cases import Case
 from evalshelf.contracts.errors import Conflict, Invalid, NotFound
 from evalshelf.contracts.runs import ResultsTarget, Run
-from evalshelf.rules.answers import read_answer
+from evalshelf.rules.scoring.answers import read_answer
 
 
 @dataclass

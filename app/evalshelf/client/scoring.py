@@ -11,10 +11,10 @@ from evalshelf.contracts.cases import Case
 from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.runs import ResultRow
 from evalshelf.contracts.validation import clean, parse
-from evalshelf.rules import checks
-from evalshelf.rules.answers import Answer
-from evalshelf.rules.checks import Finding
-from evalshelf.rules.wording import shorten
+from evalshelf.rules.common.wording import shorten
+from evalshelf.rules.scoring import checks, findings
+from evalshelf.rules.scoring.answers import Answer
+from evalshelf.rules.scoring.findings import Finding
 
 _OFFERED = ("output", "reference", "input", "tools_called", "expected_tools", "metadata", "case")
 
@@ -42,7 +42,7 @@ class Check:
             returned = await user_code.call(function, timeout)
         except user_code.Crash as crash:
             if isinstance(crash.__cause__, AssertionError):
-                return checks.verdict(False, str(crash))
+                return findings.verdict(False, str(crash))
             return Finding(error=str(crash))
         return finding_of(returned)
 
@@ -56,7 +56,7 @@ def finding_of(returned: Any) -> Finding:
         score.item() if getattr(score, "shape", None) == () and score is not None else score
     )
     if isinstance(score, bool):
-        said |= {"score": float(score), "label": said.get("label") or checks.verdict(score).label}
+        said |= {"score": float(score), "label": said.get("label") or findings.verdict(score).label}
     elif isinstance(score, str):
         said |= {"score": None, "label": score}
     texts = {key: clean(str(said[key])) for key in ("label", "explanation") if said.get(key) is not None}

@@ -8,7 +8,7 @@ from typing import Any
 
 from evalshelf.formats.conventions import to_node
 from evalshelf.formats.otlp.model import Origin, RawSpan
-from evalshelf.rules.span_tree import SpanTree
+from evalshelf.rules.traces.span_tree import SpanTree
 
 
 @dataclass

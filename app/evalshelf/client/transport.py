@@ -1,31 +1,30 @@
 """Sends requests, with retries where a repeat is safe."""
 
-import os
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from itertools import count
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
-import httpx
+import httpx2
 import tenacity
 
 from evalshelf.client.request import Request, given
 from evalshelf.contracts.base import API, Page
 from evalshelf.contracts.errors import Invalid, Unreachable
-from evalshelf.rules.backoff import delay
+from evalshelf.rules.common.retries import policy
+from evalshelf.settings import DEFAULT_URL, Settings
 
 P = ParamSpec("P")
 T = TypeVar("T")
-DEFAULT_URL = "http://127.0.0.1:4318"
 _PASSING = (429, 502, 503, 504)
 
 
-def _setting(name: str, value: str | None) -> str | None:
-    found = value or os.environ.get(f"EVALSHELF_{name}") or os.environ.get(f"SIGNALDB_{name}") or ""
-    if not (found.isascii() and found.strip().isprintable()):
+def _sendable(name: str, value: str | None) -> str | None:
+    text = value or ""
+    if not (text.isascii() and text.strip().isprintable()):
         raise Invalid(f"EVALSHELF_{name} has a character that cannot be sent.")
-    return found.strip() or None
+    return text.strip() or None
 
 
 class _Connection:
@@ -40,19 +39,20 @@ class _Connection:
         retries: int = 3,
     ) -> None:
         """What is left out comes from EVALSHELF_URL, EVALSHELF_API_KEY and so on."""
-        self.url = (_setting("URL", url) or DEFAULT_URL).rstrip("/").removesuffix(API)
+        settings = Settings()
+        self.url = (_sendable("URL", url or settings.url) or DEFAULT_URL).rstrip("/").removesuffix(API)
         if not self.url.lower().startswith(("http://", "https://")):
             raise Invalid(f"The URL must start with http:// or https://, as in {DEFAULT_URL}.")
-        key = _setting("API_KEY", api_key)
+        key = _sendable("API_KEY", api_key or settings.api_key)
         headers = {
             "Authorization": key and f"Bearer {key}",
-            "X-Tenant-ID": _setting("TENANT_ID", tenant_id),
-            "X-Dataset-ID": _setting("DATASET_ID", dataset_id),
+            "X-Tenant-ID": _sendable("TENANT_ID", tenant_id or settings.tenant_id),
+            "X-Dataset-ID": _sendable("DATASET_ID", dataset_id or settings.dataset_id),
         }
         self._retries = retries
         try:
             self._open(base_url=self.url + API, headers=given(**headers), timeout=timeout)
-        except httpx.InvalidURL as error:
+        except httpx2.InvalidURL as error:
             raise Invalid(f"The URL is not valid: {error}.") from None
 
     def _open(self, **options: Any) -> None:
@@ -61,34 +61,25 @@ class _Connection:
     def _policy(self, request: Request[Any]) -> dict[str, Any]:
         repeatable = request.method == "GET" or request.repeatable
 
-        def is_worth_repeating(state: Any) -> bool:
-            if error := state.outcome.exception():
-                never_sent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-                return never_sent or (repeatable and isinstance(error, httpx.TransportError))
-            return repeatable and state.outcome.result().status_code in _PASSING
+        def after_error(error: BaseException) -> bool:
+            never_sent = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
+            return never_sent or (repeatable and isinstance(error, httpx2.TransportError))
 
-        def wait(state: Any) -> float:
-            headers = {} if state.outcome.failed else state.outcome.result().headers
-            return delay(state.attempt_number, headers.get("retry-after"))
-
-        return {
-            "retry": is_worth_repeating,
-            "wait": wait,
-            "stop": tenacity.stop_after_attempt(self._retries + 1),
-            "retry_error_callback": lambda state: state.outcome.result(),
-        }
+        return policy(
+            self._retries + 1, after_error, lambda response: repeatable and response.status_code in _PASSING
+        )
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
         try:
             yield
-        except httpx.RequestError as error:
+        except httpx2.RequestError as error:
             raise Unreachable(f"Cannot reach {self.url}: {str(error) or type(error).__name__}") from error
 
 
 class Blocking(_Connection):
     def _open(self, **options: Any) -> None:
-        self._http = httpx.Client(**options)
+        self._http = httpx2.Client(**options)
 
     def _send(self, request: Request[T]) -> T:
         with self._reaching():
@@ -114,12 +105,12 @@ class Blocking(_Connection):
 
 class Awaiting(_Connection):
     def _open(self, **options: Any) -> None:
-        self._http = httpx.AsyncClient(**options)
+        self._http = httpx2.AsyncClient(**options)
 
     async def _send(self, request: Request[T]) -> T:
         retrying = tenacity.AsyncRetrying(**self._policy(request))
         with self._reaching():
-            response: httpx.Response = await retrying(self._http.request, **request.arguments())
+            response: httpx2.Response = await retrying(self._http.request, **request.arguments())
         return request.read(response)
 
     async def _each(self, request: Request[Page[T]]) -> AsyncIterator[T]:

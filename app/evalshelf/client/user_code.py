@@ -12,7 +12,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from evalshelf.contracts.errors import Invalid
-from evalshelf.rules.answers import describe
+from evalshelf.rules.scoring.answers import describe
 
 
 class Crash(Exception):

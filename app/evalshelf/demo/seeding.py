@@ -14,9 +14,12 @@ from evalshelf.contracts.traces import FromTraces, Range
 from evalshelf.demo import agent
 from evalshelf.demo.agent import NAME, REQUESTS, TOPICS, VERSIONS, Request
 from evalshelf.demo.telemetry import Exporter
-from evalshelf.rules.access import Caller
-from evalshelf.rules.windows import DAY, SECOND
-from evalshelf.services import cases, datasets, evaluators, from_traces, ingest, operator, runs, sets
+from evalshelf.rules.common.access import Caller
+from evalshelf.rules.common.windows import DAY, SECOND
+from evalshelf.services.accounts import datasets, operator
+from evalshelf.services.runs import evaluators, runs
+from evalshelf.services.sets import cases, sets
+from evalshelf.services.traces import from_traces, ingest
 from evalshelf.store.database import Database
 
 DATASET, SET, TRIALS = "demo", "support-core", 3

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from evalshelf.contracts.errors import TooLarge
 from evalshelf.contracts.validation import check_size, clean, loads
-from evalshelf.rules.wording import as_text
+from evalshelf.rules.common.wording import as_text
 
 
 class Said(NamedTuple):

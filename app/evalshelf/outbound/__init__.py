@@ -1,1 +1,1 @@
-"""Calls to agents and judges, at registered endpoints only. Imported when first needed."""
+"""Calls to agents and judges, at registered endpoints only. `connection` is imported when first needed."""

@@ -1,19 +1,21 @@
 """Asks an HTTP agent."""
 
 import secrets
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from evalshelf.contracts.validation import clean
 from evalshelf.outbound.failures import CallFailed
-from evalshelf.outbound.line import Line
-from evalshelf.rules.answers import Answer, read_answer
-from evalshelf.rules.wording import shorten
+from evalshelf.rules.common.wording import shorten
+from evalshelf.rules.scoring.answers import Answer, read_answer
+
+if TYPE_CHECKING:
+    from evalshelf.outbound.connection import Connection
 
 
-async def ask(line: Line, given: Any, case_id: str, trial: int, trace_id: str) -> Answer:
+async def ask(connection: "Connection", given: Any, case_id: str, trial: int, trace_id: str) -> Answer:
     body = {"input": given, "case_id": case_id, "trial": trial}
     headers = {"traceparent": f"00-{trace_id}-{secrets.token_hex(8)}-01"}
-    response = await line.call(lambda: line.http.post(line.endpoint.url, json=body, headers=headers))
+    response = await connection.send("POST", connection.endpoint.url, body, headers)
     try:
         said = response.json()
         return read_answer({**said, "output": said["output"]})

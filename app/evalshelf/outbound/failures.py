@@ -11,5 +11,5 @@ class CallFailed(Exception):
         self.status = status
 
 
-class Hopeless(Invalid):
+class EndpointUnusable(Invalid):
     """Every call would fail in the same way, so the job stops."""

@@ -1,19 +1,19 @@
 """Asks a model behind an OpenAI-compatible API."""
 
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
-
-import httpx2
-import openai
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.validation import clean
 from evalshelf.outbound.failures import CallFailed
-from evalshelf.outbound.line import Line
-from evalshelf.rules.wording import shorten
+from evalshelf.rules.common.wording import shorten
+
+if TYPE_CHECKING:
+    import httpx2
+
+    from evalshelf.outbound.connection import Connection
 
 
 @dataclass
@@ -25,18 +25,12 @@ class Completion:
 
 
 class Model:
-    def __init__(self, line: Line, name: str) -> None:
-        self._line, self._name = line, name
-        base = line.endpoint.url.rstrip("/").removesuffix("/chat/completions")
-        # The line signs, times and repeats each request.
-        self._client = openai.AsyncOpenAI(
-            base_url=base, api_key="unused", http_client=line.http, max_retries=0, timeout=None
-        )
-        self._create = self._client.chat.completions.with_raw_response.create
+    def __init__(self, connection: "Connection", name: str) -> None:
+        self._connection, self._name = connection, name
         self._takes_extras = True
 
     async def names(self) -> list[str]:
-        response = await self._call(self._client.models.with_raw_response.list)
+        response = await self._connection.send("GET", self._url("models"))
         try:
             return [clean(model["id"]) for model in response.json()["data"]]
         except (ValueError, KeyError, TypeError, AttributeError):
@@ -44,33 +38,25 @@ class Model:
 
     async def complete(self, messages: Any, **extras: Any) -> Completion:
         """`extras` are dropped for a server that refuses them, as older ones and reasoning models do."""
-        create, extras = (
-            partial(self._create, model=self._name, messages=messages),
-            extras if self._takes_extras else {},
-        )
+        url, body = self._url("chat/completions"), {"model": self._name, "messages": messages}
+        extras = extras if self._takes_extras else {}
         try:
-            return _read(await self._call(partial(create, **extras)))
+            return _read(await self._connection.send("POST", url, body | extras))
         except CallFailed as failure:
             if not extras or failure.status not in (400, 422):
                 raise
-        response = await self._call(create)
+        response = await self._connection.send("POST", url, body)
         self._takes_extras = False
         return _read(response)
 
-    async def _call(self, request: Callable[[], Awaitable[Any]]) -> httpx2.Response:
-        async def send() -> httpx2.Response:
-            try:
-                response: httpx2.Response = (await request()).http_response
-            except openai.APIStatusError as error:
-                response = error.response
-            except openai.APIConnectionError as error:
-                raise error.__cause__ or error from None
-            return response
-
-        return await self._line.call(send)
+    def _url(self, operation: str) -> str:
+        """A query, such as a gateway's API version, stays."""
+        base = urlsplit(self._connection.endpoint.url)
+        root = base.path.rstrip("/").removesuffix("/chat/completions")
+        return base._replace(path=f"{root}/{operation}").geturl()
 
 
-def _read(response: httpx2.Response) -> Completion:
+def _read(response: "httpx2.Response") -> Completion:
     try:
         body = response.json()
         message = body["choices"][0]["message"]

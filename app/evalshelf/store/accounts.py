@@ -1,17 +1,32 @@
 """Tenants, datasets, people and keys."""
 
-from typing import cast
+from typing import NamedTuple, cast
 
 from sqlalchemy import select
 
 from evalshelf.contracts.accounts import Member
-from evalshelf.contracts.roles import Role
+from evalshelf.contracts.roles import Role, Scope
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import DatasetRow, KeyRow, MembershipRow, TenantRow, UserRow, table
 
 tenants, datasets, users = table(TenantRow), table(DatasetRow), table(UserRow)
 memberships, keys = table(MembershipRow), table(KeyRow)
+
+
+class KeyValues(NamedTuple):
+    tenant_id: int
+    name: str
+    prefix: str
+    key_hash: str
+    scopes: list[Scope] | None
+    dataset_ids: list[int] | None
+    created_at: int
+
+
+class StoredKey(NamedTuple):
+    row: KeyRow
+    tenant: str
 
 
 async def all_tenants(tx: Tx) -> list[TenantRow]:
@@ -23,7 +38,7 @@ async def tenant_named(tx: Tx, name: str) -> TenantRow | None:
 
 
 async def add_tenant(tx: Tx, name: str) -> TenantRow:
-    return cast(TenantRow, await sql.add(tx, tenants, {"name": name}))
+    return cast(TenantRow, await sql.add(tx, tenants, name=name))
 
 
 async def dataset_ids(tx: Tx, tenant_id: int) -> dict[str, int]:
@@ -32,7 +47,7 @@ async def dataset_ids(tx: Tx, tenant_id: int) -> dict[str, int]:
 
 
 async def add_dataset(tx: Tx, tenant_id: int, name: str) -> None:
-    await sql.add(tx, datasets, {"tenant_id": tenant_id, "name": name})
+    await sql.add(tx, datasets, tenant_id=tenant_id, name=name)
 
 
 async def delete_dataset(tx: Tx, dataset_id: int) -> None:
@@ -58,8 +73,15 @@ async def user_with_id(tx: Tx, user_id: int) -> UserRow:
 
 
 async def add_user(tx: Tx, email: str, full_name: str, password_hash: str, instance_admin: bool) -> UserRow:
-    values = {"email": email, "full_name": full_name, "password_hash": password_hash}
-    return cast(UserRow, await sql.add(tx, users, {**values, "is_instance_admin": instance_admin}))
+    row = await sql.add(
+        tx,
+        users,
+        email=email,
+        full_name=full_name,
+        password_hash=password_hash,
+        is_instance_admin=instance_admin,
+    )
+    return cast(UserRow, row)
 
 
 async def set_password(tx: Tx, user_id: int, password_hash: str) -> None:
@@ -81,7 +103,9 @@ async def members(tx: Tx, tenant_id: int) -> list[Member]:
 
 
 async def set_role(tx: Tx, tenant_id: int, user_id: int, role: Role) -> None:
-    await sql.put(tx, memberships, [{"tenant_id": tenant_id, "user_id": user_id, "role": role}])
+    await tx.execute(
+        sql.replacing(tx, memberships), {"tenant_id": tenant_id, "user_id": user_id, "role": role}
+    )
 
 
 async def remove_member(tx: Tx, tenant_id: int, user_id: int) -> None:
@@ -90,15 +114,14 @@ async def remove_member(tx: Tx, tenant_id: int, user_id: int) -> None:
     )
 
 
-async def add_key(tx: Tx, values: sql.Values) -> None:
+async def add_key(tx: Tx, values: KeyValues) -> None:
     await sql.add(tx, keys, values)
 
 
-async def key_with_hash(tx: Tx, key_hash: str) -> tuple[KeyRow, str] | None:
-    """The key, and the name of its tenant."""
+async def key_with_hash(tx: Tx, key_hash: str) -> StoredKey | None:
     query = select(keys, tenants.c.name.label("tenant")).join(tenants).where(keys.c.key_hash == key_hash)
     row = await sql.first(tx, query)
-    return (row, row.tenant) if row else None
+    return StoredKey(row, row.tenant) if row else None
 
 
 async def keys_of(tx: Tx, tenant_id: int) -> list[KeyRow]:

@@ -1,10 +1,11 @@
 """Transactions, and what a failing database means to a caller."""
 
+import asyncio
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -20,10 +21,12 @@ _URL_FORMS = "sqlite:////path/to/file.db or postgresql://user:password@host/name
 
 @dataclass(frozen=True)
 class Database:
+    """A task never holds two connections: one that waited for a second could starve the pool for all."""
+
     reader: AsyncEngine
     writer: AsyncEngine
     now: Callable[[], int] = time.time_ns
-    _held: Tx | None = None
+    _open: dict[object, Tx] = field(default_factory=dict)
 
     @classmethod
     def at(cls, url: str) -> Self:
@@ -46,18 +49,24 @@ class Database:
         return self.writer.dialect.name == "sqlite"
 
     def read(self) -> AbstractAsyncContextManager[Tx]:
-        """One consistent snapshot."""
-        return nullcontext(self._held) if self._held else _transaction(self.reader)
-
-    @asynccontextmanager
-    async def snapshot(self) -> AsyncIterator[Self]:
-        """A database whose reads all share one snapshot, for a page that asks several services."""
-        async with self.read() as tx:
-            yield replace(self, _held=tx)
+        """One consistent snapshot. Inside another transaction it is that one, so services can share it."""
+        tx = self._open.get(asyncio.current_task())
+        return nullcontext(tx) if tx else self._begin(self.reader)
 
     def write(self) -> AbstractAsyncContextManager[Tx]:
         """All or nothing, and on disk when the block ends."""
-        return _transaction(self.writer)
+        if asyncio.current_task() in self._open:
+            raise RuntimeError("A write cannot begin inside another transaction.")
+        return self._begin(self.writer)
+
+    @asynccontextmanager
+    async def _begin(self, engine: AsyncEngine) -> AsyncIterator[Tx]:
+        task = asyncio.current_task()
+        async with _transaction(engine) as self._open[task]:
+            try:
+                yield self._open[task]
+            finally:
+                del self._open[task]
 
     async def ping(self) -> None:
         async with self.read() as tx:

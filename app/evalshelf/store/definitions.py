@@ -1,16 +1,27 @@
 """Classification evals and their results."""
 
-from typing import Any, cast
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, cast
 
 from sqlalchemy import select
 
-from evalshelf.contracts.classification import Cell, DefinitionRunQuery
+from evalshelf.contracts.classification import Cell, DefinitionRunQuery, NewDefinition
+from evalshelf.rules.runs.incoming import TrialKey
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.runs import runs
 from evalshelf.store.tables import DefinitionRow, DefinitionRunRow, table
+from evalshelf.store.tables.base import Stamp
 
 definitions, results = table(DefinitionRow), table(DefinitionRunRow)
+
+
+class StoredResult(NamedTuple):
+    """Without its members, which are long."""
+
+    row: DefinitionRunRow
+    run_id: str
+    version: str
 
 
 async def by_id(tx: Tx, dataset_id: int) -> dict[int, DefinitionRow]:
@@ -18,18 +29,26 @@ async def by_id(tx: Tx, dataset_id: int) -> dict[int, DefinitionRow]:
     return {row.id: row for row in await sql.every(tx, query)}
 
 
-async def add(tx: Tx, values: sql.Values) -> DefinitionRow:
-    return cast(DefinitionRow, await sql.add(tx, definitions, values))
+async def add(tx: Tx, dataset_id: int, new: NewDefinition, stamp: Stamp) -> DefinitionRow:
+    return cast(
+        DefinitionRow, await sql.add(tx, definitions, stamp, dataset_id=dataset_id, **new.model_dump())
+    )
 
 
-async def add_result(tx: Tx, values: sql.Values) -> int:
-    return int((await sql.add(tx, results, values)).id)
+async def add_result(
+    tx: Tx, definition_id: int, run_pk: int, members: Mapping[Cell, Sequence[TrialKey]], stamp: Stamp
+) -> int:
+    counts = {cell: len(keys) for cell, keys in members.items()}
+    row = await sql.add(
+        tx, results, stamp, definition_id=definition_id, run_pk=run_pk, counts=counts, members=members
+    )
+    return int(row.id)
 
 
 async def result_page(
     tx: Tx, dataset_id: int, wanted: DefinitionRunQuery, result_id: int | None = None
-) -> tuple[int, list[Any]]:
-    """Newest first. The rows lack `members`, and have their run's `run_id` and `version`."""
+) -> tuple[int, list[StoredResult]]:
+    """Newest first."""
     light = [column for column in results.c if column.name != "members"]
     query = select(*light, runs.c.run_id, runs.c.version).select_from(
         results.join(runs).join(definitions, definitions.c.id == results.c.definition_id)
@@ -42,9 +61,10 @@ async def result_page(
         (results.c.id, result_id),
     ]
     query = query.where(*(column == value for column, value in exact if value is not None))
-    return await sql.page(tx, query.order_by(results.c.id.desc()), wanted)
+    count, rows = await sql.page(tx, query.order_by(results.c.id.desc()), wanted)
+    return count, [StoredResult(row, row.run_id, row.version) for row in rows]
 
 
-async def members(tx: Tx, result_id: int, cell: Cell) -> list[tuple[str, int]]:
+async def members(tx: Tx, result_id: int, cell: Cell) -> list[TrialKey]:
     found: Any = await tx.scalar(select(results.c.members).where(results.c.id == result_id))
-    return [(case_id, number) for case_id, number in found.get(cell, [])]
+    return list(map(TrialKey._make, found.get(cell, [])))

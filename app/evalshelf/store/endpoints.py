@@ -1,5 +1,6 @@
 """A tenant's endpoints."""
 
+from evalshelf.contracts.endpoints import NewEndpoint
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import EndpointRow, table
@@ -12,8 +13,8 @@ async def by_name(tx: Tx, tenant_id: int) -> dict[str, EndpointRow]:
     return dict(sorted((row.name, row) for row in rows))
 
 
-async def add(tx: Tx, values: sql.Values) -> None:
-    await sql.add(tx, endpoints, values)
+async def add(tx: Tx, tenant_id: int, new: NewEndpoint) -> None:
+    await sql.add(tx, endpoints, tenant_id=tenant_id, **new.model_dump())
 
 
 async def delete(tx: Tx, tenant_id: int, name: str) -> None:

@@ -1,9 +1,10 @@
 """Evaluators and their scales."""
 
 from collections.abc import Collection
-from typing import cast
+from typing import Any, cast
 
-from evalshelf.rules.passing import Scale
+from evalshelf.contracts.scores import NewScoreConfig
+from evalshelf.rules.scoring.passing import Scale
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import EvaluatorRow, table
@@ -25,11 +26,19 @@ async def scales(tx: Tx, dataset_id: int) -> dict[str, Scale]:
 
 
 async def register(tx: Tx, dataset_id: int, names: Collection[str]) -> None:
-    rows = [{"dataset_id": dataset_id, "name": name, "higher_is_better": True} for name in sorted(names)]
-    await sql.add_new(tx, evaluators, rows)
+    if rows := [{"dataset_id": dataset_id, "name": name, "higher_is_better": True} for name in sorted(names)]:
+        await tx.execute(sql.unless_present(tx, evaluators), rows)
 
 
-async def configure(tx: Tx, dataset_id: int, name: str, values: sql.Values) -> EvaluatorRow:
+async def configure(tx: Tx, dataset_id: int, config: NewScoreConfig) -> EvaluatorRow:
+    return await _change(tx, dataset_id, config.name, config.model_dump())
+
+
+async def set_rubric(tx: Tx, dataset_id: int, name: str, criteria: str | None) -> EvaluatorRow:
+    return await _change(tx, dataset_id, name, {"criteria": criteria})
+
+
+async def _change(tx: Tx, dataset_id: int, name: str, values: dict[str, Any]) -> EvaluatorRow:
     await register(tx, dataset_id, [name])
     statement = evaluators.update().where(evaluators.c.dataset_id == dataset_id, evaluators.c.name == name)
-    return cast(EvaluatorRow, await sql.first(tx, statement.values(dict(values)).returning(evaluators)))
+    return cast(EvaluatorRow, await sql.first(tx, statement.values(values).returning(evaluators)))

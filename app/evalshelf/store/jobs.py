@@ -6,10 +6,10 @@ from sqlalchemy import Select, select
 
 from evalshelf.contracts.jobs import JobKind, JobQuery
 from evalshelf.store import sql
-from evalshelf.store.accounts import datasets, tenants
 from evalshelf.store.database import Tx
 from evalshelf.store.runs import runs
 from evalshelf.store.tables import JobRow, table
+from evalshelf.store.tables.base import Stamp
 
 jobs = table(JobRow)
 
@@ -20,15 +20,37 @@ class StoredJob(NamedTuple):
     set_name: str
 
 
+class JobValues(NamedTuple):
+    """What a kind of job says about a new one. `JobRow` explains the fields."""
+
+    kind: JobKind
+    request: dict[str, Any]
+    total: int
+    concurrency: int
+    endpoint: str
+    model: str | None = None
+    fills_run: bool = False
+    score_name: str | None = None
+    criteria: str | None = None
+
+
+class Progress(NamedTuple):
+    done: int
+    input_tokens: int
+    output_tokens: int
+
+
 def _select(dataset_id: int) -> Select[*tuple[Any, ...]]:
     query = select(jobs, runs.c.run_id, runs.c.set_name).join(runs).where(runs.c.dataset_id == dataset_id)
     return query.order_by(jobs.c.id.desc())
 
 
-async def add(tx: Tx, values: sql.Values) -> JobRow:
-    fresh = {"status": "pending", "cancelled": False}
-    counters = dict.fromkeys(["done", "input_tokens", "output_tokens", "lease_until", "claims"], 0)
-    return cast(JobRow, await sql.add(tx, jobs, {**fresh, **counters, **values}))
+async def add(tx: Tx, run_pk: int, values: JobValues, stamp: Stamp, reads_traces: bool) -> JobRow:
+    fresh = {"status": "pending", "cancelled": False, "lease_until": 0, "claims": 0}
+    row = await sql.add(
+        tx, jobs, values, Progress(0, 0, 0), stamp, run_pk=run_pk, reads_traces=reads_traces, **fresh
+    )
+    return cast(JobRow, row)
 
 
 async def with_id(tx: Tx, dataset_id: int, job_id: int) -> StoredJob | None:
@@ -49,9 +71,9 @@ async def page(tx: Tx, dataset_id: int, wanted: JobQuery) -> tuple[int, list[Sto
     return count, [StoredJob(row, row.run_id, row.set_name) for row in rows]
 
 
-async def active(tx: Tx, run_pk: int, kind: JobKind) -> list[JobRow]:
-    own = jobs.c.run_pk == run_pk, jobs.c.kind == kind, jobs.c.lease_until.is_not(None)
-    return await sql.every(tx, jobs.select().where(*own).order_by(jobs.c.id))
+async def active(tx: Tx, run_pk: int) -> list[JobRow]:
+    query = jobs.select().where(jobs.c.run_pk == run_pk, jobs.c.lease_until.is_not(None))
+    return await sql.every(tx, query.order_by(jobs.c.id))
 
 
 async def any_due(tx: Tx, now: int) -> bool:
@@ -65,22 +87,27 @@ async def claim(tx: Tx, now: int, until: int) -> JobRow | None:
     return cast(JobRow | None, await sql.first(tx, claimed.returning(jobs)))
 
 
-async def change_held(tx: Tx, job: JobRow, spent: tuple[int, int, int] = (0, 0, 0), **values: Any) -> bool:
-    """False if the job has ended, or another worker has claimed it. `spent` adds trials and tokens."""
+async def renew(tx: Tx, job: JobRow, until: int, progress: Progress) -> bool:
+    added = {name: jobs.c[name] + amount for name, amount in progress._asdict().items()}
+    return await _change_if_held(tx, job, lease_until=until, **added)
+
+
+async def hand_back(tx: Tx, job: JobRow) -> None:
+    await _change_if_held(tx, job, lease_until=0)
+
+
+async def end(tx: Tx, job: JobRow, error: str | None) -> bool:
+    status = "failed" if error else "completed"
+    return await _change_if_held(tx, job, status=status, error=error, lease_until=None)
+
+
+async def _change_if_held(tx: Tx, job: JobRow, **values: Any) -> bool:
+    """False if the job has ended, or another worker has claimed it."""
     held = jobs.c.id == job.id, jobs.c.claims == job.claims, jobs.c.lease_until.is_not(None)
-    names = ("done", "input_tokens", "output_tokens")
-    added = {name: jobs.c[name] + amount for name, amount in zip(names, spent, strict=True)}
-    return (await tx.execute(jobs.update().where(*held).values(added | values))).rowcount == 1
+    return (await tx.execute(jobs.update().where(*held).values(values))).rowcount == 1
 
 
 async def cancel(tx: Tx, job_id: int, reason: str) -> bool:
     ended = {"status": "failed", "cancelled": True, "error": reason, "lease_until": None}
     going = jobs.update().where(jobs.c.id == job_id, jobs.c.lease_until.is_not(None))
     return (await tx.execute(going.values(ended))).rowcount == 1
-
-
-async def place_of(tx: Tx, run_pk: int) -> tuple[int, str, int, str]:
-    """The id and name of the run's tenant, and of its dataset."""
-    query = select(tenants.c.id, tenants.c.name, datasets.c.id, datasets.c.name)
-    row = await sql.first(tx, query.select_from(runs.join(datasets).join(tenants)).where(runs.c.id == run_pk))
-    return tuple(row)

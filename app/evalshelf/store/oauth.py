@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, cast
 
 from sqlalchemy import exists, select
 
-from evalshelf.contracts.oauth import TokenKind
+from evalshelf.contracts.oauth import ConsentRequest, TokenKind
 from evalshelf.contracts.roles import Scope
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
@@ -24,7 +24,30 @@ class Token(NamedTuple):
     request: dict[str, Any]
 
 
-async def add_client(tx: Tx, values: sql.Values, unused_kept: int) -> None:
+class ClientValues(NamedTuple):
+    id: str
+    name: str
+    # As the MCP SDK gives it.
+    registration: dict[str, Any]
+    created_at: int
+
+
+class TokenValues(NamedTuple):
+    token_hash: str
+    grant_id: int
+    kind: TokenKind
+    scopes: list[str]
+    expires_at: int
+
+
+class Grant(NamedTuple):
+    id: int
+    client_name: str
+    scopes: list[Scope]
+    created_at: int
+
+
+async def add_client(tx: Tx, values: ClientValues, unused_kept: int) -> None:
     unused = select(clients.c.id).where(~exists().where(grants.c.client_id == clients.c.id))
     oldest = unused.order_by(clients.c.created_at.desc()).offset(unused_kept)
     await tx.execute(clients.delete().where(clients.c.id.in_(oldest)))
@@ -35,14 +58,16 @@ async def client(tx: Tx, client_id: str) -> OAuthClientRow | None:
     return cast(OAuthClientRow | None, await sql.first(tx, clients.select().where(clients.c.id == client_id)))
 
 
-async def add_grant(tx: Tx, values: sql.Values) -> GrantRow:
-    return cast(GrantRow, await sql.add(tx, grants, values))
+async def add_grant(tx: Tx, user_id: int, tenant_id: int, request: ConsentRequest, now: int) -> GrantRow:
+    asked = {"client_id": request.client_id, "scopes": request.scopes, "request": request.model_dump()}
+    row = await sql.add(tx, grants, user_id=user_id, tenant_id=tenant_id, created_at=now, **asked)
+    return cast(GrantRow, row)
 
 
-async def grants_of(tx: Tx, user_id: int, tenant_id: int) -> list[Any]:
+async def grants_of(tx: Tx, user_id: int, tenant_id: int) -> list[Grant]:
     query = select(grants.c.id, clients.c.name, grants.c.scopes, grants.c.created_at).join(clients)
     own = grants.c.user_id == user_id, grants.c.tenant_id == tenant_id
-    return await sql.every(tx, query.where(*own).order_by(grants.c.id))
+    return list(map(Grant._make, await sql.every(tx, query.where(*own).order_by(grants.c.id))))
 
 
 async def end_grant(tx: Tx, grant_id: int) -> None:
@@ -53,8 +78,8 @@ async def end_grants_of(tx: Tx, user_id: int) -> None:
     await tx.execute(grants.delete().where(grants.c.user_id == user_id))
 
 
-async def add_token(tx: Tx, values: sql.Values, now: int) -> None:
-    await sql.add(tx, tokens, {**values, "spent": False})
+async def add_token(tx: Tx, values: TokenValues, now: int) -> None:
+    await sql.add(tx, tokens, values, spent=False)
     await tx.execute(tokens.delete().where(tokens.c.expires_at < now))
     await tx.execute(grants.delete().where(~exists().where(tokens.c.grant_id == grants.c.id)))
 

@@ -1,5 +1,7 @@
 """Deletes old traces."""
 
+from typing import NamedTuple
+
 from sqlalchemy import exists, select, tuple_
 
 from evalshelf.store import sql
@@ -10,8 +12,10 @@ from evalshelf.store.sets import sets
 from evalshelf.store.spans import contents, scores, spans, traces
 from evalshelf.store.trials import traces_among
 
-# A trace's start and id.
-Position = tuple[int, str]
+
+class Position(NamedTuple):
+    start_at: int
+    trace_id: str
 
 
 async def dataset_ids(tx: Tx) -> list[int]:
@@ -22,11 +26,11 @@ async def old_traces(tx: Tx, dataset_id: int, before: int, after: Position, limi
     c = traces.c
     query = select(c.start_at, c.trace_id).where(
         c.dataset_id == dataset_id,
-        c.start_at.between(after[0], before),
+        c.start_at.between(after.start_at, before),
         tuple_(c.start_at, c.trace_id) > tuple_(*map(sql.typed, (c.start_at, c.trace_id), after)),
         c.end_at < before,
     )
-    return list(map(tuple, await sql.every(tx, query.order_by(c.start_at, c.trace_id).limit(limit))))
+    return list(map(Position._make, await sql.every(tx, query.order_by(c.start_at, c.trace_id).limit(limit))))
 
 
 async def pointed_to(tx: Tx, dataset_id: int, trace_ids: list[str]) -> set[str]:

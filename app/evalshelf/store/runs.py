@@ -1,23 +1,36 @@
-"""Runs."""
+"""Reads runs."""
 
 from collections.abc import Collection
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Select, select
 
 from evalshelf.contracts.runs import RunQuery, RunScope
 from evalshelf.store import sql
+from evalshelf.store.accounts import datasets, tenants
 from evalshelf.store.database import Tx
 from evalshelf.store.sets import sets
-from evalshelf.store.tables import RunRow, TallyRow, UploadRow, table
+from evalshelf.store.tables import RunRow, table
 
-runs, uploads, tallies = table(RunRow), table(UploadRow), table(TallyRow)
+runs = table(RunRow)
 _NEWEST_FIRST = runs.c.created_at.desc(), runs.c.id.desc()
 
 
 class StoredRun(NamedTuple):
     row: RunRow
     set_exists: bool
+
+
+class Home(NamedTuple):
+    tenant_id: int
+    tenant: str
+    dataset_id: int
+    dataset: str
+
+
+class SetAndAgent(NamedTuple):
+    set_name: str
+    agent: str
 
 
 def _select(dataset_id: int, *conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
@@ -83,9 +96,9 @@ async def completed(
     return await sql.every(tx, query if set_name is None else query.where(_of_set(set_id, set_name)))
 
 
-async def sets_and_agents(tx: Tx, dataset_id: int) -> list[tuple[str, str]]:
+async def sets_and_agents(tx: Tx, dataset_id: int) -> list[SetAndAgent]:
     query = select(runs.c.set_name, runs.c.agent).where(runs.c.dataset_id == dataset_id)
-    return await sql.tuples(tx, query.distinct())
+    return list(map(SetAndAgent._make, await sql.tuples(tx, query.distinct())))
 
 
 async def newest_versions(tx: Tx, dataset_id: int, scope: RunScope, limit: int) -> list[str]:
@@ -94,36 +107,7 @@ async def newest_versions(tx: Tx, dataset_id: int, scope: RunScope, limit: int) 
     return await sql.column(tx, query.order_by(*_NEWEST_FIRST).limit(limit))
 
 
-async def add(tx: Tx, values: sql.Values) -> RunRow:
-    return cast(RunRow, await sql.add(tx, runs, values))
-
-
-async def change(tx: Tx, run_pk: int, **values: Any) -> RunRow:
-    return cast(
-        RunRow, await sql.first(tx, runs.update().where(runs.c.id == run_pk).values(values).returning(runs))
-    )
-
-
-async def approve(tx: Tx, run: RunRow) -> RunRow:
-    same_set = runs.c.set_id.is_not_distinct_from(run.set_id) & (runs.c.set_name == run.set_name)
-    query = runs.update().where(runs.c.dataset_id == run.dataset_id, same_set, runs.c.is_baseline)
-    await tx.execute(query.values(is_baseline=False))
-    return await change(tx, run.id, is_baseline=True, status="completed", quiet_at=None)
-
-
-async def delete(tx: Tx, run_pk: int) -> None:
-    await tx.execute(runs.delete().where(runs.c.id == run_pk))
-
-
-async def remember_upload(tx: Tx, run_pk: int, digest: str) -> bool:
-    """False if the run has taken this file in before."""
-    statement = sql.insert(tx, uploads).values(run_pk=run_pk, digest=digest).on_conflict_do_nothing()
-    return await sql.first(tx, statement.returning(uploads.c.digest)) is not None
-
-
-async def packed_tally(tx: Tx, run_pk: int) -> str | None:
-    return cast(str | None, await tx.scalar(select(tallies.c.packed).where(tallies.c.run_pk == run_pk)))
-
-
-async def put_tally(tx: Tx, run_pk: int, packed: str) -> None:
-    await sql.put(tx, tallies, [{"run_pk": run_pk, "packed": packed}])
+async def home_of(tx: Tx, run_pk: int) -> Home:
+    query = select(tenants.c.id, tenants.c.name, datasets.c.id, datasets.c.name)
+    row = await sql.first(tx, query.select_from(runs.join(datasets).join(tenants)).where(runs.c.id == run_pk))
+    return Home._make(row)

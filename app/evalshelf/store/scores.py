@@ -1,20 +1,49 @@
-"""Scores."""
+"""Reads scores."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any, NamedTuple, cast
 
-from sqlalchemy import Insert, bindparam, case, false, func, select
+from sqlalchemy import case, false, func, select
 
 from evalshelf.contracts.review import ScoreQuery
-from evalshelf.rules.passing import Scale
-from evalshelf.rules.tally import ScoreFact
-from evalshelf.rules.windows import DAY
+from evalshelf.contracts.scores import DataType, ScoreSource
+from evalshelf.rules.common.windows import DAY
+from evalshelf.rules.runs.incoming import TrialKey
+from evalshelf.rules.runs.tally import ScoreFact
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import ScoreRow, table
 
 scores = table(ScoreRow)
-_KEY = ("run_pk", "case_id", "trial", "name", "source", "span_id")
+
+
+class ScoreValues(NamedTuple):
+    dataset_id: int
+    run_pk: int | None
+    case_id: str | None
+    trial: int | None
+    name: str
+    source: ScoreSource
+    trace_id: str | None
+    span_id: str
+    digest: str | None
+    evaluator: str | None
+    value: float | None
+    label: str | None
+    explanation: str | None
+    error: str | None
+    passed: bool | None
+    number_decides: bool
+    data_type: DataType | None
+    config_id: int | None
+    agent: str
+    agent_basis: int
+    version: str
+    version_basis: int
+    username: str
+    user_email: str
+    user_full_name: str
+    created_at: int
 
 
 class Day(NamedTuple):
@@ -27,38 +56,9 @@ class Day(NamedTuple):
     mean: float | None
 
 
-def _replacing(tx: Tx, only_newer: bool) -> Insert:
-    statement = sql.insert(tx, scores)
-    replaced = {c.name: statement.excluded[c.name] for c in scores.c if c.name not in (*_KEY, "id")}
-    newer = statement.excluded.created_at > scores.c.created_at if only_newer else None
-    return statement.on_conflict_do_update(index_elements=_KEY, set_=replaced, where=newer)
-
-
-async def put_in_run(tx: Tx, rows: Sequence[sql.Values]) -> None:
-    await sql.add_all(tx, _replacing(tx, only_newer=False), rows)
-
-
-async def put_if_newer(tx: Tx, rows: Sequence[sql.Values]) -> bool:
-    """For records that carry their own time, and may be resent out of order. Returns whether any was new."""
-    statement = _replacing(tx, only_newer=True).returning(scores.c.id)
-    return bool(rows) and bool((await tx.execute(statement, rows)).all())
-
-
-async def add_in_production(tx: Tx, rows: Sequence[sql.Values]) -> None:
-    await sql.add_new(tx, scores, rows)
-
-
-async def replace(tx: Tx, row: sql.Values) -> ScoreRow:
-    """Adds one score, in place of any from the same source on the same subject."""
-    key = _KEY if row["run_pk"] else ("dataset_id", "trace_id", "run_pk", "name", "source", "span_id")
-    await tx.execute(scores.delete().where(*(scores.c[name] == row[name] for name in key)))
-    return cast(ScoreRow, await sql.add(tx, scores, row))
-
-
-async def take(tx: Tx, dataset_id: int, score_id: int) -> ScoreRow | None:
-    """Deletes the score, and returns it."""
-    statement = scores.delete().where(scores.c.dataset_id == dataset_id, scores.c.id == score_id)
-    return cast(ScoreRow | None, await sql.first(tx, statement.returning(scores)))
+async def with_id(tx: Tx, dataset_id: int, score_id: int) -> ScoreRow | None:
+    query = scores.select().where(scores.c.dataset_id == dataset_id, scores.c.id == score_id)
+    return cast(ScoreRow | None, await sql.first(tx, query))
 
 
 async def page(tx: Tx, dataset_id: int, run_pk: int | None, wanted: ScoreQuery) -> tuple[int, list[ScoreRow]]:
@@ -74,9 +74,9 @@ async def page(tx: Tx, dataset_id: int, run_pk: int | None, wanted: ScoreQuery) 
     return await sql.page(tx, query.order_by(scores.c.id.desc()), wanted)
 
 
-async def trials_marked(tx: Tx, run_pk: int, mark: str) -> set[tuple[str, int]]:
+async def trials_marked(tx: Tx, run_pk: int, mark: str) -> set[TrialKey]:
     query = select(scores.c.case_id, scores.c.trial).where(scores.c.run_pk == run_pk, scores.c.digest == mark)
-    return set(map(tuple, await sql.every(tx, query)))
+    return set(map(TrialKey._make, await sql.every(tx, query)))
 
 
 async def cases_scored_by_people(tx: Tx, run_pk: int) -> list[str]:
@@ -84,17 +84,12 @@ async def cases_scored_by_people(tx: Tx, run_pk: int) -> list[str]:
     return await sql.column(tx, query.distinct())
 
 
-async def facts(tx: Tx, run_pk: int, case_ids: Collection[str] | None = None) -> list[ScoreFact]:
+async def facts(tx: Tx, run_pk: int, case_ids: Collection[str] | None = None) -> dict[str, list[ScoreFact]]:
+    """By case id."""
     c = scores.c
-    query = select(c.case_id, c.trial, c.name, c.value, c.passed, c.error.is_not(None), c.source)
-    query = query.where(c.run_pk == run_pk)
-    return await (sql.tuples(tx, query) if case_ids is None else sql.every_in(tx, query, c.case_id, case_ids))
-
-
-async def decided_off_scale(tx: Tx, run_pk: int) -> list[str]:
-    """Evaluators whose verdict came from a number outside 0 to 1."""
-    off_scale = scores.c.number_decides & ~scores.c.value.between(0, 1)
-    return await sql.column(tx, select(scores.c.name).where(scores.c.run_pk == run_pk, off_scale).distinct())
+    columns = c.trial, c.name, c.source, c.value, c.passed, c.error.is_not(None), c.number_decides
+    query = select(c.case_id, *columns).where(c.run_pk == run_pk)
+    return sql.grouped(await sql.tuples_in(tx, query, c.case_id, case_ids), ScoreFact._make)
 
 
 async def of_cases(tx: Tx, run_pk: int, case_ids: Collection[str]) -> list[ScoreRow]:
@@ -110,21 +105,6 @@ async def of_traces(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list
     query = scores.select().where(scores.c.dataset_id == dataset_id)
     rows = await sql.every_in(tx, query, scores.c.trace_id, trace_ids)
     return sorted(rows, key=lambda row: (row.name, row.created_at))
-
-
-async def reattribute(tx: Tx, rows: Sequence[sql.Values]) -> None:
-    """Each row has `score_id`, and the agent and version columns."""
-    if rows:
-        await tx.execute(scores.update().where(scores.c.id == bindparam("score_id")), rows)
-
-
-async def redecide(tx: Tx, dataset_id: int, name: str, scale: Scale) -> list[int]:
-    """Applies a new scale, and returns the runs that this evaluator scored."""
-    own = scores.c.dataset_id == dataset_id, scores.c.name == name
-    await tx.execute(
-        scores.update().where(*own, scores.c.number_decides).values(passed=scale.passes(scores.c.value))
-    )
-    return await sql.column(tx, select(scores.c.run_pk).where(*own, scores.c.run_pk.is_not(None)).distinct())
 
 
 async def production_days(

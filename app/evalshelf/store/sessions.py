@@ -14,7 +14,7 @@ sessions, links, attempts = table(SessionRow), table(SetupLinkRow), table(LoginA
 
 async def add(tx: Tx, token_hash: str, user_id: int, now: int, expires_at: int) -> None:
     await tx.execute(sessions.delete().where(sessions.c.expires_at < now))
-    await sql.add(tx, sessions, {"token_hash": token_hash, "user_id": user_id, "expires_at": expires_at})
+    await sql.add(tx, sessions, token_hash=token_hash, user_id=user_id, expires_at=expires_at)
 
 
 async def user_of(tx: Tx, token_hash: str, now: int) -> UserRow | None:
@@ -34,7 +34,7 @@ async def end_all(tx: Tx, user_id: int) -> None:
 
 async def replace_link(tx: Tx, token_hash: str, lands_in: str) -> None:
     await tx.execute(links.delete())
-    await sql.add(tx, links, {"token_hash": token_hash, "lands_in": lands_in})
+    await sql.add(tx, links, token_hash=token_hash, lands_in=lands_in)
 
 
 async def link_lands_in(tx: Tx, token_hash: str) -> str | None:
@@ -47,7 +47,7 @@ async def attempts_since(tx: Tx, since: int) -> list[LoginAttemptRow]:
 
 
 async def add_attempt(tx: Tx, email: str, address: str, now: int) -> None:
-    await sql.add(tx, attempts, {"email": email, "address": address, "created_at": now})
+    await sql.add(tx, attempts, email=email, address=address, created_at=now)
 
 
 async def forget_attempts(tx: Tx, email: str) -> None:

@@ -10,6 +10,7 @@ from evalshelf.contracts.sets import SetQuery
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import RevisionRow, RunRow, SetRow, table
+from evalshelf.store.tables.base import Stamp
 
 sets, revisions = table(SetRow), table(RevisionRow)
 _LIGHT = select(*(column for column in sets.c if column.name != "tag_counts"))
@@ -17,13 +18,32 @@ _LIVE = sets.c.deleted_at.is_(None)
 _NEWEST = (revisions.c.set_id == sets.c.id) & (revisions.c.number == sets.c.newest)
 
 
+class RevisionKey(NamedTuple):
+    set_id: int
+    number: int
+
+
+class RevisionValues(NamedTuple):
+    summary: str
+    agent: str
+    description: str | None
+    set_metadata: dict[str, Any] | None
+    eval_id: int | None
+    trace: int
+    upload: int
+    hand_written: int
+    added: int
+    removed: int
+    changed: int
+
+
 class StoredSet(NamedTuple):
     row: SetRow
     revision: RevisionRow
 
     @property
-    def at(self) -> tuple[int, int]:
-        return self.row.id, self.revision.number
+    def at(self) -> RevisionKey:
+        return RevisionKey(self.row.id, self.revision.number)
 
     @property
     def case_count(self) -> int:
@@ -63,8 +83,8 @@ async def _with_revisions(tx: Tx, rows: list[SetRow]) -> list[StoredSet]:
     return [StoredSet(row, by_set[row.id]) for row in rows]
 
 
-async def add(tx: Tx, values: sql.Values) -> SetRow:
-    return cast(SetRow, await sql.add(tx, sets, {**values, "newest": 0}))
+async def add(tx: Tx, dataset_id: int, name: str, stamp: Stamp) -> SetRow:
+    return cast(SetRow, await sql.add(tx, sets, stamp, dataset_id=dataset_id, name=name, newest=0))
 
 
 async def revision(tx: Tx, set_id: int, number: int) -> RevisionRow | None:
@@ -81,13 +101,13 @@ async def tag_counts(tx: Tx, set_id: int) -> Counter[str]:
     return Counter(await tx.scalar(select(sets.c.tag_counts).where(sets.c.id == set_id)))
 
 
-async def add_revision(tx: Tx, values: sql.Values, tags: Counter[str]) -> RevisionRow:
+async def add_revision(
+    tx: Tx, at: RevisionKey, values: RevisionValues, stamp: Stamp, tags: Counter[str]
+) -> RevisionRow:
     await tx.execute(
-        sets.update()
-        .where(sets.c.id == values["set_id"])
-        .values(newest=values["number"], tag_counts=dict(+tags))
+        sets.update().where(sets.c.id == at.set_id).values(newest=at.number, tag_counts=dict(+tags))
     )
-    return cast(RevisionRow, await sql.add(tx, revisions, values))
+    return cast(RevisionRow, await sql.add(tx, revisions, at, values, stamp))
 
 
 async def delete(tx: Tx, set_id: int, now: int) -> None:

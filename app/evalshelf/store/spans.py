@@ -1,20 +1,47 @@
 """Spans, and the content that came beside them in log records."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import exists, false, select, tuple_
+from sqlalchemy import exists, false, literal, select, tuple_
 
 from evalshelf.contracts.traces import AGENT_OPERATION
-from evalshelf.rules.span_tree import Node
-from evalshelf.store import sql
+from evalshelf.rules.traces.span_tree import Node
+from evalshelf.store import bulk, sql
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import ContentRow, OriginRow, ScoreRow, SpanRow, TraceRow, table
 
 spans, contents, origins = table(SpanRow), table(ContentRow), table(OriginRow)
 traces, scores = table(TraceRow), table(ScoreRow)
-NODE_COLUMNS = [{"start": "start_at", "end": "end_at"}.get(name, name) for name in Node._fields]
+_NODE_COLUMNS = [{"start": "start_at", "end": "end_at"}.get(name, name) for name in Node._fields]
+
+
+class SpanValues(NamedTuple):
+    trace_id: str
+    # The digest of its resource and scope.
+    origin: str
+    attributes: Mapping[str, Any]
+    events: Sequence[Any]
+    node: Node
+
+
+class OriginValues(NamedTuple):
+    dataset_id: int
+    digest: str
+    resource: Mapping[str, Any]
+    scope: Mapping[str, Any]
+
+
+class ContentValues(NamedTuple):
+    dataset_id: int
+    trace_id: str
+    span_id: str
+    digest: str
+    name: str
+    created_at: int
+    position: int
+    attributes: Mapping[str, Any]
 
 
 class AgentSpan(NamedTuple):
@@ -41,17 +68,21 @@ class SpanSearch(NamedTuple):
     skip_replays: bool
 
 
-async def add(tx: Tx, span_rows: Sequence[sql.Values], origin_rows: Sequence[sql.Values]) -> None:
-    await sql.add_new(tx, origins, origin_rows)
-    await sql.add_new(tx, spans, span_rows)
+async def add(
+    tx: Tx, dataset_id: int, new_spans: Sequence[SpanValues], new_origins: Sequence[OriginValues]
+) -> None:
+    await sql.add_all(tx, sql.unless_present(tx, origins), new_origins)
+    columns = "dataset_id", "trace_id", "origin", "attributes", "events", *_NODE_COLUMNS
+    rows = [(dataset_id, s.trace_id, s.origin, s.attributes, s.events, *s.node) for s in new_spans]
+    await bulk.write(tx, sql.unless_present(tx, spans), columns, rows)
 
 
-async def add_content(tx: Tx, rows: Sequence[sql.Values]) -> None:
-    await sql.add_new(tx, contents, rows)
+async def add_content(tx: Tx, rows: Sequence[ContentValues]) -> None:
+    await sql.add_all(tx, sql.unless_present(tx, contents), rows)
 
 
 async def nodes(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[str, list[Node]]:
-    query = select(spans.c.trace_id, *(spans.c[name] for name in NODE_COLUMNS)).where(
+    query = select(spans.c.trace_id, *(spans.c[name] for name in _NODE_COLUMNS)).where(
         spans.c.dataset_id == dataset_id
     )
     found = defaultdict(list)
@@ -86,7 +117,7 @@ async def details_of(tx: Tx, dataset_id: int, wanted: Sequence[AgentSpan]) -> li
     # The trace ids alone let SQLite use the primary key, which it does not for pairs.
     query = _details(dataset_id).where(
         spans.c.trace_id.in_({span.trace_id for span in wanted}),
-        tuple_(spans.c.trace_id, spans.c.span_id).in_([span[1:] for span in wanted]),
+        tuple_(spans.c.trace_id, spans.c.span_id).in_([(span.trace_id, span.span_id) for span in wanted]),
     )
     return list(map(Details._make, await sql.every(tx, query)))
 
@@ -113,7 +144,7 @@ async def agent_spans(
         failing = fails(dataset_id, c.trace_id, search.failing_evaluator)
         query = query.where(failing.where(scores.c.created_at.between(*search.window)))
     if after:
-        later_id = tuple_(c.trace_id, c.span_id) > tuple_(*after[1:])
+        later_id = tuple_(c.trace_id, c.span_id) > tuple_(*map(literal, (after.trace_id, after.span_id)))
         query = query.where(c.start_at <= after.start, (c.start_at < after.start) | later_id)
     rows = await sql.every(tx, query.order_by(c.start_at.desc(), c.trace_id, c.span_id).limit(limit))
     return list(map(AgentSpan._make, rows))

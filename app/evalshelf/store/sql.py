@@ -1,20 +1,33 @@
 """Small helpers that the queries share."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from operator import itemgetter
-from typing import Any, TypeVar
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import Executable, Insert, Select, Table, func, literal, select
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    Executable,
+    Insert,
+    Integer,
+    Select,
+    Table,
+    Text,
+    any_,
+    func,
+    literal,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 
 from evalshelf.contracts.base import Paging
 from evalshelf.store import bulk
 from evalshelf.store.database import Tx
+from evalshelf.store.engines import to_json
 
 T = TypeVar("T")
-Values = Mapping[str, Any]
-# Well under either database's limit on parameters.
-_CHUNK = 5_000
 
 
 async def every(tx: Tx, query: Executable) -> list[Any]:
@@ -52,15 +65,18 @@ def contains(tx: Tx, column: Any, text: str) -> Any:
     return (column.contains if is_native else column.icontains)(text, autoescape=True)
 
 
-async def add(tx: Tx, table: Table, values: Values) -> Any:
-    return (await tx.execute(table.insert().returning(table), values)).one()
+def by_column(*parts: NamedTuple) -> dict[str, Any]:
+    return {name: value for part in parts for name, value in zip(part._fields, part, strict=True)}
 
 
-async def add_all(tx: Tx, statement: Insert, rows: Sequence[Values]) -> None:
-    """The rows have the same keys."""
+async def add(tx: Tx, table: Table, *parts: NamedTuple, **columns: Any) -> Any:
+    """Returns the new row. The fields of each part are columns too."""
+    return (await tx.execute(table.insert().returning(table), by_column(*parts) | columns)).one()
+
+
+async def add_all(tx: Tx, statement: Insert, rows: Sequence[NamedTuple]) -> None:
     if rows:
-        columns = list(rows[0])
-        await bulk.write(tx, statement, columns, list(map(itemgetter(*columns), rows)))
+        await bulk.write(tx, statement, rows[0]._fields, rows)
 
 
 def typed(column: Any, value: Any) -> Any:
@@ -72,22 +88,46 @@ def insert(tx: Tx, table: Table) -> sqlite.Insert | postgresql.Insert:
     return sqlite.insert(table) if tx.dialect.name == "sqlite" else postgresql.insert(table)
 
 
-async def add_new(tx: Tx, table: Table, rows: Sequence[Values]) -> None:
-    await add_all(tx, insert(tx, table).on_conflict_do_nothing(), rows)
+def unless_present(tx: Tx, table: Table) -> Insert:
+    return insert(tx, table).on_conflict_do_nothing()
 
 
-async def put(tx: Tx, table: Table, rows: Sequence[Values]) -> None:
+def replacing(tx: Tx, table: Table) -> Insert:
     statement = insert(tx, table)
     replaced = {c.name: statement.excluded[c.name] for c in table.c if not c.primary_key}
-    keys = list(table.primary_key)
-    await add_all(tx, statement.on_conflict_do_update(index_elements=keys, set_=replaced), rows)
+    return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=replaced)
 
 
-def chunks(items: Collection[T]) -> Iterator[list[T]]:
-    listed = list(items)
-    return (listed[start : start + _CHUNK] for start in range(0, len(listed), _CHUNK))
+def among(tx: Tx, key: ColumnElement[Any], values: Collection[str] | Collection[int]) -> ColumnElement[bool]:
+    """IN with one parameter for the whole list, which so has no limit and needs no new statement."""
+    listed = list(values)
+    if tx.dialect.name == "sqlite":
+        return key.in_(select(func.json_each(to_json(listed)).table_valued("value")))
+    return key == any_(literal(listed, ARRAY(BigInteger if isinstance(key.type, Integer) else Text)))
 
 
-async def every_in(tx: Tx, query: Select[*tuple[Any, ...]], key: Any, values: Collection[Any]) -> list[Any]:
-    """The query's rows whose `key` is among any number of values."""
-    return [row for chunk in chunks(values) for row in await every(tx, query.where(key.in_(chunk)))]
+async def every_in(
+    tx: Tx,
+    query: Select[*tuple[Any, ...]],
+    key: ColumnElement[Any],
+    values: Collection[str] | Collection[int],
+) -> list[Any]:
+    """The query's rows whose `key` is among the values."""
+    return await every(tx, query.where(among(tx, key, values))) if values else []
+
+
+async def tuples_in(
+    tx: Tx, query: Select[*tuple[Any, ...]], key: ColumnElement[Any], values: Collection[str] | None
+) -> list[Any]:
+    """The same, as `tuples`. None stands for all values."""
+    if values is None:
+        return await tuples(tx, query)
+    return await tuples(tx, query.where(among(tx, key, values))) if values else []
+
+
+def grouped(rows: Iterable[Sequence[Any]], make: Callable[[Any], T]) -> dict[str, list[T]]:
+    """By their first column. The other columns make the item, once for all rows that are alike."""
+    found, made = defaultdict(list), cache(make)
+    for row in rows:
+        found[row[0]].append(made(row[1:]))
+    return found

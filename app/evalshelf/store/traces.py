@@ -1,6 +1,7 @@
 """Trace summaries."""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from sqlalchemy import func, or_, select
 
@@ -11,8 +12,25 @@ from evalshelf.store.spans import fails, traces
 from evalshelf.store.tables import TraceRow
 
 
-async def put(tx: Tx, rows: Sequence[sql.Values]) -> None:
-    await sql.put(tx, traces, rows)
+class TraceValues(NamedTuple):
+    dataset_id: int
+    trace_id: str
+    name: str
+    agent: str | None
+    agent_span_id: str | None
+    start_at: int
+    end_at: int
+    span_count: int
+    input_tokens: int
+    output_tokens: int
+    agent_error: str | None
+    tools: list[str]
+    input: str | None
+    answer: str | None
+
+
+async def put(tx: Tx, rows: Sequence[TraceValues]) -> None:
+    await sql.add_all(tx, sql.replacing(tx, traces), rows)
 
 
 async def with_ids(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[str, TraceRow]:

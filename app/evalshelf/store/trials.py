@@ -1,12 +1,14 @@
-"""A run's trials, with what their traces add."""
+"""Reads a run's trials, with what their traces add."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from sqlalchemy import Exists, Join, case, exists, false, func, select
 
 from evalshelf.contracts.runs import TrialQuery
-from evalshelf.rules.tally import SOURCE_RANK, TrialFact
+from evalshelf.rules.runs.incoming import TrialKey
+from evalshelf.rules.runs.tally import SOURCE_RANK, TrialFact
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import OutputRow, RunRow, ScoreRow, TraceRow, TrialRow, table
@@ -15,6 +17,24 @@ trials, outputs, traces, scores = table(TrialRow), table(OutputRow), table(Trace
 # An output that the harness reported outweighs an error on the trace: it retried, or recovered.
 _AGENT_ERROR = func.coalesce(trials.c.agent_error, case((~trials.c.has_output, traces.c.agent_error)))
 _LATENCY = func.coalesce(trials.c.latency_ms, (traces.c.end_at - traces.c.start_at) / 1e6)
+
+
+class TrialValues(NamedTuple):
+    run_pk: int
+    case_id: str
+    number: int
+    trace_id: str | None
+    agent_error: str | None
+    latency_ms: float | None
+    has_output: bool
+
+
+class OutputValues(NamedTuple):
+    run_pk: int
+    case_id: str
+    number: int
+    output: Any
+    tools_called: list[str] | None
 
 
 class FullTrial(NamedTuple):
@@ -29,8 +49,18 @@ class FullTrial(NamedTuple):
     traced_tools: list[str] | None
 
     @property
+    def key(self) -> TrialKey:
+        return TrialKey(self.case_id, self.number)
+
+    @property
     def traced(self) -> bool:
         return self.traced_tools is not None
+
+
+class TrialCost(NamedTuple):
+    case_id: str
+    latency_ms: float
+    tokens: int | None
 
 
 def _with_traces(run: RunRow) -> Join:
@@ -45,33 +75,28 @@ async def stored(tx: Tx, run_pk: int, case_ids: Collection[str]) -> list[TrialRo
     )
 
 
-async def put(tx: Tx, rows: Sequence[sql.Values]) -> None:
-    await sql.put(tx, trials, rows)
-
-
-async def put_outputs(tx: Tx, rows: Sequence[sql.Values]) -> None:
-    """A part that is null keeps its earlier value."""
-    statement = sql.insert(tx, outputs)
-    merged = {
-        name: func.coalesce(statement.excluded[name], outputs.c[name]) for name in ("output", "tools_called")
-    }
-    keys = list(outputs.primary_key)
-    await sql.add_all(tx, statement.on_conflict_do_update(index_elements=keys, set_=merged), rows)
-
-
-async def facts(tx: Tx, run: RunRow, case_ids: Collection[str] | None = None) -> list[TrialFact]:
+async def facts(tx: Tx, run: RunRow, case_ids: Collection[str] | None = None) -> dict[str, list[TrialFact]]:
+    """By case id."""
     query = select(trials.c.case_id, trials.c.number, _AGENT_ERROR.is_not(None))
     query = query.select_from(_with_traces(run)).where(trials.c.run_pk == run.id)
-    return await (
-        sql.tuples(tx, query) if case_ids is None else sql.every_in(tx, query, trials.c.case_id, case_ids)
+    return sql.grouped(await sql.tuples_in(tx, query, trials.c.case_id, case_ids), TrialFact._make)
+
+
+async def keys(tx: Tx, run: RunRow, *, with_crashed: bool) -> list[TrialKey]:
+    """In order."""
+    return sorted(
+        TrialKey(case_id, trial.number)
+        for case_id, attempts in (await facts(tx, run)).items()
+        for trial in attempts
+        if with_crashed or not trial.crashed
     )
 
 
-async def costs(tx: Tx, run: RunRow) -> list[tuple[str, float | None, int | None]]:
-    """Case id, latency and tokens of the trials for which either is known."""
+async def costs(tx: Tx, run: RunRow) -> list[TrialCost]:
+    """Of the trials whose latency is known, as that of every traced one is."""
     query = select(trials.c.case_id, _LATENCY, traces.c.input_tokens + traces.c.output_tokens)
     query = query.select_from(_with_traces(run)).where(trials.c.run_pk == run.id, _LATENCY.is_not(None))
-    return await sql.every(tx, query)
+    return list(map(TrialCost._make, await sql.every(tx, query)))
 
 
 def _full(run: RunRow) -> Any:
@@ -134,9 +159,13 @@ async def with_trace(tx: Tx, dataset_id: int, trace_id: str) -> list[TrialRow]:
     return await sql.every(tx, trials.select().where(trials.c.trace_id == trace_id, _in_dataset(dataset_id)))
 
 
-async def runs_with_traces(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> set[int]:
-    query = select(trials.c.run_pk).where(_in_dataset(dataset_id)).distinct()
-    return {row.run_pk for row in await sql.every_in(tx, query, trials.c.trace_id, trace_ids)}
+async def cases_with_traces(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[int, set[str]]:
+    """By run."""
+    query = select(trials.c.run_pk, trials.c.case_id).where(_in_dataset(dataset_id))
+    found = defaultdict(set)
+    for row in await sql.every_in(tx, query, trials.c.trace_id, trace_ids):
+        found[row.run_pk].add(row.case_id)
+    return found
 
 
 async def traces_among(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> set[str]:

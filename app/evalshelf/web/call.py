@@ -12,9 +12,9 @@ from pydantic import BaseModel
 from evalshelf.contracts import limits
 from evalshelf.contracts.errors import BadData, NotFound, TooLarge
 from evalshelf.contracts.validation import parse, parse_body
-from evalshelf.rules.access import Caller
-from evalshelf.services import links
-from evalshelf.services.case_files import File
+from evalshelf.rules.common.access import Caller
+from evalshelf.services.common import links
+from evalshelf.services.common.files import File
 from evalshelf.store.database import Database
 from evalshelf.web import compressed
 from evalshelf.web.admission import Ticket

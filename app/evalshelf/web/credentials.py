@@ -9,10 +9,10 @@ from litestar.datastructures import Cookie
 from litestar.handlers import BaseRouteHandler
 
 from evalshelf.contracts.errors import Forbidden, Unauthorized
-from evalshelf.rules.access import Caller
-from evalshelf.services import callers
-from evalshelf.services.callers import Place
-from evalshelf.services.sign_in import SESSION_DAYS
+from evalshelf.rules.common.access import Caller
+from evalshelf.services.accounts.sign_in import SESSION_DAYS
+from evalshelf.services.common import callers
+from evalshelf.services.common.callers import Place
 
 SESSION_COOKIE, CSRF_COOKIE = "evalshelf_session", "evalshelf_csrf"
 # For a route's `needs`, which is otherwise the permissions that it requires.

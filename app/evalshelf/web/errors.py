@@ -10,7 +10,7 @@ from litestar.response import Redirect, Template
 from evalshelf.contracts import limits
 from evalshelf.contracts.errors import BadData, EvalshelfError, NotFound, TooLarge, Unauthorized, Unavailable
 from evalshelf.formats.otlp import replies
-from evalshelf.services import links
+from evalshelf.services.common import links
 from evalshelf.web import otlp
 from evalshelf.web.call import Call
 from evalshelf.web.mcp import routes as mcp

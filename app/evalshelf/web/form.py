@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.validation import parse
 from evalshelf.formats.files import cells
-from evalshelf.services.case_files import File
+from evalshelf.services.common.files import File
 
 M = TypeVar("M", bound=BaseModel)
 

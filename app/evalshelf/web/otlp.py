@@ -4,7 +4,7 @@ from litestar import Response, post
 
 from evalshelf.contracts.errors import Unsupported
 from evalshelf.formats.otlp.replies import Encoding
-from evalshelf.services import ingest
+from evalshelf.services.traces import ingest
 from evalshelf.web.call import Call
 
 

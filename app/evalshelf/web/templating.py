@@ -15,11 +15,11 @@ from evalshelf import assets
 from evalshelf.contracts.sets import SAVED_FROM_COMPARE, SetSummary
 from evalshelf.formats.files import cells
 from evalshelf.formats.messages import Said, find_messages, last_input
-from evalshelf.rules import access, wording
-from evalshelf.rules.passing import DEFAULT_THRESHOLD
-from evalshelf.rules.text_diff import mark_words
-from evalshelf.rules.trajectory import mark_tools
-from evalshelf.services import links
+from evalshelf.rules.common import access, wording
+from evalshelf.rules.compare.text_diff import mark_words
+from evalshelf.rules.compare.trajectory import mark_tools
+from evalshelf.rules.scoring.passing import DEFAULT_THRESHOLD
+from evalshelf.services.common import links
 
 
 def config() -> TemplateConfig[JinjaTemplateEngine]:

@@ -5,7 +5,7 @@ from evalshelf.formats.conventions import events, genai, openinference, openllme
 from evalshelf.formats.conventions.reading import Reading, name_in
 from evalshelf.formats.messages import Said, last_answer, last_input
 from evalshelf.formats.otlp.model import Event, RawSpan
-from evalshelf.rules.span_tree import Node, Role
+from evalshelf.rules.traces.span_tree import Node, Role
 
 _OTHER_READERS = (pydantic_ai.read, events.read, openinference.read, openllmetry.read, vercel.read)
 _OPERATIONS: dict[Role | None, str] = {"agent": AGENT_OPERATION, "tool": "execute_tool", "model": "chat"}

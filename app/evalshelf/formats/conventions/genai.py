@@ -3,7 +3,7 @@
 from evalshelf.formats.conventions.reading import Reading, count_in, name_in
 from evalshelf.formats.messages import messages_or_text
 from evalshelf.formats.otlp.model import RawSpan
-from evalshelf.rules.span_tree import Role
+from evalshelf.rules.traces.span_tree import Role
 
 _ROLES: dict[str | None, Role] = {
     "invoke_agent": "agent",

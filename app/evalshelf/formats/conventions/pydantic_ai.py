@@ -3,7 +3,7 @@
 from evalshelf.formats.conventions.reading import Reading, count_in, name_in
 from evalshelf.formats.messages import Said, find_messages, split_turn
 from evalshelf.formats.otlp.model import RawSpan
-from evalshelf.rules.wording import as_text
+from evalshelf.rules.common.wording import as_text
 
 
 def read(span: RawSpan) -> Reading | None:

@@ -8,8 +8,8 @@ from evalshelf.contracts.limits import MAX_INT
 from evalshelf.contracts.validation import clean
 from evalshelf.formats.messages import Said, decoded, find_messages
 from evalshelf.formats.otlp.model import Attributes
-from evalshelf.rules.span_tree import Role
-from evalshelf.rules.wording import as_text, shorten
+from evalshelf.rules.common.wording import as_text, shorten
+from evalshelf.rules.traces.span_tree import Role
 
 _INPUT_KEYS = ("input", "inputs", "query", "question", "task", "prompt", "user_msg", "message", "args")
 _OUTPUT_KEYS = ("output", "outputs", "answer", "result", "response", "final_output", "raw")

@@ -13,8 +13,8 @@ from evalshelf.formats.files.conversations import one_row_a_turn
 from evalshelf.formats.files.reader import read_table
 from evalshelf.formats.files.table import Row, Table, plain
 from evalshelf.formats.messages import decoded
-from evalshelf.rules.revisions import digest
-from evalshelf.rules.wording import plural
+from evalshelf.rules.common.wording import plural
+from evalshelf.rules.sets.revisions import digest
 
 UPLOAD = Source(kind="upload")
 

@@ -5,7 +5,7 @@ from itertools import chain, islice
 
 from evalshelf.contracts import limits
 from evalshelf.formats.files.table import Shape, Table, plain, too_many_columns
-from evalshelf.rules.wording import plural, shorten
+from evalshelf.rules.common.wording import plural, shorten
 
 Line = tuple[int, list[str]]
 HEADER_WITHIN = 20

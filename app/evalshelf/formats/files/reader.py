@@ -10,6 +10,8 @@ from evalshelf.formats.files.table import Shape, Table
 from evalshelf.formats.files.workbook import read_workbook
 from evalshelf.formats.files.yaml_documents import read_yaml
 
+# Given a free choice, chardet takes a short Windows-1252 file for another code page one time in four.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _YAML_START = re.compile(r"(?:#[^\n]*\n|\s)*+(?:---|- |\w+:[ \t]*[\r\n])")
 _JSON_START = re.compile(r'\s*+(?:\{\s*["}]|\[\s*[{\]])')
 
@@ -35,11 +37,14 @@ def read_table(data: bytes, filename: str, shape: Shape) -> Table:
 
 
 def decode(data: bytes) -> str:
-    # Imported here, to keep it out of the server's start. Statistical detectors misread short UTF-8.
-    from bs4 import UnicodeDammit
+    # Imported here, to keep it out of the server's start.
+    import chardet
 
-    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    known = (found.original_encoding or "").startswith(("utf-", "windows-1252"))
-    if found.unicode_markup and (found.contains_replacement_characters or not known):
-        raise Invalid("The file is not text in UTF-8, UTF-16 or Windows-1252, and not an xlsx workbook.")
-    return found.unicode_markup or ""
+    found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)
+    try:
+        # It names none for text with many control characters, such as a terminal's colours.
+        return data.decode(found["encoding"] or "utf-8")
+    except UnicodeDecodeError:
+        raise Invalid(
+            "The file is not text in UTF-8, UTF-16 or Windows-1252, and not an xlsx workbook."
+        ) from None

@@ -12,8 +12,8 @@ from evalshelf.formats.files import cells
 from evalshelf.formats.files.case_columns import columns_found
 from evalshelf.formats.files.reader import read_table
 from evalshelf.formats.files.table import Row, Shape, Table, plain
-from evalshelf.rules.passing import label_verdict
-from evalshelf.rules.wording import as_text
+from evalshelf.rules.common.wording import as_text
+from evalshelf.rules.scoring.passing import label_verdict
 
 # Best first.
 _NAMES = {

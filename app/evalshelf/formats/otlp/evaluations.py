@@ -2,8 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalshelf.contracts.base import Input, Name, RevisionNumber
 from evalshelf.contracts.cases import CaseId
@@ -12,8 +11,11 @@ from evalshelf.contracts.runs import RunId, TrialNumber
 from evalshelf.contracts.scores import MAX_SCORE
 from evalshelf.contracts.validation import parse
 from evalshelf.formats.otlp.model import Attributes, Event, Origin, RawLog, RawSpan
-from evalshelf.rules.attribution import Claim, claim
-from evalshelf.rules.wording import as_text, shorten
+from evalshelf.rules.common.wording import as_text, shorten
+from evalshelf.rules.runs.attribution import Attribution, claim
+from evalshelf.rules.runs.incoming import IncomingScore, TrialKey
+from evalshelf.rules.scoring.findings import Finding
+from evalshelf.rules.sets.revisions import digest
 
 EVENT_NAME = "gen_ai.evaluation.result"
 _NAME = "gen_ai.evaluation.name"
@@ -28,28 +30,20 @@ class Placement(Input):
     set_revision: RevisionNumber | None = None
     trial: TrialNumber = 0
 
-
-@dataclass(slots=True)
-class Judged:
-    name: str
-    value: float | None
-    label: str | None
-    error: str | None
-    explanation: str | None
-    evaluator: str | None
+    @property
+    def key(self) -> TrialKey:
+        return TrialKey(self.case_id, self.trial)
 
 
-@dataclass(slots=True)
-class Report:
-    """A score; or, without `judged`, a span that says which trial it is."""
+class Report(NamedTuple):
+    """A score; or, without one, a span that says which trial it is."""
 
     trace_id: str | None
     span_id: str | None
     time: int
-    agent: Claim
-    version: Claim
+    attribution: Attribution
     placement: Placement | None
-    judged: Judged | None
+    score: IncomingScore | None
 
 
 def is_score(event: Event) -> bool:
@@ -58,22 +52,29 @@ def is_score(event: Event) -> bool:
 
 def read_score(record: RawLog, on_span: Attributes | None = None) -> Report:
     """Raises ValueError with the reason when the record cannot be stored."""
-    own = record.event.attributes
-    name = _text(own.get(_NAME))
+    attributes, trace_id, span_id = record.event.attributes, record.trace_id, record.span_id
+    name = _text(attributes.get(_NAME))
     if name is None or len(name) > 255:
         raise ValueError(f"a score needs a {_NAME} of 1 to 255 characters")
-    context = ChainMap(own, on_span or {}, record.origin.scope, record.origin.resource)
-    value, error = _number(own.get("gen_ai.evaluation.score.value"))
-    judged = Judged(
-        name=name,
-        value=value,
-        label=_text(own.get("gen_ai.evaluation.score.label")),
-        error=_text(own.get("error.type")) or error,
-        explanation=_text(own.get("gen_ai.evaluation.explanation")),
-        evaluator=_text(_placing(context, "evaluator")),
+    context = ChainMap(attributes, on_span or {}, record.origin.scope, record.origin.resource)
+    value, not_a_number = _number(attributes.get("gen_ai.evaluation.score.value"))
+    label = _text(attributes.get("gen_ai.evaluation.score.label"))
+    error = _text(attributes.get("error.type")) or not_a_number
+    explanation = _text(attributes.get("gen_ai.evaluation.explanation"))
+    evaluator, placement = _text(_placing(context, "evaluator")), _place(context)
+    score = IncomingScore(
+        name,
+        Finding(value, label, explanation, error),
+        trial=placement.key if placement else None,
+        evaluator=evaluator,
+        trace_id=trace_id,
+        span_id=span_id,
+        created_at=record.event.time or None,
+        # Stored digests were made from this list, so it must stay as it is.
+        digest=digest([trace_id, span_id, name, value, label, error, explanation, evaluator]),
     )
-    agent, version = _claims(own, record.origin)
-    return Report(record.trace_id, record.span_id, record.event.time, agent, version, _place(context), judged)
+    attribution = _attribution(attributes, record.origin)
+    return Report(trace_id, span_id, record.event.time, attribution, placement, score)
 
 
 def read_trial(span: RawSpan) -> Report | None:
@@ -83,17 +84,16 @@ def read_trial(span: RawSpan) -> Report | None:
     context = ChainMap(span.attributes, span.origin.scope, span.origin.resource)
     if _placing(span.attributes, "case_id") is None:
         return None
-    agent, version = _claims({}, span.origin)
-    return Report(span.trace_id, span.span_id, span.end, agent, version, _place(context), None)
+    return Report(span.trace_id, span.span_id, span.end, _attribution({}, span.origin), _place(context), None)
 
 
-def _claims(own: Attributes, origin: Origin) -> tuple[Claim, Claim]:
-    stated = ChainMap(own, origin.scope, origin.resource)
+def _attribution(attributes: Attributes, origin: Origin) -> Attribution:
+    stated = ChainMap(attributes, origin.scope, origin.resource)
     agent, version = (
         claim(_text(stated.get(f"gen_ai.agent.{key}")), _text(origin.resource.get(f"service.{key}")))
         for key in ("name", "version")
     )
-    return agent, version
+    return Attribution(agent, version)
 
 
 def _place(context: Mapping[str, Any]) -> Placement | None:
@@ -116,7 +116,7 @@ def _text(value: Any) -> str | None:
 
 
 def _number(value: Any) -> tuple[float | None, str | None]:
-    """A judge that sends NaN or words has failed: that is an evaluator error, not a low score."""
+    """An evaluator that sends NaN or words has failed: that is an evaluator error, not a low score."""
     if value is None:
         return None, None
     try:

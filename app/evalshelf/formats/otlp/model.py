@@ -8,7 +8,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.errors import TooLarge
-from evalshelf.rules.windows import END_OF_TIME
+from evalshelf.rules.common.windows import END_OF_TIME
 
 Attributes = dict[str, Any]
 T = TypeVar("T")

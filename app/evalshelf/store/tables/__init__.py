@@ -14,16 +14,17 @@ from evalshelf.store.tables.accounts import (
     TenantRow,
     UserRow,
 )
-from evalshelf.store.tables.base import Authored, metadata, table
+from evalshelf.store.tables.base import Authored, Stamp, metadata, table
 from evalshelf.store.tables.classification import DefinitionRow, DefinitionRunRow
 from evalshelf.store.tables.jobs import EndpointRow, JobRow
 from evalshelf.store.tables.oauth import GrantRow, OAuthClientRow, TokenRow
 from evalshelf.store.tables.runs import (
+    CaseTallyRow,
     EvaluatorRow,
     OutputRow,
     RunRow,
+    RunTallyRow,
     ScoreRow,
-    TallyRow,
     TrialRow,
     UploadRow,
 )
@@ -33,6 +34,7 @@ from evalshelf.store.tables.traces import ContentRow, OriginRow, SpanRow, TraceR
 __all__ = [
     "Authored",
     "CaseRow",
+    "CaseTallyRow",
     "ContentRow",
     "DatasetRow",
     "DefinitionRow",
@@ -49,12 +51,13 @@ __all__ = [
     "OutputRow",
     "RevisionRow",
     "RunRow",
+    "RunTallyRow",
     "ScoreRow",
     "SessionRow",
     "SetRow",
     "SetupLinkRow",
     "SpanRow",
-    "TallyRow",
+    "Stamp",
     "TenantRow",
     "TokenRow",
     "TraceRow",

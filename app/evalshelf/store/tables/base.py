@@ -1,6 +1,6 @@
 """What all tables share."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import JSON, BigInteger, Double, Integer, MetaData, String, Table, text
 from sqlmodel import AutoString, Field, SQLModel
@@ -59,6 +59,15 @@ class Authored(Row):
     user_email: str
     user_full_name: str
     created_at: int = big()
+
+
+class Stamp(NamedTuple):
+    """The values of `Authored`, for a new row."""
+
+    username: str
+    user_email: str
+    user_full_name: str
+    created_at: int
 
 
 def table(model: type[SQLModel]) -> Table:

@@ -45,8 +45,16 @@ class JobRow(Authored, table=True):
     kind: JobKind = choice()
     status: RunStatus = choice()
     cancelled: bool
-    # A StartRun or a StartJudge.
+    # What was asked for, which only the job's kind reads.
     request: dict[str, Any] = Field(sa_type=DOCUMENT)
+    # Whether the run is the job's own, and so ends as the job does.
+    fills_run: bool
+    concurrency: int
+    endpoint: str
+    model: str | None
+    # The evaluator whose scores it adds, with its rubric.
+    score_name: str | None
+    criteria: str | None
     # Whether whoever started it may read traces, whose answers a judge would pass on.
     reads_traces: bool
     done: int

@@ -53,15 +53,29 @@ class RunRow(Authored, table=True):
     is_baseline: bool
     run_metadata: dict[str, Any] | None = Field(sa_type=DOCUMENT)
     file_warnings: list[str] = Field(sa_type=DOCUMENT)
-    # RunTotals, rebuilt in the transaction of every write, so that lists never scan scores.
+    # RunTotals, kept current in the transaction of every write, so that lists never scan scores.
     totals: str
 
 
-class TallyRow(Row, table=True):
-    """A packed RunTally, rebuilt with the run's totals, so that Compare scans no scores."""
+class RunTallyRow(Row, table=True):
+    """What the run's totals are made from. A write changes it by the cases that it touches."""
 
     __tablename__ = "run_tally"
     run_pk: int = owner("run", primary_key=True)
+    # RunSums. Null after a migration, until the run is counted again.
+    sums: str | None
+
+
+class CaseTallyRow(Row, table=True):
+    """One case's results in a run, so that neither a write nor Compare scans the run's scores."""
+
+    __tablename__ = "case_tally"
+    # Compare reads a run's rows in one sweep.
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    run_pk: int = owner("run", primary_key=True)
+    case_id: str = ordered(primary_key=True)
+    # A CaseTally.
     packed: str
 
 
@@ -89,7 +103,7 @@ class TrialRow(Row, table=True):
 
 
 class OutputRow(Row, table=True):
-    """Kept apart from the trials, which Compare scans."""
+    """Kept apart from the trials, which counting scans."""
 
     __tablename__ = "trial_output"
     __table_args__ = (

@@ -19,7 +19,9 @@ from evalshelf.contracts.cases import (
 )
 from evalshelf.contracts.runs import CaseInRun
 from evalshelf.contracts.traces import AddedFromTraces, FromTraces
-from evalshelf.services import case_files, case_results, cases, from_traces
+from evalshelf.services.runs import case_results
+from evalshelf.services.sets import cases, files
+from evalshelf.services.traces import from_traces
 from evalshelf.web.api.endpoint import Reply, endpoint
 from evalshelf.web.call import Call
 
@@ -31,7 +33,7 @@ def _with_etag(case: Case, etag: str) -> Reply[Any]:
 @endpoint("GET", "/eval-sets/{name}/cases", "evals:read")
 async def list_eval_cases(call: Call, name: str, query: CaseQuery) -> Page[TracedCase]:
     """In the set's order. include_trace also needs traces:read."""
-    return await cases.page(call.db, call.caller, name, query)
+    return await case_results.page(call.db, call.caller, name, query)
 
 
 @endpoint("POST", "/eval-sets/{name}/cases", "evals:write")
@@ -59,7 +61,7 @@ async def upload_eval_cases(call: Call, name: str) -> Uploaded:
     # Someone who puts dry_run in the URL must not get a real run.
     form.values.setdefault("dry_run", call.query_params.getall("dry_run", [""]))
     options = form.into(UploadOptions, mapping=form.json("mapping") or {})
-    return await case_files.upload(
+    return await files.upload(
         call.db, call.caller, name, form.file(), options.mapping, options.dry_run, call.if_match
     )
 

@@ -11,7 +11,7 @@ from evalshelf.contracts.classification import (
     RunDefinition,
 )
 from evalshelf.contracts.runs import Trial
-from evalshelf.services import classification
+from evalshelf.services.grading import classification
 from evalshelf.web.api.endpoint import endpoint
 from evalshelf.web.call import Call
 

@@ -2,7 +2,7 @@
 
 from evalshelf.contracts.compare import CaseDetail, CaseOfPair, CompareQuery, Comparison, SaveRegressions
 from evalshelf.contracts.sets import EvalSet
-from evalshelf.services import compare, regressions
+from evalshelf.services.compare import compare, regressions
 from evalshelf.web.api.endpoint import Reply, endpoint
 from evalshelf.web.api.sets import whole
 from evalshelf.web.call import Call

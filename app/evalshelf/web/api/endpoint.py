@@ -14,8 +14,8 @@ from litestar.handlers import HTTPRouteHandler
 from pydantic import BaseModel
 
 from evalshelf.contracts.base import API, Page, Paging
-from evalshelf.rules.access import Permission
-from evalshelf.services.case_files import File
+from evalshelf.rules.common.access import Permission
+from evalshelf.services.common.files import File
 from evalshelf.web.call import Call
 
 T = TypeVar("T")

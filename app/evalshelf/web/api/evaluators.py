@@ -3,7 +3,7 @@
 from evalshelf.contracts.base import Items, Page, Paging
 from evalshelf.contracts.runs import RunScope
 from evalshelf.contracts.scores import Evaluator, NewScoreConfig, ScoreConfig, ScoreConfigPatch
-from evalshelf.services import evaluators
+from evalshelf.services.runs import evaluators
 from evalshelf.web.api.endpoint import endpoint
 from evalshelf.web.call import Call
 

@@ -3,7 +3,8 @@
 from evalshelf.contracts.base import Items, Page
 from evalshelf.contracts.endpoints import Endpoint
 from evalshelf.contracts.jobs import Job, JobQuery, NewRubric, Rubric, StartJudge, StartRun, Tried
-from evalshelf.services import agent_runs, endpoints, jobs, judges, rubrics
+from evalshelf.services.grading import agent_runs, judges, rubrics
+from evalshelf.services.jobs import endpoints, jobs
 from evalshelf.web.api.endpoint import endpoint
 from evalshelf.web.call import Call
 

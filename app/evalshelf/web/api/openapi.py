@@ -12,7 +12,7 @@ from pydantic.json_schema import models_json_schema
 
 from evalshelf.contracts.base import API
 from evalshelf.contracts.errors import ErrorEnvelope
-from evalshelf.services.case_files import File
+from evalshelf.services.common.files import File
 from evalshelf.web.api.endpoint import Endpoint, Reply
 
 Schema = dict[str, Any]

@@ -4,8 +4,9 @@ from evalshelf.contracts.base import Items, Page
 from evalshelf.contracts.compare import Problem
 from evalshelf.contracts.jobs import RunDetail
 from evalshelf.contracts.runs import ResultsTarget, Run, RunQuery, RunScope, Trial, TrialQuery
-from evalshelf.services import jobs, results, runs, trials
-from evalshelf.services.case_files import File
+from evalshelf.services.common.files import File
+from evalshelf.services.grading import judges
+from evalshelf.services.runs import files, runs, trials
 from evalshelf.web.api.endpoint import Reply, endpoint
 from evalshelf.web.call import Call
 
@@ -19,7 +20,7 @@ async def upload_eval_results(call: Call, query: ResultsTarget) -> Reply[Run]:
         file = (await call.fields()).file()
     else:
         file = File(f"results{_SUFFIXES.get(call.media_type, '')}", await call.content())
-    run = await results.upload(call.db, call.caller, query, file)
+    run = await files.upload(call.db, call.caller, query, file)
     return Reply(run.model_dump_json().encode(), {"Location": run.links["self"].href})
 
 
@@ -32,7 +33,7 @@ async def list_eval_runs(call: Call, query: RunQuery) -> Page[Run]:
 @endpoint("GET", "/evals/runs/{run_id}", "evals:read")
 async def get_eval_run(call: Call, run_id: str, query: RunScope) -> RunDetail:
     """In place of an id, latest:VERSION, previous and baseline name a completed run of the agent and set."""
-    return await jobs.run_with_judges(call.db, call.caller, run_id, query)
+    return await judges.run_with_judges(call.db, call.caller, run_id, query)
 
 
 @endpoint("DELETE", "/evals/runs/{run_id}", "evals:write", status=204)
@@ -56,7 +57,7 @@ async def list_run_problems(call: Call, run_id: str, query: RunScope) -> Items[P
 @endpoint("GET", "/evals/runs/{run_id}/export", "evals:read")
 async def export_eval_run(call: Call, run_id: str, query: RunScope) -> File:
     """CSV, with a row for each trial and a column for each evaluator."""
-    return await trials.export(call.db, call.caller, run_id, query)
+    return await files.export(call.db, call.caller, run_id, query)
 
 
 @endpoint("POST", "/evals/runs/{run_id}/finish", "evals:write")

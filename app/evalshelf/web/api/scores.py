@@ -3,7 +3,8 @@
 from evalshelf.contracts.base import Items, Page
 from evalshelf.contracts.review import Agreement, NewScore, ScoreQuery
 from evalshelf.contracts.scores import Score
-from evalshelf.services import review, scores
+from evalshelf.services.grading import review
+from evalshelf.services.runs import scores
 from evalshelf.web.api.endpoint import endpoint
 from evalshelf.web.call import Call
 

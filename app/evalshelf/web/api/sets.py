@@ -14,8 +14,8 @@ from evalshelf.contracts.sets import (
     SetQuery,
     SetReplacement,
 )
-from evalshelf.services import case_files, history, sets
-from evalshelf.services.case_files import File
+from evalshelf.services.common.files import File
+from evalshelf.services.sets import files, history, sets
 from evalshelf.web.api.endpoint import Reply, endpoint
 from evalshelf.web.call import Call
 
@@ -58,7 +58,7 @@ async def delete_eval_set(call: Call, name: str) -> None:
 @endpoint("GET", "/eval-sets/{name}/export", "evals:read")
 async def export_eval_set(call: Call, name: str, query: Export) -> File:
     """A file that imports to the same cases."""
-    return await case_files.export(call.db, call.caller, name, query)
+    return await files.export(call.db, call.caller, name, query)
 
 
 @endpoint("GET", "/eval-sets/{name}/revisions", "evals:read")

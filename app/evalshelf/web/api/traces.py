@@ -2,7 +2,7 @@
 
 from evalshelf.contracts.base import Page
 from evalshelf.contracts.traces import Trace, TraceQuery, TraceSummary
-from evalshelf.services import traces
+from evalshelf.services.traces import traces
 from evalshelf.web.api.endpoint import endpoint
 from evalshelf.web.call import Call
 

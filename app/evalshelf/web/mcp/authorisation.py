@@ -13,8 +13,9 @@ from starlette.routing import Router
 from evalshelf.contracts.errors import BadData
 from evalshelf.contracts.oauth import GRANTABLE, ConsentRequest, TokenKind
 from evalshelf.contracts.validation import unstorable
-from evalshelf.rules.windows import SECOND
-from evalshelf.services import links, oauth
+from evalshelf.rules.common.windows import SECOND
+from evalshelf.services.accounts import oauth
+from evalshelf.services.common import links
 from evalshelf.store.database import Database
 
 _REGISTRATION_BYTES = 8_192

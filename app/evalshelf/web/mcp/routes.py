@@ -6,7 +6,7 @@ from litestar import asgi
 from litestar.types import Receive, Scope, Send
 
 from evalshelf.contracts import limits
-from evalshelf.services import callers
+from evalshelf.services.common import callers
 from evalshelf.web.call import Call
 from evalshelf.web.credentials import PUBLIC
 

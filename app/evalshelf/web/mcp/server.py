@@ -11,8 +11,8 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from evalshelf.contracts import limits
 from evalshelf.contracts.errors import EvalshelfError, NotFound
 from evalshelf.contracts.validation import parse
-from evalshelf.services import callers
-from evalshelf.services.callers import Place
+from evalshelf.services.common import callers
+from evalshelf.services.common.callers import Place
 from evalshelf.web.call import Call
 from evalshelf.web.mcp.arguments import Where
 from evalshelf.web.mcp.tools import TOOLS

@@ -12,9 +12,12 @@ from evalshelf.contracts.compare import CompareQuery, SaveRegressions
 from evalshelf.contracts.runs import ResultsTarget
 from evalshelf.contracts.sets import NewSet, SetReplacement
 from evalshelf.contracts.traces import FromTraces, Range
-from evalshelf.rules.access import Caller, Permission
-from evalshelf.services import cases, compare, from_traces, regressions, results, runs, sets
-from evalshelf.services.case_files import File
+from evalshelf.rules.common.access import Caller, Permission
+from evalshelf.services.common.files import File
+from evalshelf.services.compare import compare, regressions
+from evalshelf.services.runs import files, runs
+from evalshelf.services.sets import cases, sets
+from evalshelf.services.traces import from_traces
 from evalshelf.store.database import Database
 from evalshelf.web.mcp import arguments
 
@@ -141,7 +144,7 @@ async def upload_eval_results(db: Database, caller: Caller, given: arguments.Upl
     out. With an existing run_id, rows are added, and replace scores of the same case, trial and name."""
     rows = "\n".join(row.model_dump_json(exclude_none=True) for row in given.results)
     return _shown(
-        await results.upload(db, caller, given.part(ResultsTarget), File("results.jsonl", rows.encode()))
+        await files.upload(db, caller, given.part(ResultsTarget), File("results.jsonl", rows.encode()))
     )
 
 

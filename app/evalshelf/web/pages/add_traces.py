@@ -7,8 +7,10 @@ from litestar.response import Template
 
 from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.sets import NewSet, SetQuery
-from evalshelf.rules.wording import plural
-from evalshelf.services import from_traces, links, sets, traces
+from evalshelf.rules.common.wording import plural
+from evalshelf.services.common import links
+from evalshelf.services.sets import sets
+from evalshelf.services.traces import from_traces, traces
 from evalshelf.web.call import Call
 from evalshelf.web.pages import trace_form
 from evalshelf.web.pages.responses import READ, TRACES, WRITE, done, fragment

@@ -10,9 +10,11 @@ from evalshelf.contracts.base import Input, RevisionNumber
 from evalshelf.contracts.cases import BulkChange, Case, CasePatch, OneCase
 from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.validation import parse
-from evalshelf.rules.revisions import digest
-from evalshelf.rules.wording import plural
-from evalshelf.services import case_results, cases, links, sets
+from evalshelf.rules.common.wording import plural
+from evalshelf.rules.sets.revisions import digest
+from evalshelf.services.common import links
+from evalshelf.services.runs import case_results
+from evalshelf.services.sets import cases, sets
 from evalshelf.web.call import Call
 from evalshelf.web.form import Form
 from evalshelf.web.pages.responses import READ, WRITE, done, fragment, page

@@ -14,7 +14,9 @@ from evalshelf.contracts.classification import (
 )
 from evalshelf.contracts.runs import RunQuery
 from evalshelf.contracts.sets import SetQuery
-from evalshelf.services import classification, runs, sets
+from evalshelf.services.grading import classification
+from evalshelf.services.runs import runs
+from evalshelf.services.sets import sets
 from evalshelf.web.call import Call
 from evalshelf.web.pages.responses import READ, WRITE, done, fragment, page
 

@@ -12,8 +12,11 @@ from evalshelf.contracts.compare import CaseOfPair, CaseSide, CompareQuery, RunP
 from evalshelf.contracts.errors import Invalid, NotFound
 from evalshelf.contracts.runs import RunQuery
 from evalshelf.contracts.traces import Trace
-from evalshelf.rules.wording import plural
-from evalshelf.services import compare, links, regressions, runs, traces
+from evalshelf.rules.common.wording import plural
+from evalshelf.services.common import links
+from evalshelf.services.compare import compare, regressions
+from evalshelf.services.runs import runs
+from evalshelf.services.traces import traces
 from evalshelf.web.call import Call
 from evalshelf.web.pages.responses import READ, WRITE, done, fragment, page
 

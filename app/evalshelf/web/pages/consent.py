@@ -6,7 +6,7 @@ from litestar import Response, delete, get, post
 from litestar.response import Template
 
 from evalshelf.contracts.oauth import ConsentRequest
-from evalshelf.services import oauth
+from evalshelf.services.accounts import oauth
 from evalshelf.web.call import Call
 from evalshelf.web.pages.responses import done, page
 

@@ -7,7 +7,8 @@ from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.jobs import NewRubric
 from evalshelf.contracts.runs import RunScope
 from evalshelf.contracts.scores import NewScoreConfig, ScoreConfigPatch
-from evalshelf.services import evaluators, rubrics, runs
+from evalshelf.services.grading import rubrics
+from evalshelf.services.runs import evaluators, runs
 from evalshelf.web.call import Call
 from evalshelf.web.form import Form
 from evalshelf.web.pages.responses import READ, WRITE, done, page

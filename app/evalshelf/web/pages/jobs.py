@@ -7,7 +7,10 @@ from litestar.response import Template
 
 from evalshelf.contracts.endpoints import EndpointKind
 from evalshelf.contracts.jobs import JobQuery, NewRubric, StartJudge, StartRun
-from evalshelf.services import agent_runs, endpoints, jobs, judges, rubrics, runs, sets
+from evalshelf.services.grading import agent_runs, judges, rubrics
+from evalshelf.services.jobs import endpoints, jobs
+from evalshelf.services.runs import runs
+from evalshelf.services.sets import sets
 from evalshelf.web.call import Call
 from evalshelf.web.pages.responses import READ, WRITE, done, fragment, page
 

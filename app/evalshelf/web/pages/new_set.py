@@ -5,8 +5,10 @@ from litestar.response import Template
 
 from evalshelf.contracts.sets import NewSet
 from evalshelf.contracts.traces import AddedFromTraces, FromTraces
-from evalshelf.rules.wording import plural
-from evalshelf.services import case_files, from_traces, links, sets
+from evalshelf.rules.common.wording import plural
+from evalshelf.services.common import links
+from evalshelf.services.sets import files, sets
+from evalshelf.services.traces import from_traces
 from evalshelf.web.call import Call
 from evalshelf.web.pages import trace_form
 from evalshelf.web.pages.responses import READ, TRACES, WRITE, done, fragment
@@ -42,7 +44,7 @@ async def create_set(request: Call) -> Response[str]:
     match form.text("start"):
         case "upload":
             count = (
-                await case_files.create_set(db, caller, new, form.file(), chosen_mapping(form))
+                await files.create_set(db, caller, new, form.file(), chosen_mapping(form))
             ).header.case_count
         case "traces":
             count = (await trace_form.add_ticked(form, from_real_traces)).added

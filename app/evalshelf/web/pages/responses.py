@@ -8,7 +8,7 @@ from litestar import Response
 from litestar.datastructures import Cookie
 from litestar.response import Template
 
-from evalshelf.services import callers, links
+from evalshelf.services.common import callers, links
 from evalshelf.web.call import Call
 
 READ, WRITE, TRACES, ADMIN = ["evals:read"], ["evals:write"], ["traces:read"], ["admin"]

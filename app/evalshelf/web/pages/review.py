@@ -5,7 +5,8 @@ from litestar.response import Template
 
 from evalshelf.contracts.review import NewScore, ReviewQuery
 from evalshelf.contracts.scores import ScoreConfig
-from evalshelf.services import evaluators, review, scores
+from evalshelf.services.grading import review
+from evalshelf.services.runs import evaluators, scores
 from evalshelf.web.call import Call
 from evalshelf.web.pages.responses import READ, done, fragment, page
 

@@ -7,8 +7,12 @@ from evalshelf.contracts.classification import DefinitionQuery, DefinitionRunQue
 from evalshelf.contracts.jobs import JobQuery
 from evalshelf.contracts.runs import ResultsTarget, RunQuery, RunScope, TrialQuery
 from evalshelf.contracts.sets import SetQuery
-from evalshelf.rules.wording import plural
-from evalshelf.services import classification, jobs, links, results, review, runs, sets, trials
+from evalshelf.rules.common.wording import plural
+from evalshelf.services.common import links
+from evalshelf.services.grading import classification, review
+from evalshelf.services.jobs import jobs
+from evalshelf.services.runs import files, runs, trials
+from evalshelf.services.sets import sets
 from evalshelf.web.call import Call
 from evalshelf.web.pages.responses import READ, WRITE, done, fragment, page
 
@@ -72,7 +76,7 @@ async def upload_results(request: Call) -> Response[str]:
     name, agent = form.text("set").strip(), form.text("agent").strip()
     if name and not agent:
         agent = (await sets.summary(request.db, request.caller, name)).agent
-    run = await results.upload(request.db, request.caller, form.into(ResultsTarget, agent=agent), form.file())
+    run = await files.upload(request.db, request.caller, form.into(ResultsTarget, agent=agent), form.file())
     return done(
         f"Recorded {plural(run.trials, 'trial')} of {plural(run.cases, 'case')}.", run.links["page"].href
     )

@@ -11,9 +11,11 @@ from evalshelf.contracts.cases import CaseQuery
 from evalshelf.contracts.classification import DefinitionQuery
 from evalshelf.contracts.runs import RunQuery
 from evalshelf.contracts.sets import DiffQuery, Restore, SetFields, SetQuery
-from evalshelf.services import case_results, cases, classification, history, links, runs, sets
-from evalshelf.services.evaluators import TREND_POINTS, trends_of
-from evalshelf.store.database import Database
+from evalshelf.services.common import links
+from evalshelf.services.grading import classification
+from evalshelf.services.runs import case_results, runs
+from evalshelf.services.runs.evaluators import TREND_POINTS, trends_of
+from evalshelf.services.sets import cases, history, sets
 from evalshelf.web.call import Call
 from evalshelf.web.credentials import PUBLIC
 from evalshelf.web.pages.responses import READ, WRITE, done, page
@@ -34,12 +36,13 @@ async def set_list(request: Call) -> Template:
 
 @get("/evals/sets/{name:str}", needs=READ)
 async def set_page(request: Call) -> Template:
-    async with request.db.snapshot() as db:
-        return await _set_tab(request, db)
+    # One snapshot, so that the page's parts agree.
+    async with request.db.read():
+        return await _set_tab(request)
 
 
-async def _set_tab(request: Call, db: Database) -> Template:
-    caller, name = request.caller, request.segment("name")
+async def _set_tab(request: Call) -> Template:
+    db, caller, name = request.db, request.caller, request.segment("name")
     summary = await sets.summary(db, caller, name)
     recent = await runs.page(db, caller, RunQuery(set=name, limit=TREND_POINTS))
     context: dict[str, Any] = {"set": summary, "runs": recent}
@@ -56,7 +59,7 @@ async def _set_tab(request: Call, db: Database) -> Template:
                 request, "sets/history.html", revisions=revisions, query=paging, diff=diff, **context
             )
     query = request.query(CaseQuery)
-    found = await cases.page(db, caller, name, query)
+    found = await case_results.page(db, caller, name, query)
     return await page(
         request,
         "sets/cases.html",

@@ -9,7 +9,9 @@ from litestar.response import Template
 from evalshelf.contracts.accounts import Named, NewKey, NewMember, RoleChange
 from evalshelf.contracts.endpoints import NewEndpoint
 from evalshelf.contracts.roles import DEFAULT, Role, Scope
-from evalshelf.services import datasets, endpoints, keys, links, members, oauth
+from evalshelf.services.accounts import datasets, keys, members, oauth
+from evalshelf.services.common import links
+from evalshelf.services.jobs import endpoints
 from evalshelf.web.call import Call
 from evalshelf.web.pages.responses import ADMIN, done, fragment, page
 

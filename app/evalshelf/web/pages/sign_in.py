@@ -9,7 +9,8 @@ from litestar.response import Redirect, Template
 from evalshelf.contracts.accounts import Credentials, FirstUser
 from evalshelf.contracts.errors import EvalshelfError, Invalid, RateLimited, Unauthorized
 from evalshelf.contracts.roles import DEFAULT
-from evalshelf.services import links, sign_in
+from evalshelf.services.accounts import sign_in
+from evalshelf.services.common import links
 from evalshelf.web.call import Call
 from evalshelf.web.credentials import PUBLIC, SESSION_COOKIE, session_cookies
 from evalshelf.web.form import Form

@@ -5,8 +5,9 @@ from typing import Any
 
 from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.traces import AddedFromTraces, FromTraces
-from evalshelf.rules.filters import OPERATORS
-from evalshelf.services import evaluators, traces
+from evalshelf.rules.traces.filters import OPERATORS
+from evalshelf.services.runs import evaluators
+from evalshelf.services.traces import traces
 from evalshelf.web.call import Call
 from evalshelf.web.form import Form
 

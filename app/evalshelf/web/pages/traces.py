@@ -4,7 +4,8 @@ from litestar import get
 from litestar.response import Template
 
 from evalshelf.contracts.traces import TraceQuery
-from evalshelf.services import evaluators, traces
+from evalshelf.services.runs import evaluators
+from evalshelf.services.traces import traces
 from evalshelf.web.call import Call
 from evalshelf.web.pages.responses import TRACES, page
 

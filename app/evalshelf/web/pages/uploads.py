@@ -8,8 +8,8 @@ from litestar.response import Template
 from evalshelf.contracts.cases import ColumnMapping, UploadOptions
 from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.validation import parse
-from evalshelf.rules.wording import plural
-from evalshelf.services import case_files, sets
+from evalshelf.rules.common.wording import plural
+from evalshelf.services.sets import files, sets
 from evalshelf.web.call import Call
 from evalshelf.web.form import Form
 from evalshelf.web.pages.responses import READ, WRITE, done, fragment
@@ -29,9 +29,9 @@ async def preview_file(request: Call) -> Template:
     mapping = {} if "fresh" in request.query_params else chosen_mapping(form)
     context: dict[str, Any] = {"file": None, "error": None, "already_present": 0}
     try:
-        file = context["file"] = await case_files.read(request.caller, form.file(), mapping)
+        file = context["file"] = await files.read(request.caller, form.file(), mapping)
         if (name := request.query_params.get("set")) and not file.problems:
-            counts = await case_files.try_append(request.db, request.caller, name, file.cases)
+            counts = await files.try_append(request.db, request.caller, name, file.cases)
             context["already_present"] = counts.already_present
     except Invalid as error:
         context["error"] = error
@@ -47,7 +47,7 @@ async def upload_dialog(request: Call) -> Template:
 @post("/evals/sets/{name:str}/upload", needs=WRITE)
 async def upload_cases(request: Call) -> Response[str]:
     form = await request.fields()
-    counts = await case_files.upload(
+    counts = await files.upload(
         request.db, request.caller, request.segment("name"), form.file(), chosen_mapping(form)
     )
     return done(f"Added {plural(counts.added, 'case')}; {counts.already_present:,} already present.")

@@ -1,0 +1,1 @@
+"""What every subject needs: access, time, statistics and wording."""

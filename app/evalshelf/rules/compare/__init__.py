@@ -1,0 +1,1 @@
+"""How two runs are paired, and what follows from it."""

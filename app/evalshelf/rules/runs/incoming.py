@@ -1,0 +1,98 @@
+"""Trials and scores on their way in. Files, telemetry, jobs and people all give them in this shape."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from evalshelf.contracts.runs import ResultRow
+from evalshelf.contracts.scores import DataType, ScoreSource
+from evalshelf.rules.runs.attribution import Attribution
+from evalshelf.rules.scoring.findings import Finding
+
+
+class TrialKey(NamedTuple):
+    case_id: str
+    number: int
+
+
+class IncomingScore(NamedTuple):
+    name: str
+    finding: Finding
+    # None for a production score.
+    trial: TrialKey | None = None
+    source: ScoreSource = "harness"
+    evaluator: str | None = None
+    trace_id: str | None = None
+    span_id: str | None = None
+    # None for that of its run.
+    attribution: Attribution | None = None
+    # Of a telemetry record, which carries its own time.
+    created_at: int | None = None
+    # Tells a resent record from a new one, or names the job that made the score.
+    digest: str | None = None
+    # Of a person's score.
+    data_type: DataType | None = None
+    config_id: int | None = None
+
+
+class IncomingTrial(NamedTuple):
+    """What is None keeps its earlier value."""
+
+    trace_id: str | None = None
+    agent_error: str | None = None
+    latency_ms: float | None = None
+    output: Any = None
+    tools_called: list[str] | None = None
+    # An output or a score shows that the agent answered, and clears an earlier crash.
+    answered: bool = False
+
+
+_NOTHING_KNOWN = IncomingTrial()
+
+
+class Results(NamedTuple):
+    """Only the harness gives trials, since only it can say what the agent did."""
+
+    trials: Mapping[TrialKey, IncomingTrial]
+    scores: Sequence[IncomingScore]
+
+    @property
+    def case_ids(self) -> set[str]:
+        scored = {score.trial.case_id for score in self.scores if score.trial}
+        return scored.union(key.case_id for key in self.trials)
+
+
+def from_rows(rows: Iterable[ResultRow]) -> Results:
+    """Within one file a crash stands, so that the order of rows does not matter."""
+    trials: dict[TrialKey, IncomingTrial] = {}
+    scoring = []
+    for row in rows:
+        key, is_score = TrialKey(row.case_id, row.trial), row.is_score
+        known = trials.get(key, _NOTHING_KNOWN)
+        trials[key] = IncomingTrial(
+            row.trace_id or known.trace_id,
+            known.agent_error if row.agent_error is None else row.agent_error,
+            known.latency_ms if row.latency_ms is None else row.latency_ms,
+            known.output if row.output is None else row.output,
+            known.tools_called if row.tools_called is None else row.tools_called,
+            known.answered or row.output is not None or (is_score and row.error is None),
+        )
+        if is_score:
+            scoring.append((key, row))
+    scores = [
+        IncomingScore(
+            row.name or "",
+            Finding(row.score, row.label, row.explanation, row.error),
+            key,
+            "harness",
+            row.evaluator,
+            row.trace_id or trials[key].trace_id,
+            row.span_id,
+        )
+        for key, row in scoring
+    ]
+    return Results(trials, scores)
+
+
+def last_of_each(scores: Iterable[IncomingScore]) -> list[IncomingScore]:
+    """Within one run, a score replaces an earlier one of the same trial, span, name and source."""
+    return list({(score.trial, score.span_id, score.name, score.source): score for score in scores}.values())

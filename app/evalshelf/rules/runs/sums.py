@@ -1,0 +1,124 @@
+"""A run's running sums. A case can be added or taken out without reading the others."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from evalshelf.rules.runs.tally import CaseTally, CrashValues, Tally
+from evalshelf.rules.scoring.passing import DEFAULT_SCALE, Scale
+
+
+class Verdicts(NamedTuple):
+    """How one case's trials went on one evaluator."""
+
+    passes: int
+    failures: int
+    crashes: int
+
+
+# Sums are stored as JSON objects. A migration that changes their meaning sets them to null.
+class EvaluatorSums(msgspec.Struct, frozen=True):
+    """Crashed trials are only in `cases`."""
+
+    # How many cases went each way. That is short, and gives rates, flakiness and pass^k.
+    cases: tuple[tuple[Verdicts, int], ...] = ()
+    results: int = 0
+    errors: int = 0
+    off_scale_cases: int = 0
+    numbers: int = 0
+    # The numbers' sum without rounding, so that taking one out leaves no trace of it.
+    exact_sum: tuple[float, ...] = ()
+    # The value of a crashed trial, and how many of the numbers are as bad.
+    worst: float | None = None
+    at_worst: int = 0
+
+
+class RunSums(msgspec.Struct, frozen=True):
+    trials: int = 0
+    # How many cases have each number of crashed trials, none included.
+    cases_by_crashes: dict[int, int] = {}
+    evaluators: dict[str, EvaluatorSums] = {}
+    # The cases that the run's revision of its set lacks, and the first of their ids.
+    unknown_cases: int = 0
+    first_unknown: str | None = None
+
+    @property
+    def crash_values(self) -> CrashValues:
+        return {name: sums.worst for name, sums in self.evaluators.items()}
+
+
+class WorstIsGone(Exception):
+    """The last number beyond its scale's bad end was taken out. Only all cases can tell the next worst."""
+
+
+def changed(sums: RunSums, cases: Iterable[tuple[CaseTally, int]], scales: Mapping[str, Scale]) -> RunSums:
+    """Each tally comes with how many more cases have it; fewer, if that is negative."""
+    trials, by_crashes = sums.trials, Counter(sums.cases_by_crashes)
+    by_evaluator = defaultdict(list)
+    for case, more in cases:
+        trials += case.trials * more
+        by_crashes[case.crashes] += more
+        for name, tally in case.by_evaluator.items():
+            by_evaluator[name].append((tally, case.crashes, more))
+    evaluators = sums.evaluators | {
+        name: _changed(sums.evaluators.get(name, EvaluatorSums()), tallies, scales.get(name, DEFAULT_SCALE))
+        for name, tallies in by_evaluator.items()
+    }
+    return msgspec.structs.replace(
+        sums,
+        trials=trials,
+        cases_by_crashes=dict(+by_crashes),
+        evaluators={name: evaluators[name] for name in sorted(evaluators) if evaluators[name].cases},
+    )
+
+
+def emptied(sums: RunSums) -> RunSums:
+    """Ready to take every case again."""
+    return RunSums(unknown_cases=sums.unknown_cases, first_unknown=sums.first_unknown)
+
+
+def with_unknown(sums: RunSums, case_ids: Collection[str]) -> RunSums:
+    """Takes cases that are new to the run. None ever leaves it."""
+    first = min(filter(None, [sums.first_unknown, *case_ids]), default=None)
+    return msgspec.structs.replace(
+        sums, unknown_cases=sums.unknown_cases + len(case_ids), first_unknown=first
+    )
+
+
+def _changed(sums: EvaluatorSums, tallies: Iterable[tuple[Tally, int, int]], scale: Scale) -> EvaluatorSums:
+    cases: Counter[tuple[int, int, int]] = Counter(dict(sums.cases))
+    results, errors, off_scale = sums.results, sums.errors, sums.off_scale_cases
+    added: list[float] = []
+    removed: list[float] = []
+    for tally, crashes, more in tallies:
+        cases[tally.passes, tally.failures, crashes] += more
+        results += tally.results * more
+        errors += tally.errors * more
+        off_scale += tally.off_scale * more
+        (added if more > 0 else removed).extend(tally.values * abs(more))
+    numbers = sums.numbers + len(added) - len(removed)
+    worst = scale.worst(added if sums.worst is None else [sums.worst, *added])
+    at_worst = (sums.at_worst if worst == sums.worst else 0) + added.count(worst) - removed.count(worst)
+    if numbers and not at_worst and worst != scale.worst(()):
+        raise WorstIsGone
+    return EvaluatorSums(
+        cases=tuple((Verdicts(*verdicts), count) for verdicts, count in sorted((+cases).items())),
+        results=results,
+        errors=errors,
+        off_scale_cases=off_scale,
+        numbers=numbers,
+        exact_sum=_exact_sum([*sums.exact_sum, *added, *(-number for number in removed)]),
+        worst=worst if numbers else None,
+        at_worst=at_worst,
+    )
+
+
+def _exact_sum(numbers: Sequence[float]) -> tuple[float, ...]:
+    """The rounded sum, then what rounding lost, and so on: an expansion, as in Shewchuk (1997)."""
+    parts: list[float] = []
+    while rest := math.fsum([*numbers, *(-part for part in parts)]):
+        parts.append(rest)
+    return tuple(parts)

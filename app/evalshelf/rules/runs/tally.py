@@ -1,0 +1,227 @@
+"""Counts a run's trials and scores, for each case and evaluator."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import fmean
+from typing import NamedTuple, Self
+
+import msgspec
+
+from evalshelf.contracts.runs import CaseResult, Outcome
+from evalshelf.contracts.scores import ScoreSource
+from evalshelf.rules.common import statistics
+from evalshelf.rules.scoring.passing import DEFAULT_SCALE, Scale
+
+SOURCE_RANK = {"harness": 0, "judge": 1, "human": 2}
+# For each evaluator of a run, the value of a crashed trial; None if the evaluator gives no numbers.
+CrashValues = Mapping[str, float | None]
+
+
+class TrialFact(NamedTuple):
+    """What counting needs to know of a case's trial."""
+
+    number: int
+    crashed: bool
+
+
+class ScoreFact(NamedTuple):
+    """What counting needs to know of a case's score."""
+
+    trial: int
+    name: str
+    source: ScoreSource
+    value: float | None
+    passed: bool | None
+    is_error: bool
+    number_decides: bool
+
+
+# Tallies are stored as arrays, so a new field goes last and has a default.
+class Tally(msgspec.Struct, array_like=True, gc=False):
+    """One evaluator on one case."""
+
+    results: int = 0
+    passes: int = 0
+    failures: int = 0
+    errors: int = 0
+    values: tuple[float, ...] = ()
+    # Whether anything but a person scored it.
+    by_machine: bool = False
+    # Whether a number outside 0 to 1 decided a verdict.
+    off_scale: bool = False
+
+    @property
+    def passed(self) -> bool | None:
+        return self.passes >= self.failures if self.passes or self.failures else None
+
+    @property
+    def flaky(self) -> bool:
+        return self.passes > 0 and self.failures > 0
+
+    @property
+    def value(self) -> float | None:
+        if self.values:
+            return math.fsum(self.values) / len(self.values)
+        return statistics.share(self.passes, self.failures)
+
+    def with_crashes(self, crashes: int, value: float | None) -> "Tally":
+        values = self.values if value is None else self.values + (value,) * crashes
+        return msgspec.structs.replace(
+            self, results=self.results + crashes, failures=self.failures + crashes, values=values
+        )
+
+    def outcome(self) -> Outcome:
+        return Outcome(
+            passed=self.passed,
+            value=self.value,
+            passes=self.passes,
+            failures=self.failures,
+            errors=self.errors,
+        )
+
+
+class CaseTally(msgspec.Struct, array_like=True, dict=True):
+    """Never changed, since cases with the same results share one: most of the work is then done once."""
+
+    trials: int = 0
+    crashes: int = 0
+    by_evaluator: dict[str, Tally] = msgspec.field(default_factory=dict)
+
+    @cached_property
+    def scored(self) -> bool:
+        return bool(self.by_evaluator or self.crashes)
+
+    @cached_property
+    def fails(self) -> bool:
+        return self.crashes == self.trials or any(t.passed is False for t in self.by_evaluator.values())
+
+    @cached_property
+    def passes(self) -> bool:
+        return not self.fails and any(tally.passed for tally in self.by_evaluator.values())
+
+    @property
+    def flaky(self) -> bool:
+        return any(tally.flaky for tally in self.by_evaluator.values())
+
+    def with_crashes(self, values: CrashValues) -> "CaseTally":
+        """A crashed trial fails every evaluator of its run, at the worst value of the scale."""
+        if not self.crashes:
+            return self
+        tallies = {
+            name: self.by_evaluator.get(name, Tally()).with_crashes(self.crashes, value)
+            for name, value in values.items()
+        }
+        return CaseTally(self.trials, self.crashes, tallies)
+
+    def result(self) -> CaseResult:
+        verdicts = [tally.passed for tally in self.by_evaluator.values()]
+        return CaseResult(
+            trials=self.trials,
+            agent_errors=self.crashes,
+            passing=verdicts.count(True),
+            failing=verdicts.count(False),
+            flaky=self.flaky,
+            evaluators={name: tally.outcome() for name, tally in sorted(self.by_evaluator.items())},
+        )
+
+
+@dataclass(frozen=True)
+class RunTally:
+    cases: Mapping[str, CaseTally]
+    # Every evaluator of the run, with the numbers that it gave.
+    numbers: Mapping[str, Collection[float]]
+    # The evaluators that only people scored, as they do on a sample and not on every run.
+    by_hand: frozenset[str]
+
+    @classmethod
+    def of(cls, cases: Mapping[str, CaseTally]) -> Self:
+        numbers: dict[str, list[float]] = {}
+        by_machine = set()
+        for case in {id(case): case for case in cases.values()}.values():
+            for name, tally in case.by_evaluator.items():
+                numbers.setdefault(name, []).extend(tally.values)
+                if tally.by_machine:
+                    by_machine.add(name)
+        return cls(cases, numbers, frozenset(numbers.keys() - by_machine))
+
+    @cached_property
+    def trials(self) -> int:
+        return sum(case.trials for case in self.cases.values())
+
+    @cached_property
+    def crashes(self) -> int:
+        return sum(case.crashes for case in self.cases.values())
+
+
+def count_cases(
+    trials: Mapping[str, Sequence[TrialFact]], scores: Mapping[str, Sequence[ScoreFact]]
+) -> dict[str, CaseTally]:
+    """By case id. Crashes are in no evaluator's tally yet, since their value depends on the whole run."""
+    counted: dict[object, CaseTally] = {}
+    cases = {}
+    for case_id, attempts in trials.items():
+        facts = tuple(attempts), tuple(scores.get(case_id, ()))
+        cases[case_id] = counted.get(facts) or counted.setdefault(facts, _count_case(*facts))
+    return cases
+
+
+def _count_case(trials: Sequence[TrialFact], scores: Sequence[ScoreFact]) -> CaseTally:
+    crashed = {trial.number for trial in trials if trial.crashed}
+    tallies: dict[str, Tally] = {}
+    for score in scores:
+        tally = tallies.get(score.name) or tallies.setdefault(score.name, Tally())
+        tally.by_machine |= score.source != "human"
+    for score in _outranking(scores):
+        if score.trial in crashed:
+            continue
+        tally = tallies[score.name]
+        tally.results += 1
+        if score.is_error:
+            tally.errors += 1
+            continue
+        if score.value is not None:
+            tally.values += (score.value,)
+            if score.number_decides and not 0 <= score.value <= 1:
+                tally.off_scale = True
+        if score.passed:
+            tally.passes += 1
+        elif score.passed is not None:
+            tally.failures += 1
+    return CaseTally(len(trials), len(crashed), tallies)
+
+
+def _outranking(scores: Sequence[ScoreFact]) -> Sequence[ScoreFact]:
+    """On one trial and name, a person outranks a judge and a judge the harness."""
+    if len({score.source for score in scores}) < 2:
+        return scores
+    best: dict[tuple[int, str], int] = {}
+    for score in scores:
+        subject = score.trial, score.name
+        best[subject] = max(best.get(subject, 0), SOURCE_RANK[score.source])
+    return [score for score in scores if SOURCE_RANK[score.source] == best[score.trial, score.name]]
+
+
+def with_crashes(runs: Sequence[RunTally], scales: Mapping[str, Scale]) -> list[RunTally]:
+    """Runs that are compared give a crash the same value.
+
+    One that did nothing but crash has no evaluators of its own, and fails those of the other.
+    """
+    values: dict[str, float | None] = {}
+    for name in {name for run in runs for name in run.numbers}:
+        seen = [number for run in runs for number in run.numbers.get(name, ())]
+        values[name] = scales.get(name, DEFAULT_SCALE).worst(seen) if seen else None
+
+    def counted_in(run: RunTally) -> RunTally:
+        numbers = run.numbers or dict.fromkeys(values, ())
+        failed = {name: values[name] for name in sorted(numbers)}
+        cases = {case_id: case.with_crashes(failed) for case_id, case in run.cases.items()}
+        return replace(run, cases=cases, numbers=numbers)
+
+    return [counted_in(run) if run.crashes else run for run in runs]
+
+
+def mean_of(tallies: Iterable[Tally]) -> float | None:
+    values = [value for tally in tallies for value in tally.values]
+    return fmean(values) if values else None

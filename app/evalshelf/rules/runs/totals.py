@@ -1,0 +1,109 @@
+"""A run's figures, for each evaluator and in all, from its sums."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+
+from evalshelf.contracts.runs import EvaluatorSummary, RunTotals
+from evalshelf.rules.common import statistics
+from evalshelf.rules.common.wording import plural
+from evalshelf.rules.runs.sums import EvaluatorSums, RunSums
+from evalshelf.rules.scoring.passing import DEFAULT_SCALE, Scale
+
+MAX_K = 20
+
+
+def totals(
+    run: RunSums, scales: Mapping[str, Scale], file_warnings: Sequence[str], revision: str
+) -> RunTotals:
+    """`revision` names what the run replayed, as in "Revision 3 of core"."""
+    crashes = sum(each * cases for each, cases in run.cases_by_crashes.items())
+    evaluators = [
+        _summary(name, sums, run.cases_by_crashes, crashes) for name, sums in run.evaluators.items()
+    ]
+    passes = sum(e.passes for e in evaluators)
+    failures = sum(e.failures for e in evaluators) if evaluators else crashes
+    return RunTotals(
+        cases=sum(run.cases_by_crashes.values()),
+        trials=run.trials,
+        agent_errors=crashes,
+        passes=passes,
+        failures=failures,
+        pass_rate=statistics.share(passes, failures),
+        warnings=[*file_warnings, *_warnings(run, evaluators, scales, revision)],
+        evaluators=evaluators,
+    )
+
+
+def _summary(
+    name: str, sums: EvaluatorSums, cases_by_crashes: Mapping[int, int], crashes: int
+) -> EvaluatorSummary:
+    # Cases by their passes and failures. A crashed trial is a failure, also where the evaluator is silent.
+    outcomes: Counter[tuple[int, int]] = Counter()
+    unscored = Counter(cases_by_crashes)
+    for verdicts, cases in sums.cases:
+        outcomes[verdicts.passes, verdicts.failures + verdicts.crashes] += cases
+        unscored[verdicts.crashes] -= cases
+    outcomes += Counter({(0, each): cases for each, cases in unscored.items() if each})
+    decided = Counter({(passes, passes + failures): n for (passes, failures), n in outcomes.items()})
+    del decided[0, 0]
+    passes = sum(passes * cases for (passes, _), cases in outcomes.items())
+    failures = sum(failures * cases for (_, failures), cases in outcomes.items())
+    rate = statistics.share(passes, failures)
+    # Only the k that every case has trials for: the others would describe a subset of the cases.
+    ks = range(1, min(MAX_K, *(n for _, n in decided)) + 1) if decided else range(0)
+    hat, at = (
+        {
+            str(k): math.fsum(formula(c, n, k) * cases for (c, n), cases in decided.items()) / decided.total()
+            for k in ks
+        }
+        for formula in (statistics.pass_hat_k, statistics.pass_at_k)
+    )
+    return EvaluatorSummary(
+        name=name,
+        results=sums.results + crashes,
+        errors=sums.errors,
+        passes=passes,
+        failures=failures,
+        cases=outcomes.total(),
+        mean=_mean(sums, crashes),
+        pass_rate=rate,
+        # Trials of one case are alike, so the interval counts cases.
+        interval=None if rate is None else statistics.wilson(rate, decided.total()),
+        flaky=sum(cases for outcome, cases in outcomes.items() if all(outcome)),
+        pass_hat_k=hat,
+        pass_at_k=at,
+    )
+
+
+def _mean(sums: EvaluatorSums, crashes: int) -> float | None:
+    if sums.worst is None:
+        return None
+    return float(sum(map(Fraction, sums.exact_sum), Fraction(sums.worst) * crashes)) / (
+        sums.numbers + crashes
+    )
+
+
+def _warnings(
+    run: RunSums, evaluators: Sequence[EvaluatorSummary], scales: Mapping[str, Scale], revision: str
+) -> list[str]:
+    warnings = []
+    for name, sums in run.evaluators.items():
+        scale = scales.get(name, DEFAULT_SCALE)
+        if scale.pass_threshold is None and (sums.off_scale_cases or not scale.is_within_unit):
+            warnings.append(
+                f"{name} has numbers outside 0 to 1 and no label or pass threshold, so"
+                f" {DEFAULT_SCALE.threshold} decides. Set its threshold on the Evaluators page."
+            )
+    if run.unknown_cases:
+        warnings.append(
+            f"{revision} lacks {plural(run.unknown_cases, 'case')} of this run,"
+            f" such as {run.first_unknown!r}."
+        )
+    return warnings + [
+        f"{e.name} gave no verdict on {undecided:,} of {plural(e.results, 'result')}. They were skipped, or"
+        " have a label that says neither pass nor fail, and its rate leaves them out."
+        for e in evaluators
+        if e.pass_rate is not None and (undecided := e.results - e.errors - e.passes - e.failures)
+    ]

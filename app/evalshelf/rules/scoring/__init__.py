@@ -1,0 +1,1 @@
+"""How one answer gets one score, and whether that passes."""

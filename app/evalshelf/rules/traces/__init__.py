@@ -1,0 +1,1 @@
+"""How the spans of a trace are read, filtered and redacted."""

@@ -1,0 +1,1 @@
+"""Keys, members, sign-in, OAuth, datasets and the operator's commands."""

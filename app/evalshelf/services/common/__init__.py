@@ -1,0 +1,1 @@
+"""What every subject needs: the caller, authorship, links, files, and work in a thread."""

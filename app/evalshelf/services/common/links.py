@@ -1,0 +1,89 @@
+"""URLs, and the `_links` that say what a caller may do next."""
+
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from evalshelf.contracts.base import API, Link
+from evalshelf.contracts.roles import DEFAULT
+from evalshelf.rules.common.access import Caller
+
+
+def url(path: str, /, *segments: str, **query: Any) -> str:
+    """Segments are escaped whole, so that a name with a slash stays one segment."""
+    given = {name: value for name, value in query.items() if value is not None}
+    tail = f"?{urlencode(given, doseq=True, quote_via=quote)}" if given else ""
+    return "/".join([path, *(quote(segment, safe="") for segment in segments)]) + tail
+
+
+def place(tenant: str, dataset: str) -> dict[str, str | None]:
+    return {
+        "tenant": None if tenant == DEFAULT else tenant,
+        "dataset": None if dataset == DEFAULT else dataset,
+    }
+
+
+def page(caller: Caller, path: str, /, *segments: str, **query: Any) -> str:
+    """Names the dataset, so that the link can be shared."""
+    return url(path, *segments, **query | place(caller.tenant, caller.dataset))
+
+
+def api(caller: Caller, path: str, /, *segments: str, **query: Any) -> str:
+    """A program names its dataset in a header, which a browser that follows a link cannot."""
+    if caller.may("person"):
+        return page(caller, API + path, *segments, **query)
+    return url(API + path, *segments, **query)
+
+
+def of_sets(caller: Caller) -> dict[str, Link]:
+    href = api(caller, "/eval-sets")
+    writes = {"create": Link(href=href, method="POST")} if caller.may("evals:write") else {}
+    return {"self": Link(href=href), **writes}
+
+
+def of_set(caller: Caller, name: str) -> dict[str, Link]:
+    def link(method: str | None, *segments: str) -> Link:
+        return Link(href=api(caller, "/eval-sets", name, *segments), method=method)
+
+    found = {"self": link(None)}
+    if caller.may("evals:write"):
+        found |= {
+            "replace": link("PUT"),
+            "delete": link("DELETE"),
+            "append_cases": link("POST", "cases"),
+            "append_cases_from_traces": link("POST", "cases", "from-traces"),
+        }
+    return found
+
+
+def of_run(caller: Caller, run_id: str) -> dict[str, Link]:
+    def link(method: str | None, *segments: str) -> Link:
+        return Link(href=api(caller, "/evals/runs", run_id, *segments), method=method)
+
+    found = {
+        "self": link(None),
+        "trials": link(None, "trials"),
+        "export": link(None, "export"),
+        "page": Link(href=page(caller, "/evals/runs", run_id)),
+    }
+    if caller.may("evals:write"):
+        found |= {
+            "finish": link("POST", "finish"),
+            "baseline": link("POST", "baseline"),
+            "delete": link("DELETE"),
+        }
+    return found
+
+
+def of_comparison(caller: Caller, baseline: str, candidate: str) -> dict[str, Link]:
+    return {"page": Link(href=page(caller, "/evals/compare", baseline=baseline, candidate=candidate))}
+
+
+def of_job(caller: Caller, job_id: int, run_id: str, active: bool) -> dict[str, Link]:
+    found = {
+        "self": Link(href=api(caller, "/evals/jobs", str(job_id))),
+        "run": Link(href=api(caller, "/evals/runs", run_id)),
+        "page": Link(href=page(caller, "/evals/runs", run_id)),
+    }
+    if active and caller.may("evals:write"):
+        found["cancel"] = Link(href=api(caller, "/evals/jobs", str(job_id), "cancel"), method="POST")
+    return found

@@ -1,0 +1,155 @@
+"""The comparison of two runs, and of one case in them."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from statistics import fmean
+
+from evalshelf.contracts.base import Page
+from evalshelf.contracts.compare import (
+    CaseComparison,
+    CaseDetail,
+    CaseOfPair,
+    CaseSide,
+    CompareQuery,
+    Comparison,
+    Cost,
+    Counts,
+)
+from evalshelf.contracts.errors import NotFound
+from evalshelf.contracts.runs import Trial
+from evalshelf.rules.common import statistics
+from evalshelf.rules.common.access import Caller
+from evalshelf.rules.common.wording import plural
+from evalshelf.rules.compare import problems
+from evalshelf.rules.compare.breakdown import by_tag, telling_trial
+from evalshelf.rules.compare.pairing import Pair
+from evalshelf.rules.compare.trajectory import mark_tools
+from evalshelf.rules.runs.tally import CaseTally
+from evalshelf.rules.sets import revisions
+from evalshelf.services.common import links
+from evalshelf.services.compare import regressions
+from evalshelf.services.compare.lookup import Compared, Loaded, load_comparison
+from evalshelf.store import trials
+from evalshelf.store.database import Database, Tx
+
+
+async def runs(db: Database, caller: Caller, wanted: CompareQuery) -> Comparison:
+    caller.require("evals:read")
+    async with db.read() as tx:
+        compared = await load_comparison(tx, caller, db.now(), wanted)
+        baseline, candidate, decision = compared.baseline, compared.candidate, compared.decision
+        tags = {
+            pair.case_id: revisions.tags_in(version.document)
+            for pair in decision.pairs
+            if (version := compared.version_of(pair.case_id))
+        }
+        chosen = [pair for pair in decision.pairs if _fits(pair, tags.get(pair.case_id, []), wanted)]
+        shown = wanted.cut(chosen)
+        with_tools = await trials.cases_with_tools(tx, candidate.row, [pair.case_id for pair in shown])
+        before, after = [await run.trials(tx, caller, with_tools) for run in (baseline, candidate)]
+        paired = {pair.case_id for pair in decision.pairs if pair.moves}
+        baseline_cost, candidate_cost = [await _cost(tx, run, paired) for run in (baseline, candidate)]
+    rows = [_row(compared, pair, before.get(pair.case_id, []), after.get(pair.case_id, [])) for pair in shown]
+    return Comparison(
+        baseline=baseline.run.run_id,
+        candidate=candidate.run.run_id,
+        baseline_run=baseline.run,
+        candidate_run=candidate.run,
+        verdict=decision.verdict,
+        summary=decision.summary,
+        paired=len(paired),
+        counts=Counts.model_validate(Counter(pair.kind for pair in decision.pairs)),
+        problems=problems.find(decision.candidate, decision.baseline, decision.pairs),
+        notes=_notes(baseline, candidate),
+        evaluators=decision.evaluators,
+        tags=by_tag(decision.pairs, tags),
+        baseline_cost=baseline_cost,
+        candidate_cost=candidate_cost,
+        cannot_save=regressions.obstacle(caller, compared),
+        cases=Page(count=len(chosen), results=rows),
+        links=links.of_comparison(caller, baseline.run.run_id, candidate.run.run_id),
+    )
+
+
+async def case(db: Database, caller: Caller, wanted: CaseOfPair) -> CaseDetail:
+    caller.require("evals:read")
+    async with db.read() as tx:
+        compared = await load_comparison(tx, caller, db.now(), wanted)
+        pair = next((pair for pair in compared.decision.pairs if pair.case_id == wanted.case_id), None)
+        if pair is None:
+            raise NotFound(f"Neither run scored a case {wanted.case_id!r}.")
+        before = await _side(tx, caller, compared.baseline, pair.case_id, pair.before)
+        after = await _side(tx, caller, compared.candidate, pair.case_id, pair.after)
+    regressed = [pair.case_id for pair in compared.regressions]
+    position = regressed.index(pair.case_id) + 1 if pair.kind == "regression" else 0
+    return CaseDetail(
+        comparison=_row(compared, pair, before.trials, after.trials),
+        baseline=before,
+        candidate=after,
+        position=position or None,
+        regressions=len(regressed),
+        previous_regression=regressed[position - 2] if position > 1 else None,
+        next_regression=regressed[position] if position < len(regressed) else None,
+    )
+
+
+def _fits(pair: Pair, tags: list[str], wanted: CompareQuery) -> bool:
+    return (
+        wanted.kind in (None, pair.kind)
+        and (wanted.tag is None or wanted.tag in tags)
+        and (wanted.evaluator is None or wanted.evaluator in pair.moved_on)
+    )
+
+
+def _row(compared: Compared, pair: Pair, before: Sequence[Trial], after: Sequence[Trial]) -> CaseComparison:
+    row = pair.contract()
+    if version := compared.version_of(pair.case_id):
+        stored = version.case()
+        row.input, row.tags = stored.input, stored.tags
+    old, new = telling_trial(before, pair.before), telling_trial(after, pair.after)
+    if new and new.tools_called is not None:
+        was = old.tools_called if old and old.tools_called is not None else new.tools_called
+        row.tools = mark_tools(was, new.tools_called)
+    return row
+
+
+async def _side(tx: Tx, caller: Caller, loaded: Loaded, case_id: str, tally: CaseTally | None) -> CaseSide:
+    found = (await loaded.trials(tx, caller, [case_id]))[case_id]
+    version = loaded.cases.get(case_id)
+    return CaseSide(
+        run=loaded.run,
+        case=version.case() if version else None,
+        trials=found,
+        telling_trial=telling_trial(found, tally),
+    )
+
+
+async def _cost(tx: Tx, loaded: Loaded, paired: Collection[str]) -> Cost:
+    known = [cost for cost in await trials.costs(tx, loaded.row) if cost.case_id in paired]
+    tokens = [cost.tokens for cost in known if cost.tokens]
+    return Cost(
+        p95_latency_ms=statistics.p95([cost.latency_ms for cost in known]),
+        mean_tokens=fmean(tokens) if tokens else None,
+    )
+
+
+def _notes(baseline: Loaded, candidate: Loaded) -> list[str]:
+    old, new = baseline.row, candidate.row
+    notes = []
+    if (old.set_id, old.set_name) != (new.set_id, new.set_name):
+        by = "id and content" if old.set_id and new.set_id else "id alone, since one set is not stored"
+        notes.append(
+            f"These runs are of different sets ({old.set_name} and {new.set_name}). Cases pair by {by}."
+        )
+    elif old.set_revision != new.set_revision:
+        notes.append(
+            f"The baseline replayed revision {old.set_revision} of the set, and the candidate"
+            f" revision {new.set_revision}."
+        )
+    if old.agent != new.agent:
+        notes.append(f"These runs are of different agents ({old.agent} and {new.agent}).")
+    if baseline.run.status != "completed":
+        notes.append("The baseline run has not completed.")
+    if errors := sum(evaluator.errors for evaluator in baseline.run.evaluators):
+        notes.append(f"The baseline has {plural(errors, 'evaluator error')}, which pair with nothing.")
+    return notes + [f"Candidate: {warning}" for warning in candidate.run.warnings]

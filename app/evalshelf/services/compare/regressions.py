@@ -1,0 +1,99 @@
+"""Saves the cases that regressed as a set of their own."""
+
+from itertools import count
+from typing import NamedTuple
+
+from evalshelf.contracts.cases import Case, Source
+from evalshelf.contracts.compare import CaseComparison, RunPair, SaveRegressions
+from evalshelf.contracts.errors import Forbidden, Invalid
+from evalshelf.contracts.runs import Trial
+from evalshelf.contracts.sets import SAVED_FROM_COMPARE, NewSet
+from evalshelf.rules.common.access import Caller
+from evalshelf.rules.compare.breakdown import telling_trial
+from evalshelf.services.compare.lookup import Compared, load_comparison
+from evalshelf.services.sets import sets
+from evalshelf.services.sets.lookup import find_set_id
+from evalshelf.store.database import Database
+
+TAG = "saved-from-compare"
+
+
+class Offer(NamedTuple):
+    """What a save would hold, for a person to choose from."""
+
+    free_name: str
+    cases: list[CaseComparison]
+    not_in_set: int
+
+
+def obstacle(caller: Caller, compared: Compared) -> str | None:
+    """Why Compare does not offer to save."""
+    run = compared.candidate.run
+    try:
+        caller.require("evals:write")
+        _copyable(compared)
+    except (Forbidden, Invalid) as error:
+        return error.message
+    return None if run.set_exists else f"The set {run.set} has been deleted."
+
+
+async def offer(db: Database, caller: Caller, pair: RunPair) -> Offer:
+    caller.require("evals:read", "evals:write")
+    async with db.read() as tx:
+        compared = await load_comparison(tx, caller, db.now(), pair)
+        copyable = _copyable(compared)
+        name, numbers = _default_name(compared), count(2)
+        while await find_set_id(tx, caller, name):
+            name = f"{_default_name(compared)}-{next(numbers)}"
+    rows = [pair.contract() for pair in compared.regressions if pair.case_id in copyable]
+    for row in rows:
+        row.input = copyable[row.case_id].input
+    return Offer(name, rows, len(compared.regressions) - len(rows))
+
+
+async def save(db: Database, caller: Caller, wanted: SaveRegressions) -> sets.Pulled:
+    caller.require("evals:read", "evals:write")
+    async with db.read() as tx:
+        compared = await load_comparison(tx, caller, db.now(), wanted)
+        candidate, copyable = compared.candidate, _copyable(compared)
+        chosen = set(wanted.case_ids or copyable)
+        if others := chosen - copyable.keys():
+            raise Invalid.at("case_ids", f"{min(others)!r} is not a case of the set that regressed")
+        trials = await candidate.trials(tx, caller, chosen)
+    new = NewSet(
+        name=wanted.name or _default_name(compared),
+        agent=candidate.run.agent,
+        description=f"{SAVED_FROM_COMPARE}{candidate.run.run_id} ({candidate.run.version}),"
+        f" against {compared.baseline.run.run_id} ({compared.baseline.run.version})",
+        cases=[
+            _copy(case, telling_trial(trials[case.id], compared.decision.candidate.tally.cases[case.id]))
+            for case in copyable.values()
+            if case.id in chosen
+        ],
+    )
+    return await sets.create(db, caller, new, "Saved from Compare")
+
+
+def _copyable(compared: Compared) -> dict[str, Case]:
+    """The regressed cases as the candidate replayed them, in the set's order."""
+    candidate, regressed = compared.candidate, {pair.case_id for pair in compared.regressions}
+    if not regressed:
+        raise Invalid("No case regressed.")
+    if compared.decision.candidate.pinned is None:
+        raise Invalid(
+            f"The candidate did not replay a stored eval set ({candidate.run.set} was not in this dataset),"
+            " so there are no inputs to copy."
+        )
+    found = {case_id: version.case() for case_id, version in candidate.cases.items() if case_id in regressed}
+    if not found:
+        raise Invalid(f"The set {candidate.run.set} holds none of the cases that regressed.")
+    return found
+
+
+def _copy(case: Case, trial: Trial | None) -> Case:
+    source = Source(kind="trace", trace_id=trial.trace_id) if trial and trial.trace_id else case.source
+    return case.model_copy(update={"source": source, "tags": list(dict.fromkeys([*case.tags, TAG]))})
+
+
+def _default_name(compared: Compared) -> str:
+    return f"regressions-{compared.candidate.run.created_at:%m%d}"

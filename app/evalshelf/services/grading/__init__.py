@@ -1,0 +1,1 @@
+"""What makes trials and scores on the server: agent runs, judges, review and classification."""

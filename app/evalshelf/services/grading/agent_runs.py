@@ -1,0 +1,135 @@
+"""The job that sends every case of a set to an agent or a model."""
+
+import secrets
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any, NamedTuple
+
+from evalshelf.contracts import limits
+from evalshelf.contracts.cases import Case
+from evalshelf.contracts.errors import Conflict, Invalid
+from evalshelf.contracts.jobs import Job, StartRun
+from evalshelf.contracts.runs import new_run_id
+from evalshelf.outbound import agent
+from evalshelf.outbound.failures import CallFailed
+from evalshelf.outbound.model import Model
+from evalshelf.rules.common.access import Caller
+from evalshelf.rules.common.wording import as_text
+from evalshelf.rules.runs.attribution import Attribution, claim
+from evalshelf.rules.runs.incoming import IncomingScore, IncomingTrial, Results, TrialKey
+from evalshelf.rules.scoring import checks
+from evalshelf.rules.scoring.answers import Answer
+from evalshelf.rules.sets.revisions import CaseVersion
+from evalshelf.services.jobs import endpoints, jobs
+from evalshelf.services.jobs.steps import Step, StepResult
+from evalshelf.services.runs import tallies
+from evalshelf.services.runs.claims import RunClaim
+from evalshelf.services.runs.writer import RunWriter
+from evalshelf.services.sets.lookup import find_set
+from evalshelf.store import cases, runs, trials
+from evalshelf.store.database import Database
+from evalshelf.store.jobs import JobValues
+from evalshelf.store.tables import JobRow, RunRow
+
+
+class _Reply(NamedTuple):
+    answer: Answer
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+# Takes a case, a trial's number and its trace id.
+_Ask = Callable[[Case, int, str], Awaitable[_Reply]]
+
+
+async def start(db: Database, caller: Caller, name: str, wanted: StartRun) -> Job:
+    caller.require("evals:write")
+    async with RunWriter.open(db, caller) as writer:
+        tx = writer.tx
+        stored = await find_set(tx, caller, name)
+        is_model = (await endpoints.find(tx, caller, wanted.endpoint, "endpoint")).kind == "openai"
+        if is_model and not wanted.model:
+            raise Invalid.at("model", f"is required, since {wanted.endpoint} serves models")
+        if not is_model and (wanted.model or wanted.system_prompt):
+            raise Invalid(f"{wanted.endpoint} is an HTTP agent, which takes no model or system_prompt.")
+        if not (total := stored.case_count * wanted.trials):
+            raise Invalid(f"The set {name} has no cases.")
+        if total > limits.RESULT_ROWS:
+            raise Invalid.at("trials", f"makes {total:,} trials, over the limit of {limits.RESULT_ROWS:,}")
+        run_id, version = wanted.run_name or new_run_id(), wanted.version or wanted.model or wanted.endpoint
+        if taken := await runs.named(tx, caller.dataset_id, run_id):
+            if taken.row.status != "failed" or await trials.facts(tx, taken.row):
+                raise Conflict(f"A run named {run_id!r} already exists.")
+            # It failed before its first trial, so this is the corrected try.
+            await writer.delete_run(taken.row)
+        stated = Attribution(claim(stored.revision.agent), claim(version))
+        claimed = RunClaim(run_id, stated, name, stored.revision.number)
+        run = await writer.open_run(claimed, "pending", metadata=wanted.metadata)
+        job = JobValues(
+            "run",
+            wanted.model_dump(),
+            total,
+            wanted.max_concurrency,
+            wanted.endpoint,
+            wanted.model,
+            fills_run=True,
+        )
+        return await jobs.add(writer, run, job)
+
+
+@asynccontextmanager
+async def steps(db: Database, caller: Caller, job: JobRow, run: RunRow) -> AsyncIterator[Iterable[Step]]:
+    wanted = StartRun.model_validate(job.request)
+    async with db.read() as tx:
+        endpoint = await endpoints.find(tx, caller, wanted.endpoint, "endpoint")
+        versions = await cases.versions(tx, at, archived=False) if (at := tallies.pin(run)) else []
+        done = set(await trials.keys(tx, run, with_crashed=True))
+
+    async def ask_agent(case: Case, number: int, trace_id: str) -> _Reply:
+        return _Reply(await agent.ask(connection, case.input, case.id, number, trace_id))
+
+    async def ask_model(case: Case, _number: int, _trace_id: str) -> _Reply:
+        said = await model.complete(_messages(wanted.system_prompt, case.input))
+        return _Reply(Answer(said.text, said.tools), said.input_tokens, said.output_tokens)
+
+    async with endpoints.connect(endpoint, wanted.timeout) as connection:
+        connection.has_answered = bool(done)
+        model = Model(connection, wanted.model or "")
+        yield (
+            partial(_trial, ask_model if wanted.model else ask_agent, wanted, version, number)
+            for number in range(wanted.trials)
+            for version in versions
+            if (version.case_id, number) not in done
+        )
+
+
+async def _trial(ask: _Ask, wanted: StartRun, version: CaseVersion, number: int) -> StepResult:
+    case, key, began = version.case(), TrialKey(version.case_id, number), time.perf_counter()
+    # An agent may continue the trace. A model's provider sends none.
+    trace_id = None if wanted.model else secrets.token_hex(16)
+
+    def timed() -> IncomingTrial:
+        return IncomingTrial(trace_id, latency_ms=round((time.perf_counter() - began) * 1000, 1))
+
+    try:
+        answer, input_tokens, output_tokens = await ask(case, number, trace_id or "")
+    except CallFailed as failure:
+        return StepResult(Results({key: timed()._replace(agent_error=str(failure))}, []))
+    trial = timed()._replace(output=answer.output, tools_called=answer.tools_called, answered=True)
+    scores = [
+        IncomingScore(name, checks.BUILT_IN[name](case, answer), key, trace_id=trace_id)
+        for name in dict.fromkeys(wanted.checks)
+    ]
+    return StepResult(Results({key: trial}, scores), input_tokens, output_tokens)
+
+
+def _messages(system_prompt: str | None, given: Any) -> list[Any]:
+    """A case that is a chat is sent as one."""
+    chat = given.get("messages") if isinstance(given, dict) else given
+    is_chat = isinstance(chat, list) and chat and all(isinstance(m, dict) and "role" in m for m in chat)
+    system = [{"role": "system", "content": system_prompt}] if system_prompt else []
+    return system + (
+        chat if is_chat and isinstance(chat, list) else [{"role": "user", "content": as_text(given)}]
+    )

@@ -1,0 +1,156 @@
+"""Classification evals: their definitions, and their results on runs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from evalshelf.contracts.base import Link, Page
+from evalshelf.contracts.classification import (
+    Cell,
+    CellQuery,
+    ConfusionMatrix,
+    Definition,
+    DefinitionQuery,
+    DefinitionRun,
+    DefinitionRunQuery,
+    NewDefinition,
+    RunDefinition,
+)
+from evalshelf.contracts.errors import Conflict, Invalid, NotFound
+from evalshelf.contracts.runs import RunScope, Trial
+from evalshelf.formats.messages import find_messages
+from evalshelf.rules.common.access import Caller
+from evalshelf.rules.runs.incoming import IncomingScore, TrialKey
+from evalshelf.rules.scoring import classification
+from evalshelf.rules.traces.span_tree import SpanTree
+from evalshelf.services.common import authorship, links
+from evalshelf.services.runs import tallies
+from evalshelf.services.runs.lookup import find_run, resolve_run_id
+from evalshelf.services.runs.trials import trials_with_keys
+from evalshelf.services.runs.writer import RunWriter
+from evalshelf.services.traces.lookup import load_trees
+from evalshelf.store import definitions, trials
+from evalshelf.store.database import Database, Tx
+from evalshelf.store.definitions import StoredResult
+from evalshelf.store.tables import DefinitionRow
+from evalshelf.store.trials import FullTrial
+
+
+async def listed(db: Database, caller: Caller, wanted: DefinitionQuery) -> Page[Definition]:
+    caller.require("evals:read")
+    async with db.read() as tx:
+        rows = await definitions.by_id(tx, caller.dataset_id)
+    found = [_definition(row) for row in rows.values() if wanted.agent in (None, row.agent)]
+    return Page(count=len(found), results=wanted.cut(found))
+
+
+async def define(db: Database, caller: Caller, new: NewDefinition) -> Definition:
+    caller.require("evals:write")
+    async with db.write() as tx:
+        for row in (await definitions.by_id(tx, caller.dataset_id)).values():
+            if (row.agent, row.name) == (new.agent, new.name):
+                raise Conflict(
+                    f"{new.agent} has a definition named {new.name!r} already, with the id {row.id}."
+                )
+        return _definition(
+            await definitions.add(tx, caller.dataset_id, new, authorship.stamp(caller, db.now()))
+        )
+
+
+async def run(db: Database, caller: Caller, eval_id: int, wanted: RunDefinition) -> DefinitionRun:
+    caller.require("evals:read", "evals:write")
+    async with RunWriter.open(db, caller) as writer:
+        tx = writer.tx
+        if (row := (await definitions.by_id(tx, caller.dataset_id)).get(eval_id)) is None:
+            raise NotFound(f"There is no definition with the id {eval_id}.")
+        definition, scope = _definition(row), RunScope(agent=row.agent)
+        snapshot = (await find_run(tx, caller, db.now(), wanted.snapshot, scope)).row
+        if tallies.pin(snapshot) is None:
+            raise Invalid.at(
+                "snapshot", "did not replay a stored set, so its cases have no tags to be the truth"
+            )
+        found = await trials.of_cases(tx, snapshot, None)
+        cases = await tallies.replayed(tx, snapshot, {trial.case_id for trial in found})
+        traced = {t.trace_id for t in found if t.trace_id and t.traced and caller.may("traces:read")}
+        trees = await load_trees(tx, caller.dataset_id, traced)
+        members: dict[Cell, list[TrialKey]] = defaultdict(list)
+        scores = []
+        for trial in found:
+            case = cases[trial.case_id].case() if trial.case_id in cases else None
+            said = _agent_messages(trial, trees.get(trial.trace_id or ""))
+            cell, finding = classification.classify(definition.config, case, said)
+            members[cell].append(trial.key)
+            # Released clients know three sources, and this is the one of the scores that the server gives.
+            scores.append(
+                IncomingScore(row.name, finding, trial.key, "judge", "classification", trial.trace_id)
+            )
+        await writer.record_evaluator(snapshot, row.name, scores)
+        stamp = authorship.stamp(caller, db.now())
+        return await _result(
+            tx, caller, await definitions.add_result(tx, eval_id, snapshot.id, members, stamp)
+        )
+
+
+async def history(db: Database, caller: Caller, wanted: DefinitionRunQuery) -> Page[DefinitionRun]:
+    """Newest first."""
+    caller.require("evals:read")
+    async with db.read() as tx:
+        run_id = await resolve_run_id(tx, caller, db.now(), wanted.snapshot, RunScope(agent=wanted.agent))
+        wanted = wanted.model_copy(update={"snapshot": run_id})
+        count, rows = await definitions.result_page(tx, caller.dataset_id, wanted)
+        return Page(count=count, results=await _results(tx, caller, rows))
+
+
+async def result(db: Database, caller: Caller, result_id: int) -> DefinitionRun:
+    caller.require("evals:read")
+    async with db.read() as tx:
+        return await _result(tx, caller, result_id)
+
+
+async def cell(db: Database, caller: Caller, result_id: int, wanted: CellQuery) -> Page[Trial]:
+    caller.require("evals:read")
+    async with db.read() as tx:
+        stored = await find_run(tx, caller, db.now(), (await _result(tx, caller, result_id)).run_id)
+        keys = await definitions.members(tx, result_id, wanted.cell)
+        return Page(count=len(keys), results=await trials_with_keys(tx, caller, stored.row, wanted.cut(keys)))
+
+
+def _agent_messages(trial: FullTrial, tree: SpanTree | None) -> list[Any]:
+    """Newest first: the output, which may be a whole chat, then what the trace shows."""
+    if trial.agent_error:
+        return []
+    chat = [] if isinstance(trial.output, str) else find_messages(trial.output)
+    texts = [message.text for message in reversed(chat) if message.role == "assistant"]
+    return [*(texts or [trial.output]), *(tree.answers() if tree else [])]
+
+
+async def _result(tx: Tx, caller: Caller, result_id: int) -> DefinitionRun:
+    _, rows = await definitions.result_page(tx, caller.dataset_id, DefinitionRunQuery(), result_id)
+    if not rows:
+        raise NotFound(f"There is no definition run with the id {result_id}.")
+    return (await _results(tx, caller, rows))[0]
+
+
+async def _results(tx: Tx, caller: Caller, rows: Sequence[StoredResult]) -> list[DefinitionRun]:
+    defined = await definitions.by_id(tx, caller.dataset_id) if rows else {}
+    return [
+        DefinitionRun(
+            id=row.id,
+            eval_id=row.definition_id,
+            definition=_definition(defined[row.definition_id]),
+            run_id=run_id,
+            version=version,
+            confusion_matrix=(matrix := ConfusionMatrix.model_validate(row.counts)),
+            metrics=classification.metrics(matrix),
+            session_count=sum(row.counts.values()),
+            error_count=row.counts.get("error", 0),
+            links={"page": Link(href=links.page(caller, "/evals/classification", str(row.id)))},
+            **authorship.shown(row),
+        )
+        for row, run_id, version in rows
+    ]
+
+
+def _definition(row: DefinitionRow) -> Definition:
+    fields = {"id": row.id, "agent": row.agent, "name": row.name, "config": row.config}
+    return Definition.model_validate({**fields, **authorship.shown(row)})

@@ -1,0 +1,102 @@
+"""Walks a person through a run, and sets their scores beside a machine's."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+
+from evalshelf.contracts import limits
+from evalshelf.contracts.compare import RunPair
+from evalshelf.contracts.review import Agreement, Disagreement, Review, ReviewQuery
+from evalshelf.rules.common import statistics
+from evalshelf.rules.common.access import Caller
+from evalshelf.rules.runs.incoming import TrialKey
+from evalshelf.rules.runs.tally import SOURCE_RANK
+from evalshelf.services.compare.lookup import load_comparison
+from evalshelf.services.runs.lookup import find_run, run_contract
+from evalshelf.services.runs.trials import score_contract, trials_with_keys
+from evalshelf.store import scores, trials
+from evalshelf.store.database import Database
+from evalshelf.store.tables import ScoreRow
+
+DEFAULT_NAME = "Review"
+
+
+async def stop(db: Database, caller: Caller, reference: str, wanted: ReviewQuery) -> Review:
+    """Without a case, the first trial that nobody has scored. Crashed trials are left out."""
+    caller.require("evals:read")
+    async with db.read() as tx:
+        stored = await find_run(tx, caller, db.now(), reference)
+        run, facts = stored.row, await scores.facts(tx, stored.row.id)
+        keys = await trials.keys(tx, run, with_crashed=False)
+        if wanted.baseline:
+            pair = RunPair(baseline=wanted.baseline, candidate=run.run_id)
+            compared = await load_comparison(tx, caller, db.now(), pair)
+            regressed = {regression.case_id for regression in compared.regressions}
+            keys = [key for key in keys if key.case_id in regressed]
+        # Under a machine's name, a person's scores outrank it and show how far it agrees.
+        ranked = {(-SOURCE_RANK[fact.source], fact.name) for given in facts.values() for fact in given}
+        name = wanted.name or min(ranked, default=(0, DEFAULT_NAME))[1]
+        reviewed = {
+            TrialKey(case_id, fact.trial)
+            for case_id, given in facts.items()
+            for fact in given
+            if fact.name == name and fact.source == "human"
+        }
+        # By key and not by place, since a new score can take a case out of the regressions.
+        current = (
+            TrialKey(wanted.case_id, wanted.trial)
+            if wanted.case_id
+            else next((k for k in keys if k not in reviewed), None)
+        )
+        shown = await trials_with_keys(tx, caller, run, [current] if current else [])
+    before = bisect_left(keys, current) if current else len(keys)
+    later = [key for key in keys[before : before + 2] if key != current]
+    return Review(
+        run=run_contract(caller, db.now(), stored),
+        name=name,
+        trial=shown[0] if shown else None,
+        position=before + 1 if current in keys else 0,
+        total=len(keys),
+        reviewed=len(reviewed.intersection(keys)),
+        previous=keys[before - 1] if before else None,
+        next=later[0] if later else None,
+    )
+
+
+async def agreement(db: Database, caller: Caller, reference: str) -> list[Agreement]:
+    caller.require("evals:read")
+    async with db.read() as tx:
+        run = (await find_run(tx, caller, db.now(), reference)).row
+        rows = await scores.of_cases(tx, run.id, await scores.cases_scored_by_people(tx, run.id))
+    sides: dict[bool, dict[tuple[str, str, int], ScoreRow]] = {True: {}, False: {}}
+    for row in sorted(rows, key=lambda row: SOURCE_RANK[row.source]):
+        sides[row.source == "human"][row.name, row.case_id or "", row.trial or 0] = row
+    pairs = defaultdict(list)
+    for (name, case_id, trial), human in sorted(sides[True].items()):
+        if (machine := sides[False].get((name, case_id, trial))) and None not in (
+            human.passed,
+            machine.passed,
+        ):
+            scored = {
+                "human": score_contract(human, run.run_id),
+                "judge": score_contract(machine, run.run_id),
+            }
+            pairs[name].append(Disagreement(case_id=case_id, trial=trial, **scored))
+    return [_agreement(name, both) for name, both in pairs.items()]
+
+
+def _agreement(name: str, pairs: list[Disagreement]) -> Agreement:
+    table = Counter((pair.human.passed, pair.judge.passed) for pair in pairs)
+    cells = {
+        "both_pass": table[True, True],
+        "both_fail": table[False, False],
+        "only_human_pass": table[True, False],
+        "only_judge_pass": table[False, True],
+    }
+    differing = [pair for pair in pairs if pair.human.passed != pair.judge.passed]
+    return Agreement(
+        name=name,
+        trials=len(pairs),
+        kappa=statistics.kappa(*cells.values()),
+        disagreements=differing[: limits.MAX_PAGE_SIZE],
+        **cells,
+    )

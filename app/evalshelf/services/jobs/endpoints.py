@@ -1,0 +1,85 @@
+"""The agents and models that the server may call. Callers name one, and never give a URL."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+
+from evalshelf.contracts.endpoints import Endpoint, NewEndpoint
+from evalshelf.contracts.errors import Conflict, Invalid, NotFound
+from evalshelf.outbound import agent
+from evalshelf.outbound.failures import CallFailed
+from evalshelf.outbound.model import Model
+from evalshelf.rules.common.access import Caller
+from evalshelf.rules.common.wording import as_text, plural, shorten
+from evalshelf.store import endpoints
+from evalshelf.store.database import Database, Tx
+
+if TYPE_CHECKING:
+    from evalshelf.outbound.connection import Connection
+
+_TEST_SECONDS = 20
+
+
+async def listed(db: Database, caller: Caller) -> list[Endpoint]:
+    caller.require("evals:read")
+    async with db.read() as tx:
+        rows = await endpoints.by_name(tx, caller.tenant_id)
+    hidden = {} if caller.may("instance_admin") else {"url": None, "key_env": None}
+    return [
+        Endpoint.model_validate(row, from_attributes=True).model_copy(update=hidden) for row in rows.values()
+    ]
+
+
+async def add(db: Database, caller: Caller, new: NewEndpoint) -> None:
+    caller.require("instance_admin")
+    async with db.write() as tx:
+        if new.name in await endpoints.by_name(tx, caller.tenant_id):
+            raise Conflict(f"An endpoint named {new.name!r} already exists.")
+        await endpoints.add(tx, caller.tenant_id, new)
+
+
+async def remove(db: Database, caller: Caller, name: str) -> None:
+    caller.require("instance_admin")
+    async with db.write() as tx:
+        if name not in await endpoints.by_name(tx, caller.tenant_id):
+            raise NotFound(f"There is no endpoint named {name!r}.")
+        await endpoints.delete(tx, caller.tenant_id, name)
+
+
+async def test(db: Database, caller: Caller, name: str) -> str:
+    """Says what answered, or raises with the reason why nothing did."""
+    caller.require("instance_admin")
+    async with db.read() as tx:
+        endpoint = await find(tx, caller, name, "name")
+    async with connect(endpoint, _TEST_SECONDS, attempts=1) as connection:
+        try:
+            if endpoint.kind == "openai":
+                names = await Model(connection, "").names()
+                return shorten(f"{name} works, with {plural(len(names), 'model')}: {', '.join(names)}", 200)
+            answer = await agent.ask(connection, "Hello", "connection-test", 0, secrets.token_hex(16))
+            return f"{name} works. To “Hello” it answered: {shorten(as_text(answer.output), 150)}"
+        except CallFailed as failure:
+            raise Invalid(f"{name} does not work. {failure}") from None
+
+
+async def find(tx: Tx, caller: Caller, name: str, field: str) -> NewEndpoint:
+    rows = await endpoints.by_name(tx, caller.tenant_id)
+    if name not in rows:
+        others = f"There are: {', '.join(rows)}" if rows else "An instance admin registers one in Settings"
+        raise Invalid.at(field, f"there is no endpoint named {name!r}. {others}")
+    return NewEndpoint.model_validate(rows[name], from_attributes=True)
+
+
+@asynccontextmanager
+async def connect(endpoint: NewEndpoint, timeout: float, **options: int) -> AsyncIterator["Connection"]:
+    def build() -> "Connection":
+        """In a thread, since the imports and the certificates would hold the pages up."""
+        from evalshelf.outbound.connection import Connection
+
+        return Connection(endpoint, timeout, **options)
+
+    connection = await asyncio.to_thread(build)
+    async with connection.http:
+        yield connection

@@ -1,0 +1,47 @@
+"""Claims the jobs that are due. Any number of workers can share a database."""
+
+import asyncio
+from contextlib import suppress
+
+from evalshelf.contracts.base import Creator
+from evalshelf.contracts.errors import Unavailable
+from evalshelf.rules.common.access import Caller, Permission
+from evalshelf.rules.common.windows import SECOND
+from evalshelf.services.common.callers import for_run
+from evalshelf.services.jobs.lease import Lease
+from evalshelf.services.jobs.steps import StepsByKind
+from evalshelf.store import jobs
+from evalshelf.store.database import Database, Tx
+from evalshelf.store.tables import JobRow
+
+JOBS_AT_ONCE = 4
+_POLL_SECONDS = 0.5
+
+
+async def work(db: Database, kinds: StepsByKind, lease_length: int) -> None:
+    """Until it is cancelled, when it hands its jobs back."""
+    room = asyncio.Semaphore(JOBS_AT_ONCE)
+    async with asyncio.TaskGroup() as group:
+        while True:
+            await room.acquire()
+            lease = await _claim_next(db, kinds, lease_length)
+            group.create_task(lease.work()).add_done_callback(lambda _: room.release())
+
+
+async def _claim_next(db: Database, kinds: StepsByKind, length: int) -> Lease:
+    while True:
+        # The health check reports a database that is down.
+        with suppress(Unavailable):
+            async with db.read() as tx:
+                is_due = await jobs.any_due(tx, db.now())
+            if is_due:
+                async with db.write() as tx:
+                    if job := await jobs.claim(tx, db.now(), db.now() + length):
+                        return Lease(db, await _starter(tx, job), job, kinds[job.kind], length)
+        await asyncio.sleep(min(_POLL_SECONDS, length / SECOND / 30))
+
+
+async def _starter(tx: Tx, job: JobRow) -> Caller:
+    """A job acts in the name of whoever started it."""
+    reads: set[Permission] = {"evals:read", "traces:read"} if job.reads_traces else {"evals:read"}
+    return await for_run(tx, job.run_pk, frozenset(reads), Creator.model_validate(job, from_attributes=True))

@@ -1,0 +1,1 @@
+"""Runs, their trials and scores, and evaluators."""

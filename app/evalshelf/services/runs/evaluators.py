@@ -1,0 +1,111 @@
+"""Evaluators: their scales, and how they have scored."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from evalshelf.contracts import limits
+from evalshelf.contracts.base import Page, Paging, moment
+from evalshelf.contracts.errors import Conflict, NotFound
+from evalshelf.contracts.runs import Run, RunQuery, RunScope
+from evalshelf.contracts.scores import Evaluator, NewScoreConfig, ScoreConfig, ScoreConfigPatch, TrendPoint
+from evalshelf.contracts.validation import parse
+from evalshelf.rules.common import statistics
+from evalshelf.rules.common.access import Caller
+from evalshelf.rules.common.windows import DAY
+from evalshelf.services.runs.lookup import run_contract
+from evalshelf.services.runs.writer import RunWriter
+from evalshelf.services.sets.lookup import find_set_id
+from evalshelf.store import evaluators, runs, scores
+from evalshelf.store.database import Database, Tx
+from evalshelf.store.tables import EvaluatorRow
+
+TREND_POINTS = 30
+
+
+async def listed(db: Database, caller: Caller, scope: RunScope) -> list[Evaluator]:
+    """With trends, oldest first: the newest runs, and the last days in production."""
+    caller.require("evals:read")
+    wanted = RunQuery(agent=scope.agent, set=scope.set, limit=limits.MAX_PAGE_SIZE)
+    since = (db.now() // DAY - TREND_POINTS + 1) * DAY
+    async with db.read() as tx:
+        rows = await evaluators.listed(tx, caller.dataset_id)
+        _, newest = await runs.page(tx, caller.dataset_id, wanted, await find_set_id(tx, caller, scope.set))
+        days = await scores.production_days(tx, caller.dataset_id, [r.name for r in rows], since, scope.agent)
+    in_runs = trends_of([run_contract(caller, db.now(), run) for run in newest])
+    in_production = defaultdict(list)
+    for day in days:
+        rate = statistics.share(day.passes, day.failures)
+        interval = None if rate is None else statistics.wilson(rate, day.passes + day.failures)
+        label = moment(day.day * DAY).date().isoformat()
+        in_production[day.name].append(
+            TrendPoint(label=label, pass_rate=rate, interval=interval, **day._asdict())
+        )
+    return [
+        Evaluator(
+            id=row.id,
+            name=row.name,
+            config=_config(row) if row.data_type else None,
+            criteria=row.criteria,
+            runs=in_runs.get(row.name, []),
+            production=in_production[row.name][-TREND_POINTS:],
+        )
+        for row in rows
+    ]
+
+
+def trends_of(newest_first: Sequence[Run]) -> dict[str, list[TrendPoint]]:
+    found = defaultdict(list)
+    for run in reversed(newest_first):
+        for summary in run.evaluators:
+            found[summary.name].append(
+                TrendPoint(label=run.version, run_id=run.run_id, set=run.set, **dict(summary))
+            )
+    return {name: points[-TREND_POINTS:] for name, points in sorted(found.items())}
+
+
+async def configs_by_name(db: Database, caller: Caller) -> dict[str, ScoreConfig | None]:
+    """Every evaluator, with its config if it has one."""
+    caller.require("evals:read")
+    async with db.read() as tx:
+        rows = await evaluators.listed(tx, caller.dataset_id)
+    return {row.name: _config(row) if row.data_type else None for row in rows}
+
+
+async def configs(db: Database, caller: Caller, paging: Paging) -> Page[ScoreConfig]:
+    caller.require("evals:read")
+    async with db.read() as tx:
+        found = await configured(tx, caller)
+    return Page(count=len(found), results=paging.cut(found))
+
+
+async def create_config(db: Database, caller: Caller, new: NewScoreConfig) -> ScoreConfig:
+    caller.require("evals:write")
+    async with RunWriter.open(db, caller) as writer:
+        for config in await configured(writer.tx, caller):
+            if config.name == new.name:
+                raise Conflict(f"{new.name!r} has a score config already, with the id {config.id}.")
+        return await _apply(writer, new)
+
+
+async def change_config(db: Database, caller: Caller, config_id: int, patch: ScoreConfigPatch) -> ScoreConfig:
+    caller.require("evals:write")
+    async with RunWriter.open(db, caller) as writer:
+        for config in await configured(writer.tx, caller):
+            if config.id == config_id:
+                merged = config.model_dump(exclude={"id"}) | patch.model_dump(exclude_unset=True)
+                return await _apply(writer, parse(NewScoreConfig, merged))
+    raise NotFound(f"There is no score config with the id {config_id}.")
+
+
+async def _apply(writer: RunWriter, new: NewScoreConfig) -> ScoreConfig:
+    row = await evaluators.configure(writer.tx, writer.caller.dataset_id, new)
+    await writer.rescale(new.name, evaluators.scale_of(row))
+    return _config(row)
+
+
+async def configured(tx: Tx, caller: Caller) -> list[ScoreConfig]:
+    return [_config(row) for row in await evaluators.listed(tx, caller.dataset_id) if row.data_type]
+
+
+def _config(row: EvaluatorRow) -> ScoreConfig:
+    return ScoreConfig.model_validate(row, from_attributes=True)

@@ -1,0 +1,92 @@
+"""A run's trials, with their cases, outputs and scores."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from evalshelf.contracts.base import Page
+from evalshelf.contracts.runs import Trial, TrialQuery
+from evalshelf.contracts.scores import Score
+from evalshelf.rules.common.access import Caller
+from evalshelf.rules.runs.incoming import TrialKey
+from evalshelf.rules.runs.tally import SOURCE_RANK
+from evalshelf.services.common import authorship
+from evalshelf.services.runs import tallies
+from evalshelf.services.runs.lookup import find_run
+from evalshelf.store import runs, scores, trials
+from evalshelf.store.database import Database, Tx
+from evalshelf.store.tables import RunRow, ScoreRow
+from evalshelf.store.trials import FullTrial
+
+_COPIED = Score.model_fields.keys() & ScoreRow.model_fields.keys()
+
+
+async def page(db: Database, caller: Caller, reference: str, wanted: TrialQuery) -> Page[Trial]:
+    caller.require("evals:read")
+    async with db.read() as tx:
+        run = (await find_run(tx, caller, db.now(), reference, wanted)).row
+        count, found = await trials.page(tx, run, wanted)
+        return Page(count=count, results=await trial_contracts(tx, caller, run, found))
+
+
+async def trial_contracts(tx: Tx, caller: Caller, run: RunRow, found: Sequence[FullTrial]) -> list[Trial]:
+    ids = {trial.case_id for trial in found}
+    cases = {case_id: version.case() for case_id, version in (await tallies.replayed(tx, run, ids)).items()}
+    given = defaultdict(list)
+    for row in await scores.of_cases(tx, run.id, ids):
+        given[row.case_id, row.trial].append(score_contract(row, run.run_id))
+    return [
+        Trial(
+            case_id=trial.case_id,
+            trial=trial.number,
+            input=cases[trial.case_id].input if trial.case_id in cases else None,
+            reference=cases[trial.case_id].reference if trial.case_id in cases else None,
+            output=trial.traced_answer
+            if trial.output is None and caller.may("traces:read")
+            else trial.output,
+            tools_called=tools_of(caller, trial),
+            trace_id=trial.trace_id,
+            traced=trial.traced,
+            agent_error=trial.agent_error,
+            latency_ms=trial.latency_ms,
+            scores=_ranked(given[trial.case_id, trial.number]),
+        )
+        for trial in found
+    ]
+
+
+def tools_of(caller: Caller, trial: FullTrial) -> list[str] | None:
+    """What the harness reported, else what the trace shows to those who may read it."""
+    return (
+        trial.traced_tools if trial.tools_called is None and caller.may("traces:read") else trial.tools_called
+    )
+
+
+async def trials_with_keys(tx: Tx, caller: Caller, run: RunRow, keys: Sequence[TrialKey]) -> list[Trial]:
+    wanted = set(keys)
+    found = await trials.of_cases(tx, run, {key.case_id for key in keys})
+    return await trial_contracts(tx, caller, run, [trial for trial in found if trial.key in wanted])
+
+
+async def score_contracts(tx: Tx, rows: Sequence[ScoreRow]) -> list[Score]:
+    names = await runs.names(tx, {row.run_pk for row in rows if row.run_pk})
+    return [score_contract(row, names.get(row.run_pk or 0)) for row in rows]
+
+
+def score_contract(row: ScoreRow, run_id: str | None) -> Score:
+    copied = {name: getattr(row, name) for name in _COPIED}
+    span = dict.fromkeys(["span_id", "observation_id"], row.span_id or None)
+    named = {"run_id": run_id, "dataset_run_id": run_id, "comment": row.explanation}
+    return Score.model_validate({**copied, **authorship.shown(row), **span, **named})
+
+
+def _ranked(given: list[Score]) -> list[Score]:
+    """With the scores of one trial marked that give way to another source's."""
+    best: dict[str, int] = {}
+    for score in given:
+        best[score.name] = max(best.get(score.name, 0), SOURCE_RANK[score.source])
+    return [
+        score.model_copy(update={"outranked": True})
+        if SOURCE_RANK[score.source] < best[score.name]
+        else score
+        for score in given
+    ]

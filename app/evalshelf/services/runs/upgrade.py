@@ -1,0 +1,21 @@
+"""Migrates a database, and counts the runs that this leaves without sums."""
+
+from evalshelf.services.common.callers import for_run
+from evalshelf.services.runs.writer import RunWriter
+from evalshelf.store import runs, tallies
+from evalshelf.store.database import Database
+from evalshelf.store.migrate import migrate
+
+
+async def to_newest(db: Database) -> None:
+    """A run at a time, so that a start which is cut short keeps what it has done."""
+    await migrate(db)
+    async with db.read() as tx:
+        waiting = await tallies.uncounted(tx)
+    for run_pk in waiting:
+        async with db.read() as tx:
+            caller = await for_run(tx, run_pk)
+        async with RunWriter.open(db, caller) as writer:
+            # Another server that is starting may have been faster.
+            for run in await runs.with_ids(writer.tx, await tallies.uncounted(writer.tx, [run_pk])):
+                await writer.recount(run, None)

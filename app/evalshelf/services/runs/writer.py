@@ -1,0 +1,200 @@
+"""The one way in which runs, trials and scores change."""
+
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any, Self
+
+from evalshelf.contracts.errors import Conflict, Invalid
+from evalshelf.contracts.runs import RunStatus, RunTotals
+from evalshelf.rules.common.access import Caller
+from evalshelf.rules.runs.attribution import Attribution
+from evalshelf.rules.runs.incoming import IncomingScore, IncomingTrial, Results, TrialKey, last_of_each
+from evalshelf.rules.runs.sums import RunSums
+from evalshelf.rules.scoring.passing import Scale
+from evalshelf.services.common import authorship
+from evalshelf.services.runs import baselines, rows, totals
+from evalshelf.services.runs.claims import RunClaim, attribution_of, check_same_run
+from evalshelf.services.runs.lookup import run_status
+from evalshelf.store import accounts, evaluators, jobs, run_writes, runs, sets, tallies, trials
+from evalshelf.store.database import Database, Tx
+from evalshelf.store.run_writes import RunValues
+from evalshelf.store.scores import ScoreValues
+from evalshelf.store.tables import RunRow, ScoreRow
+
+UNNAMED_SET = "unnamed"
+_WARNINGS_KEPT = 10
+
+
+@dataclass
+class RunWriter:
+    """Holds the dataset's lock, guards approved baselines, and leaves the totals right after every call.
+
+    Its methods take runs that were read inside its transaction.
+    """
+
+    tx: Tx
+    caller: Caller
+    now: int
+    _scales: dict[str, Scale] | None = None
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, db: Database, caller: Caller) -> AsyncIterator[Self]:
+        async with db.write() as tx:
+            await accounts.lock_dataset(tx, caller.dataset_id)
+            yield cls(tx, caller, db.now())
+
+    async def open_run(
+        self,
+        claim: RunClaim,
+        status: RunStatus = "in_progress",
+        quiet_at: int | None = None,
+        metadata: dict[str, Any] | None = None,
+    ) -> RunRow:
+        """The run that a harness will fill, begun if it is new. Refuses before it writes anything."""
+        tx, dataset_id = self.tx, self.caller.dataset_id
+        live = await sets.named(tx, dataset_id, claim.set) if claim.set else None
+        if found := await runs.named(tx, dataset_id, claim.run_id):
+            check_same_run(found.row, claim, live.id if live else None)
+            baselines.check_takes_trials(found.row)
+            await self._check_no_job_fills(found.row)
+            return await self.attribute_run(found.row, claim.attribution)
+        if live and (claim.set_revision or 0) > live.newest:
+            raise Invalid.at("set_revision", f"the newest revision of {live.name} is {live.newest}")
+        values = RunValues(
+            dataset_id=dataset_id,
+            run_id=claim.run_id,
+            set_name=claim.set or UNNAMED_SET,
+            set_id=live.id if live else None,
+            set_revision=claim.set_revision or (live.newest if live else None),
+            status=status,
+            quiet_at=quiet_at,
+            run_metadata=metadata,
+            totals=RunTotals().model_dump_json(),
+        )
+        run = await run_writes.add_run(tx, values, claim.attribution, authorship.stamp(self.caller, self.now))
+        await tallies.put_sums(tx, run.id, RunSums())
+        return run
+
+    async def set_status(self, run: RunRow, status: RunStatus) -> RunRow:
+        return await run_writes.change_run(self.tx, run.id, status=status, quiet_at=None)
+
+    async def finish(self, run: RunRow) -> RunRow:
+        await self._check_no_job_fills(run)
+        return await self.set_status(run, "completed")
+
+    async def approve(self, run: RunRow) -> RunRow:
+        """Makes the run its set's baseline, in place of any other."""
+        if run_status(run, self.now) != "completed":
+            raise Conflict("Only a completed run can be the baseline. Finish it first.")
+        for job in await jobs.active(self.tx, run.id):
+            raise Conflict(f"The job {job.id} is still writing to {run.run_id!r}. Wait for it, or cancel it.")
+        await run_writes.clear_baseline(self.tx, run)
+        return await run_writes.change_run(
+            self.tx, run.id, is_baseline=True, status="completed", quiet_at=None
+        )
+
+    async def delete_run(self, run: RunRow) -> None:
+        await run_writes.delete_run(self.tx, run.id)
+        if run.set_id:
+            await sets.purge(self.tx, run.set_id)
+
+    async def record(self, run: RunRow, results: Results) -> None:
+        """A score replaces an earlier one of the same trial, span, name and source."""
+        await baselines.check_takes(self.tx, run, results)
+        await self._put_trials(run, results.trials)
+        await run_writes.put_scores(self.tx, await self._rows(run, last_of_each(results.scores)))
+        await self.recount(run, results.case_ids)
+
+    async def record_file(self, run: RunRow, digest: str, results: Results, warnings: Sequence[str]) -> bool:
+        """False for a file that the run took in before, which changes nothing: it could undo a later one."""
+        if not await run_writes.remember_upload(self.tx, run.id, digest):
+            return False
+        kept = list(dict.fromkeys([*run.file_warnings, *warnings]))[:_WARNINGS_KEPT]
+        if kept != run.file_warnings:
+            run = await run_writes.change_run(self.tx, run.id, file_warnings=kept)
+        await self.record(run, results)
+        return True
+
+    async def record_telemetry(self, run: RunRow, results: Results, quiet_at: int) -> None:
+        """Its records carry their own time, and the newest stands. A resend changes nothing at all."""
+        await baselines.check_takes(self.tx, run, results)
+        is_new = await run_writes.put_newer_scores(
+            self.tx, await self._rows(run, last_of_each(results.scores))
+        )
+        said = {
+            key: trial._replace(answered=trial.answered and is_new) for key, trial in results.trials.items()
+        }
+        if await self._put_trials(run, said) or is_new:
+            if run.quiet_at:
+                await run_writes.change_run(self.tx, run.id, quiet_at=quiet_at)
+            await self.recount(run, results.case_ids)
+
+    async def record_evaluator(self, run: RunRow, name: str, scores: Sequence[IncomingScore]) -> None:
+        """All scores of one evaluator at once. A baseline that has just these is left as it is."""
+        if not await baselines.holds(self.tx, run, scores):
+            baselines.check_takes_evaluator(run, name)
+            await self.record(run, Results({}, scores))
+
+    async def record_production(self, scores: Sequence[IncomingScore]) -> None:
+        await run_writes.add_production_scores(self.tx, await self._rows(None, scores))
+
+    async def record_review(self, run: RunRow | None, score: IncomingScore) -> ScoreRow:
+        """In place of a person's earlier score of the same name on the same trial, or trace and span."""
+        [row] = await self._rows(run, [score._replace(source="human")])
+        stored = await run_writes.replace_score(self.tx, row)
+        if run and score.trial:
+            await self.recount(run, [score.trial.case_id])
+        return stored
+
+    async def delete_score(self, score: ScoreRow) -> None:
+        in_runs = await runs.with_ids(self.tx, [score.run_pk] if score.run_pk else [])
+        for run in in_runs:
+            baselines.check_may_delete(run, score)
+        await run_writes.delete_score(self.tx, score.id)
+        for run in in_runs:
+            await self.recount(run, [score.case_id or ""])
+
+    async def attribute_run(self, run: RunRow, learnt: Attribution) -> RunRow:
+        known = attribution_of(run)
+        best = known.learning(learnt)
+        return run if best == known else await run_writes.attribute_run(self.tx, run.id, best)
+
+    async def attribute_scores(self, by_id: Mapping[int, Attribution]) -> None:
+        await run_writes.attribute_scores(self.tx, by_id)
+
+    async def rescale(self, name: str, scale: Scale) -> None:
+        """Decides every verdict of the evaluator again, on baselines too: a comparison needs one rule."""
+        self._scales = None
+        scored = await run_writes.redecide(self.tx, self.caller.dataset_id, name, scale)
+        for run in await runs.with_ids(self.tx, scored):
+            await self.recount(run, None)
+
+    async def recount(self, run: RunRow, case_ids: Collection[str] | None) -> None:
+        """Others call it when a trace has grown, since that can show a trial to have crashed."""
+        figures = await totals.recount(self.tx, run, case_ids, await self._scales_now())
+        await run_writes.change_run(self.tx, run.id, totals=figures.model_dump_json())
+
+    async def _check_no_job_fills(self, run: RunRow) -> None:
+        if run.status != "completed" and any(job.fills_run for job in await jobs.active(self.tx, run.id)):
+            raise Conflict(f"A job is still running {run.run_id!r}. Wait for it, or cancel it.")
+
+    async def _put_trials(self, run: RunRow, incoming: Mapping[TrialKey, IncomingTrial]) -> bool:
+        """Whether any trial is new or changed."""
+        stored = await trials.stored(self.tx, run.id, {key.case_id for key in incoming})
+        changed, outputs = rows.changed_trials(run.id, incoming, stored), rows.outputs(run.id, incoming)
+        await run_writes.put_trials(self.tx, changed)
+        await run_writes.put_outputs(self.tx, outputs)
+        return bool(changed or outputs)
+
+    async def _rows(self, run: RunRow | None, scores: Sequence[IncomingScore]) -> list[ScoreValues]:
+        """Also registers their evaluators."""
+        scales, dataset_id = await self._scales_now(), self.caller.dataset_id
+        await evaluators.register(self.tx, dataset_id, {score.name for score in scores} - scales.keys())
+        return rows.scores(scores, dataset_id, run, scales, authorship.stamp(self.caller, self.now))
+
+    async def _scales_now(self) -> Mapping[str, Scale]:
+        if self._scales is None:
+            self._scales = await evaluators.scales(self.tx, self.caller.dataset_id)
+        return self._scales

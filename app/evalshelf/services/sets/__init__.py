@@ -1,0 +1,1 @@
+"""Sets, their cases and their revisions."""

@@ -1,0 +1,1 @@
+"""Ingest, search, retention, and cases from traces."""

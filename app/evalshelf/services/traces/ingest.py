@@ -1,0 +1,154 @@
+"""Stores OTLP spans and log records. When a call returns, they are on disk."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from evalshelf.formats.conventions import to_node
+from evalshelf.formats.conventions.events import is_content
+from evalshelf.formats.otlp import evaluations, from_json, from_protobuf, replies
+from evalshelf.formats.otlp.evaluations import Report
+from evalshelf.formats.otlp.model import RawLog, RawSpan
+from evalshelf.formats.otlp.replies import Encoding
+from evalshelf.rules.common.access import Caller
+from evalshelf.rules.sets.revisions import digest
+from evalshelf.rules.traces.span_tree import Node, SpanTree
+from evalshelf.services.runs.writer import RunWriter
+from evalshelf.services.traces import otlp_scores
+from evalshelf.services.traces.lookup import load_trees
+from evalshelf.store import spans, traces
+from evalshelf.store.database import Database
+from evalshelf.store.spans import ContentValues, OriginValues, SpanValues
+from evalshelf.store.traces import TraceValues
+
+
+@dataclass
+class _Export:
+    """One export request, read and ready to store."""
+
+    dataset_id: int
+    rejected: list[str] = field(default_factory=list)
+    nodes: dict[str, list[Node]] = field(default_factory=lambda: defaultdict(list))
+    spans: list[SpanValues] = field(default_factory=list)
+    origins: dict[int, OriginValues] = field(default_factory=dict)
+    content: list[ContentValues] = field(default_factory=list)
+    reports: list[Report] = field(default_factory=list)
+    # Why scores or trials were left out.
+    refusals: list[str] = field(default_factory=list)
+
+    def report(self, read: Callable[..., Report | None], *source: Any) -> None:
+        try:
+            if found := read(*source):
+                self.reports.append(found)
+        except ValueError as error:
+            self.refusals.append(str(error))
+
+    def add_span(self, span: RawSpan) -> None:
+        origin = self.origins.get(id(span.origin)) or self.origins.setdefault(
+            id(span.origin),
+            OriginValues(self.dataset_id, digest(span.origin), span.origin.resource, span.origin.scope),
+        )
+        node = to_node(span)
+        self.nodes[span.trace_id].append(node)
+        self.spans.append(SpanValues(span.trace_id, origin.digest, span.attributes, span.events, node))
+        self.report(evaluations.read_trial, span)
+        for event in filter(evaluations.is_score, span.events):
+            record = RawLog(
+                span.trace_id, span.span_id, event._replace(time=event.time or span.end), span.origin
+            )
+            self.report(evaluations.read_score, record, span.attributes)
+
+    def add_record(self, record: RawLog) -> None:
+        event = record.event
+        if evaluations.is_score(event):
+            self.report(evaluations.read_score, record)
+        elif record.trace_id and record.span_id and is_content(event):
+            self.content.append(
+                ContentValues(
+                    dataset_id=self.dataset_id,
+                    trace_id=record.trace_id,
+                    span_id=record.span_id,
+                    digest=digest(event),
+                    name=event.name,
+                    created_at=event.time,
+                    position=len(self.content),
+                    attributes=event.attributes,
+                )
+            )
+
+
+async def receive_spans(db: Database, caller: Caller, body: bytes, encoding: Encoding) -> bytes:
+    """Returns the reply, in the same encoding."""
+    caller.require("traces:write")
+
+    def read() -> _Export:
+        batch = (from_json if encoding == "application/json" else from_protobuf).read_spans(body)
+        export = _Export(caller.dataset_id, batch.rejected)
+        for span in {(span.trace_id, span.span_id): span for span in reversed(batch.items)}.values():
+            export.add_span(span)
+        return export
+
+    export = await asyncio.to_thread(read)
+    await _store(db, caller, export)
+    return replies.for_spans(export.rejected, export.refusals, encoding)
+
+
+async def receive_logs(db: Database, caller: Caller, body: bytes, encoding: Encoding) -> bytes:
+    """Records that are neither scores nor GenAI content are accepted and dropped."""
+    caller.require("logs:write")
+
+    def read() -> _Export:
+        batch = (from_json if encoding == "application/json" else from_protobuf).read_logs(body)
+        export = _Export(caller.dataset_id, batch.rejected)
+        for record in batch.items:
+            export.add_record(record)
+        return export
+
+    export = await asyncio.to_thread(read)
+    await _store(db, caller, export)
+    return replies.for_logs(export.rejected + export.refusals, encoding)
+
+
+async def _store(db: Database, caller: Caller, export: _Export) -> None:
+    grown = {*export.nodes, *(row.trace_id for row in export.content)}
+    if not grown and not export.reports:
+        return
+    scored = {report.trace_id for report in export.reports if report.trace_id}
+    async with RunWriter.open(db, caller) as writer:
+        tx = writer.tx
+        await spans.add_content(tx, export.content)
+        trees = await load_trees(tx, caller.dataset_id, grown | scored, export.nodes)
+        await spans.add(tx, caller.dataset_id, export.spans, list(export.origins.values()))
+        changed = {trace_id: tree for trace_id, tree in trees.items() if trace_id in grown}
+        await traces.put(tx, _summaries(caller.dataset_id, changed))
+        await otlp_scores.catch_up(writer, changed)
+        export.refusals += await otlp_scores.record(writer, export.reports, trees)
+
+
+def _summaries(dataset_id: int, trees: Mapping[str, SpanTree]) -> list[TraceValues]:
+    rows = []
+    for trace_id, tree in trees.items():
+        root, agent, nodes = tree.walk[0][0], tree.main_agent(), tree.nodes.values()
+        exchange = tree.exchange(agent or root)
+        input_tokens, output_tokens = tree.tokens()
+        rows.append(
+            TraceValues(
+                dataset_id=dataset_id,
+                trace_id=trace_id,
+                name=root.name,
+                agent=agent.agent if agent else next((node.agent for node in nodes if node.agent), None),
+                agent_span_id=agent.span_id if agent else None,
+                start_at=min(node.start for node in nodes),
+                end_at=max(node.end for node in nodes),
+                span_count=len(nodes),
+                input_tokens=input_tokens,
+                output_tokens=output_tokens,
+                agent_error=exchange.error if agent else None,
+                tools=exchange.tools,
+                input=exchange.input,
+                answer=exchange.answer,
+            )
+        )
+    return rows

@@ -1,0 +1,144 @@
+"""Every statement that changes a run, a trial or a score. Only the run writer may use them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypedDict, Unpack, cast
+
+from sqlalchemy import Insert, bindparam, func, select
+
+from evalshelf.contracts.runs import RunStatus
+from evalshelf.rules.runs.attribution import Attribution
+from evalshelf.rules.scoring.passing import Scale
+from evalshelf.store import sql
+from evalshelf.store.database import Tx
+from evalshelf.store.runs import runs
+from evalshelf.store.scores import ScoreValues, scores
+from evalshelf.store.tables import RunRow, ScoreRow, Stamp, UploadRow, table
+from evalshelf.store.trials import OutputValues, TrialValues, outputs, trials
+
+uploads = table(UploadRow)
+_SCORE_KEY = ("run_pk", "case_id", "trial", "name", "source", "span_id")
+
+
+class RunValues(NamedTuple):
+    dataset_id: int
+    run_id: str
+    set_name: str
+    set_id: int | None
+    set_revision: int | None
+    status: RunStatus
+    quiet_at: int | None
+    run_metadata: dict[str, Any] | None
+    totals: str
+
+
+class RunChange(TypedDict, total=False):
+    status: RunStatus
+    quiet_at: int | None
+    is_baseline: bool
+    file_warnings: list[str]
+    totals: str
+
+
+def _columns(attribution: Attribution) -> dict[str, Any]:
+    agent, version = attribution
+    return {
+        "agent": agent.text,
+        "agent_basis": agent.basis,
+        "version": version.text,
+        "version_basis": version.basis,
+    }
+
+
+async def add_run(tx: Tx, values: RunValues, attribution: Attribution, stamp: Stamp) -> RunRow:
+    row = await sql.add(tx, runs, values, stamp, is_baseline=False, file_warnings=[], **_columns(attribution))
+    return cast(RunRow, row)
+
+
+async def _update(tx: Tx, run_pk: int, values: Mapping[str, Any]) -> RunRow:
+    statement = runs.update().where(runs.c.id == run_pk).values(dict(values))
+    return cast(RunRow, await sql.first(tx, statement.returning(runs)))
+
+
+async def change_run(tx: Tx, run_pk: int, **values: Unpack[RunChange]) -> RunRow:
+    return await _update(tx, run_pk, values)
+
+
+async def attribute_run(tx: Tx, run_pk: int, attribution: Attribution) -> RunRow:
+    return await _update(tx, run_pk, _columns(attribution))
+
+
+async def clear_baseline(tx: Tx, like: RunRow) -> None:
+    """Of the set that this run replayed."""
+    same_set = runs.c.set_id.is_not_distinct_from(like.set_id) & (runs.c.set_name == like.set_name)
+    query = runs.update().where(runs.c.dataset_id == like.dataset_id, same_set, runs.c.is_baseline)
+    await tx.execute(query.values(is_baseline=False))
+
+
+async def delete_run(tx: Tx, run_pk: int) -> None:
+    await tx.execute(runs.delete().where(runs.c.id == run_pk))
+
+
+async def remember_upload(tx: Tx, run_pk: int, digest: str) -> bool:
+    """False if the run has taken this file in before."""
+    statement = sql.unless_present(tx, uploads).values(run_pk=run_pk, digest=digest)
+    return await sql.first(tx, statement.returning(uploads.c.digest)) is not None
+
+
+async def put_trials(tx: Tx, rows: Sequence[TrialValues]) -> None:
+    await sql.add_all(tx, sql.replacing(tx, trials), rows)
+
+
+async def put_outputs(tx: Tx, rows: Sequence[OutputValues]) -> None:
+    """A part that is null keeps its earlier value."""
+    statement = sql.insert(tx, outputs)
+    merged = {
+        name: func.coalesce(statement.excluded[name], outputs.c[name]) for name in ("output", "tools_called")
+    }
+    keys = list(outputs.primary_key)
+    await sql.add_all(tx, statement.on_conflict_do_update(index_elements=keys, set_=merged), rows)
+
+
+def _replacing_scores(tx: Tx, only_newer: bool) -> Insert:
+    statement = sql.insert(tx, scores)
+    replaced = {c.name: statement.excluded[c.name] for c in scores.c if c.name not in (*_SCORE_KEY, "id")}
+    newer = statement.excluded.created_at > scores.c.created_at if only_newer else None
+    return statement.on_conflict_do_update(index_elements=_SCORE_KEY, set_=replaced, where=newer)
+
+
+async def put_scores(tx: Tx, rows: Sequence[ScoreValues]) -> None:
+    await sql.add_all(tx, _replacing_scores(tx, only_newer=False), rows)
+
+
+async def put_newer_scores(tx: Tx, rows: Sequence[ScoreValues]) -> bool:
+    """For records that carry their own time, and may be resent out of order. Returns whether any was new."""
+    statement = _replacing_scores(tx, only_newer=True).returning(scores.c.id)
+    return bool(rows) and bool((await tx.execute(statement, [row._asdict() for row in rows])).all())
+
+
+async def add_production_scores(tx: Tx, rows: Sequence[ScoreValues]) -> None:
+    await sql.add_all(tx, sql.unless_present(tx, scores), rows)
+
+
+async def replace_score(tx: Tx, row: ScoreValues) -> ScoreRow:
+    """Adds one score, in place of any from the same source on the same subject."""
+    key = _SCORE_KEY if row.run_pk else ("dataset_id", "trace_id", "run_pk", "name", "source", "span_id")
+    await tx.execute(scores.delete().where(*(scores.c[name] == getattr(row, name) for name in key)))
+    return cast(ScoreRow, await sql.add(tx, scores, row))
+
+
+async def delete_score(tx: Tx, score_id: int) -> None:
+    await tx.execute(scores.delete().where(scores.c.id == score_id))
+
+
+async def attribute_scores(tx: Tx, by_id: Mapping[int, Attribution]) -> None:
+    if rows := [{"score_id": score_id, **_columns(learnt)} for score_id, learnt in by_id.items()]:
+        await tx.execute(scores.update().where(scores.c.id == bindparam("score_id")), rows)
+
+
+async def redecide(tx: Tx, dataset_id: int, name: str, scale: Scale) -> list[int]:
+    """Applies a new scale, and returns the runs that this evaluator scored."""
+    of_evaluator = scores.c.dataset_id == dataset_id, scores.c.name == name
+    decided = scores.update().where(*of_evaluator, scores.c.number_decides)
+    await tx.execute(decided.values(passed=scale.passes(scores.c.value)))
+    in_runs = select(scores.c.run_pk).where(*of_evaluator, scores.c.run_pk.is_not(None))
+    return await sql.column(tx, in_runs.distinct())

@@ -1,0 +1,47 @@
+"""The tallies of a run's cases, and the run's sums."""
+
+from collections.abc import Collection, Mapping
+
+import msgspec
+from sqlalchemy import select
+
+from evalshelf.rules.runs.sums import RunSums
+from evalshelf.rules.runs.tally import CaseTally
+from evalshelf.store import bulk, sql
+from evalshelf.store.database import Tx
+from evalshelf.store.engines import to_json
+from evalshelf.store.runs import runs
+from evalshelf.store.tables import CaseTallyRow, RunTallyRow, table
+
+case_tallies, run_tallies = table(CaseTallyRow), table(RunTallyRow)
+_CASES, _SUMS = msgspec.json.Decoder(list[CaseTally]), msgspec.json.Decoder(RunSums)
+
+
+async def of_cases(tx: Tx, run_pk: int, case_ids: Collection[str] | None = None) -> dict[str, CaseTally]:
+    """Cases with the same results share one tally."""
+    query = select(case_tallies.c.case_id, case_tallies.c.packed).where(case_tallies.c.run_pk == run_pk)
+    packed = dict(await sql.tuples_in(tx, query, case_tallies.c.case_id, case_ids))
+    distinct = set(packed.values())
+    unpacked = dict(zip(distinct, _CASES.decode(f"[{','.join(distinct)}]"), strict=True))
+    return {case_id: unpacked[text] for case_id, text in packed.items()}
+
+
+async def put_cases(tx: Tx, run_pk: int, cases: Mapping[str, CaseTally]) -> None:
+    packed = {key: to_json(case) for key, case in {id(case): case for case in cases.values()}.items()}
+    rows = [(run_pk, case_id, packed[id(case)]) for case_id, case in cases.items()]
+    await bulk.write(tx, sql.replacing(tx, case_tallies), ("run_pk", "case_id", "packed"), rows)
+
+
+async def sums(tx: Tx, run_pk: int) -> RunSums:
+    packed = await tx.scalar(select(run_tallies.c.sums).where(run_tallies.c.run_pk == run_pk))
+    return _SUMS.decode(packed)
+
+
+async def put_sums(tx: Tx, run_pk: int, added_up: RunSums) -> None:
+    await tx.execute(sql.replacing(tx, run_tallies), {"run_pk": run_pk, "sums": to_json(added_up)})
+
+
+async def uncounted(tx: Tx, among: Collection[int] | None = None) -> list[int]:
+    """The runs that a migration has left without sums."""
+    query = select(runs.c.id).outerjoin(run_tallies).where(run_tallies.c.sums.is_(None)).order_by(runs.c.id)
+    return await sql.column(tx, query if among is None else query.where(sql.among(tx, runs.c.id, among)))

@@ -1,0 +1,87 @@
+import re
+
+import pytest
+
+from evalshelf.contracts.accounts import NewPassword
+from evalshelf.services.accounts import members, operator
+from tests.support.api import ok
+from tests.support.mcp import CALLBACK, App, consent, query_of, rpc
+
+
+def works(tenant, tokens):
+    listing = {"name": "list_eval_sets", "arguments": {"dataset": "default"}}
+    response = rpc(tenant.client(tokens["access_token"]), "tools/call", **listing)
+    return response.status_code == 200 and not response.json()["result"].get("isError")
+
+
+def test_write_is_never_granted(tenant):
+    app, person = App(tenant), tenant.session("admin")
+    asking = {"redirect_uris": [CALLBACK], "scope": "evals:write"}
+    assert app.http.post("/register", json=asking).status_code == 400
+    assert (
+        query_of(app.http.get(app.url(scope="evals:write")).headers["Location"])["error"] == "invalid_scope"
+    )
+
+    page = app.http.get(app.url(scope="evals:read")).headers["Location"]
+    edited = page.replace("evals%3Aread", "evals%3Aread%20evals%3Awrite")
+    code = query_of(person.post(edited, data={"answer": "allow"}).headers["HX-Redirect"])["code"]
+    tokens = ok(app.token(code=code))
+    assert tokens["scope"] == "evals:read"
+    wider = app.token("refresh_token", refresh_token=tokens["refresh_token"], scope="evals:write")
+    assert ok(wider, 400)["error"] == "invalid_scope"
+    assert tenant.client(tokens["access_token"]).get("/api/v1/eval-sets").status_code == 401
+
+
+def test_a_code_needs_its_verifier_and_client_and_works_once(tenant):
+    app = App(tenant)
+    code = consent(tenant.session("viewer"), app.url())["code"]
+    assert app.token(code=code, code_verifier="w" * 64).status_code == 400
+    assert App(tenant).token(code=code).status_code == 400
+    tokens = ok(app.token(code=code))
+    assert works(tenant, tokens)
+    assert not works(tenant, {"access_token": tokens["refresh_token"]})
+    assert app.token(code=code).status_code == 400
+    assert not works(tenant, tokens)
+
+
+def test_a_refresh_token_that_comes_back_ends_the_grant(tenant):
+    app = App(tenant)
+    first = app.connect(tenant.session("viewer"))
+    second = ok(app.token("refresh_token", refresh_token=first["refresh_token"]))
+    assert works(tenant, second)
+    assert app.token("refresh_token", refresh_token=first["refresh_token"]).status_code == 400
+    assert not works(tenant, second)
+
+
+@pytest.mark.parametrize("how", ["access_token", "refresh_token", "settings", "password", "membership"])
+def test_access_ends(tenant, how):
+    app, person = App(tenant), tenant.session("member")
+    tokens = app.connect(person)
+    assert works(tenant, tokens)
+    if how == "settings":
+        path = re.search(r"/settings/apps/\d+", person.get("/settings").text)[0]
+        assert tenant.session("admin").delete(path).status_code == 404
+        ok(person.delete(path))
+    elif how == "password":
+        new = NewPassword(email=person.email, password="another password")
+        tenant.server.on_database(lambda db: operator.reset_password(db, new))
+    elif how == "membership":
+        [member] = tenant.as_admin(members.listed)
+        tenant.as_admin(members.remove, member.id)
+    else:
+        ok(app.http.post("/revoke", data={"client_id": app.id, "token": tokens[how]}))
+    assert not works(tenant, tokens)
+
+
+def test_the_browser_goes_back_only_to_the_registered_address(tenant):
+    app, person = App(tenant), tenant.session("admin")
+    assert consent(person, app.url(), "deny") == {"error": "access_denied", "state": "s"}
+    page = app.http.get(app.url()).headers["Location"]
+    assert person.post(page.replace("callback", "other"), data={"answer": "allow"}).status_code == 422
+    for uri in ("javascript:alert(1)", "http://example.com/callback"):
+        assert (
+            ok(app.http.post("/register", json={"redirect_uris": [uri]}), 400)["error"]
+            == "invalid_redirect_uri"
+        )
+    elsewhere = app.http.get(app.url(resource="https://example.com/mcp")).headers["Location"]
+    assert query_of(elsewhere)["error"] == "invalid_target"
