@@ -27,8 +27,8 @@ FLAGS = [
 
 def find(playwright):
     on_path = next(filter(None, map(shutil.which, NAMES)), None)
-    own = playwright.chromium.executable_path
-    return on_path or (own if os.path.exists(own) else None)
+    bundled = playwright.chromium.executable_path
+    return on_path or (bundled if os.path.exists(bundled) else None)
 
 
 def install():

@@ -69,7 +69,7 @@ def test_full_pages(sign_in, tenant, api, look):
     result, _ = showcase.fill(tenant, api)
     page = sign_in("instance_admin", reduced_motion="reduce", **LOOKS[look])
     tour = Tour(page, f"full-{look}", dialogs=look == "narrow-dark")
-    own = [
+    paths = [
         *LISTS,
         *(f"/evals/sets/core{rest}" for rest in ("", "?tab=history", "?tab=settings", "/case?id=c2")),
         *(f"/evals/runs/{rest}" for rest in ("b", "r", "r/review")),
@@ -79,7 +79,7 @@ def test_full_pages(sign_in, tenant, api, look):
         "/evals/compare?baseline=a&candidate=b",
         "/evals/compare/case?baseline=a&candidate=b&case_id=c1",
     ]
-    tour.visit(*(f"{path}{'&' if '?' in path else '?'}tenant={tenant.name}" for path in own))
+    tour.visit(*(f"{path}{'&' if '?' in path else '?'}tenant={tenant.name}" for path in paths))
     page.go_back()
     page.get_by_role("button", name="regressed").first.click()
     tour.look_at_dialog("save")
@@ -104,7 +104,9 @@ def test_long_text_and_10000_cases(sign_in, api, look):
     long = cases(word, reference=prose, tags=[word[:60]], expected_tools=[word], input=prose + word)
     api.create(long + cases(*ids[1:]), name=name, agent=word, description=prose[:900])
     for run_id, failing in (("a", 50), (word, 7)):
-        rows = scores(word, **{own: int(n % failing > 0 or run_id == "a") for n, own in enumerate(ids)})
+        rows = scores(
+            word, **{case_id: int(n % failing > 0 or run_id == "a") for n, case_id in enumerate(ids)}
+        )
         rows[0] |= {"output": prose, "explanation": prose, "tools_called": [word] * 9}
         api.record(run_id, rows, set=name, agent=word)
     api.spans(otlp.agent(1, prose, word * 9, name=word), *(otlp.tool(1, n, word) for n in range(2, 30)))

@@ -25,8 +25,8 @@ def export_with_the_sdk(url, key, exchanges):
         }
         with tracer.start_as_current_span("invoke_agent", attributes=attributes):
             for name in tools:
-                own = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name}
-                tracer.start_span(name, attributes=own).end()
+                described = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name}
+                tracer.start_span(name, attributes=described).end()
             logs.get_logger("checks").emit(
                 event_name="gen_ai.evaluation.result",
                 attributes={"gen_ai.evaluation.name": "Correctness", "gen_ai.evaluation.score.value": value},

@@ -43,7 +43,11 @@ def test_examples_run(page, tenant, tmp_path):
 def test_every_command_and_flag_is_documented():
     missing = []
     for line, command in commands():
-        flags = [own.opts[0] for own in command.params if isinstance(own, click.Option) and not own.hidden]
+        flags = [
+            option.opts[0]
+            for option in command.params
+            if isinstance(option, click.Option) and not option.hidden
+        ]
         missing += [name for name in (line, *flags) if not re.search(rf"{name}(?![\w-])", MANUAL)]
     assert missing == []
 
@@ -72,4 +76,6 @@ def test_links_between_pages_lead_somewhere():
             target = page.parent / file if file else page
             assert target.exists(), (page.name, file)
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
-            assert anchor in [re.sub(r"[^\w -]", "", own).lower().replace(" ", "-") for own in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
+            ]

@@ -68,7 +68,7 @@ def seconds(action, *arguments):
 def time_pages(server):
     print("| Page | Median of 9, ms |\n| --- | --- |")
     for title, path in PAGES.items():
-        taken = [seconds(lambda own: server.http.get(own).raise_for_status(), path) for _ in range(9)]
+        taken = [seconds(lambda path: server.http.get(path).raise_for_status(), path) for _ in range(9)]
         print(f"| {title} | {statistics.median(taken) * 1000:.0f} |")
 
 
@@ -124,7 +124,7 @@ def time_refusals(venv, port):
     with tempfile.TemporaryDirectory() as home, Evalshelf(venv, Path(home), port) as server:
         server.create("core", [])
         for title, (_, request) in OVERSIZED.items():
-            print(f"| {title} | {seconds(lambda own: server.http.post(**own), request()):.2f} |")
+            print(f"| {title} | {seconds(lambda request: server.http.post(**request), request()):.2f} |")
 
 
 def main():

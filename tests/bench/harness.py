@@ -76,8 +76,8 @@ class Server:
 
     def cpu_s(self) -> float:
         """By Linux's clock for each process, since its tick counts are too coarse for a 20 ms request."""
-        own = sum(time.clock_gettime(~process.pid << 3 | 2) for process in self.tree())
-        return own + sum(sum(process.cpu_times()[2:4]) for process in self.tree())
+        living = sum(time.clock_gettime(~process.pid << 3 | 2) for process in self.tree())
+        return living + sum(sum(process.cpu_times()[2:4]) for process in self.tree())
 
     def note(self, name: str, value: float) -> None:
         self.samples.setdefault(name, []).append(value)

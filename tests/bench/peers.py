@@ -57,11 +57,13 @@ def measure(kind, venv, args):
 
 
 def report(samples):
-    medians = {who: {name: statistics.median(v) for name, v in own.items()} for who, own in samples.items()}
+    medians = {
+        who: {name: statistics.median(v) for name, v in measured.items()} for who, measured in samples.items()
+    }
     print(f"| Server CPU seconds | {' | '.join(medians)} | Times better | Target |")
     print("|" + " --- |" * (len(medians) + 3))
     for name, (title, target) in MEASURES.items():
-        cells = [f"{own[name]:.3g}" if name in own else "" for own in medians.values()]
+        cells = [f"{row[name]:.3g}" if name in row else "" for row in medians.values()]
         peers = [medians[who][name] for who in ("Phoenix", "MLflow") if name in medians.get(who, ())]
         ratio = min(peers) / medians["Evalshelf"][name] if peers else None
         verdict = (

@@ -13,10 +13,10 @@ from tests.support.stub import Stub
 
 def test_every_endpoint_has_a_method():
     assert [
-        own.function.__name__
+        endpoint.function.__name__
         for g in GROUPS.values()
-        for own in g
-        if not hasattr(Client, own.function.__name__)
+        for endpoint in g
+        if not hasattr(Client, endpoint.function.__name__)
     ] == []
 
 
@@ -47,9 +47,9 @@ def test_runs(client):
         client.upload_eval_results(scores(a=score), agent="bot", version="v", set="core", run_id=run_id)
     config = client.create_score_config("correct")
     client.change_score_config(config.id, pass_threshold=0.7)
-    assert [own.pass_threshold for own in client.iter_score_configs()] == [0.7]
+    assert [config.pass_threshold for config in client.iter_score_configs()] == [0.7]
     assert client.compare_eval_case("a/1", "b", "a").comparison.kind == "regression"
-    assert [own.result.failing for own in client.list_case_results("core", "a").items] == [1, 0]
+    assert [outcome.result.failing for outcome in client.list_case_results("core", "a").items] == [1, 0]
     assert [point.pass_rate for point in client.list_evaluators().items[0].runs] == [1, 0]
 
 
@@ -58,11 +58,11 @@ def test_both_clients_page_through_everything(client, tenant):
     client.create_eval_set("core", "bot", cases(*ids))
 
     async def awaited():
-        async with AsyncClient(tenant.server.url, key) as own:
-            assert (await own.get_eval_set("core")).case_count == 450
+        async with AsyncClient(tenant.server.url, key) as awaiting:
+            assert (await awaiting.get_eval_set("core")).case_count == 450
             with pytest.raises(errors.NotFound):
-                await own.get_eval_set("other")
-            return [case.id async for case in own.iter_eval_cases("core")]
+                await awaiting.get_eval_set("other")
+            return [case.id async for case in awaiting.iter_eval_cases("core")]
 
     assert [case.id for case in client.iter_eval_cases("core")] == asyncio.run(awaited()) == ids
 

@@ -43,7 +43,10 @@ def test_outcomes_become_one_run(tenant, api, tmp_path, flags):
     assert "4 failed, 8 passed, 2 skipped, 2 errors" in done.stdout and "/evals/runs/r" in done.stdout
     run = api.run("r")
     assert [run[key] for key in ("version", "status", "trials", "agent_errors")] == ["v2", "completed", 10, 2]
-    figures = {own["name"]: (own["passes"], own["failures"], own["errors"]) for own in run["evaluators"]}
+    figures = {
+        evaluator["name"]: (evaluator["passes"], evaluator["failures"], evaluator["errors"])
+        for evaluator in run["evaluators"]
+    }
     assert figures == {"test_answer": (2, 4, 2), "length": (4, 2, 0), "test_other": (4, 2, 0)}
     assert api.trials("r", case_id="wrong")[0]["output"] == "wrong"
 
@@ -80,7 +83,7 @@ def test_same(config):
 """
     (tmp_path / "test_other.py").write_text(suite)
     run_pytest(tmp_path, suite, tenant.env(), "--evalshelf-run-id=r")
-    assert {own["name"]: own["passes"] for own in api.run("r")["evaluators"]} == {
+    assert {evaluator["name"]: evaluator["passes"] for evaluator in api.run("r")["evaluators"]} == {
         f"{module}test_same[config{passes}]": passes
         for module in ("", "test_other.py::")
         for passes in (0, 1)

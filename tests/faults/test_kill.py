@@ -91,6 +91,6 @@ def test_every_write_is_whole_or_absent(own_server):
                 time.sleep(chance.uniform(0, 0.15))
             finally:
                 own_server.process.kill()
-            for own in writing:
-                own.result()
+            for thread in writing:
+                thread.result()
     assert own_server.log.read_text() == ""

@@ -25,4 +25,4 @@ def test_input_past_a_limit_is_refused(capped, name):
     answer = api.post(**request())
     assert answer.status_code in (400, 413, 422) and says in answer.text, answer.text[:300]
     assert peak_mib(server.process) < 500
-    assert [own["case_count"] for own in ok(api.get(SETS))["items"]] == [0]
+    assert [listed["case_count"] for listed in ok(api.get(SETS))["items"]] == [0]

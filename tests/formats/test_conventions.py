@@ -83,10 +83,10 @@ TRACES = {
 @pytest.mark.parametrize("name", TRACES)
 def test_each_form_gives_the_same_exchange(name):
     nodes = []
-    for n, own in enumerate(map(dict, TRACES[name])):
-        events = [Event(event, n, fields) for event, fields in own.pop("events", [])]
-        head = "t", str(n), "0" if n else None, own.pop("name", "span"), n, n + 1, None
-        nodes.append(to_node(RawSpan(*head, own, events, Origin({}, {}))))
+    for n, span in enumerate(map(dict, TRACES[name])):
+        events = [Event(event, n, fields) for event, fields in span.pop("events", [])]
+        head = "t", str(n), "0" if n else None, span.pop("name", "span"), n, n + 1, None
+        nodes.append(to_node(RawSpan(*head, span, events, Origin({}, {}))))
     tree = SpanTree(nodes)
     exchange = tree.exchange(agent := tree.main_agent())
     assert (agent.agent, exchange.input, exchange.tools, exchange.answer) == ("bot", "Q", ["find"], "A")

@@ -16,7 +16,7 @@ from tests.support.tenant import Tenant
 
 def write(path, value):
     """An entry a line, so that a later record's diff can be read."""
-    lines = (f"{json.dumps(key)}: {json.dumps(own, ensure_ascii=False)}" for key, own in value.items())
+    lines = (f"{json.dumps(key)}: {json.dumps(inner, ensure_ascii=False)}" for key, inner in value.items())
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 

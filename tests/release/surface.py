@@ -59,7 +59,9 @@ def commands(command=main, line=""):
 def of_programs():
     """One line for each command, method, class and MCP tool, with its flags or arguments in order."""
     found = {
-        f"evalshelf {line}": [name for own in command.params for name in own.opts + own.secondary_opts]
+        f"evalshelf {line}": [
+            name for option in command.params for name in option.opts + option.secondary_opts
+        ]
         for line, command in commands()
     }
     for name, method in inspect.getmembers(evalshelf.Client, callable):
@@ -68,7 +70,7 @@ def of_programs():
     found["evalshelf"] = evalshelf.__all__
     found["evalshelf.errors"] = [
         name
-        for name, own in vars(evalshelf.errors).items()
-        if isinstance(own, type) and issubclass(own, Exception)
+        for name, kind in vars(evalshelf.errors).items()
+        if isinstance(kind, type) and issubclass(kind, Exception)
     ]
     return found | {f"MCP {name}": list(tool.arguments.model_fields) for name, tool in tools.TOOLS.items()}

@@ -60,11 +60,11 @@ def server(tmp_path_factory, new_database):
 @pytest.fixture
 def tenant(server):
     logged = server.log.stat().st_size
-    own = Tenant(server)
-    yield own
-    own.close()
-    news = server.log.read_bytes()[logged:].decode()
-    assert "Traceback" not in news, news
+    made = Tenant(server)
+    yield made
+    made.close()
+    added = server.log.read_bytes()[logged:].decode()
+    assert "Traceback" not in added, added
 
 
 @pytest.fixture
@@ -75,8 +75,8 @@ def api(tenant):
 
 @pytest.fixture
 def client(tenant):
-    with Client(tenant.server.url, tenant.key()) as own:
-        yield own
+    with Client(tenant.server.url, tenant.key()) as opened:
+        yield opened
 
 
 @pytest.fixture

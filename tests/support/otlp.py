@@ -35,18 +35,18 @@ def span(trace, number=1, values=None, parent=None, age=60, **fields):
 
 
 def agent(trace, question="Hello", answer="Hi", values=None, name="support-triage", number=1, **fields):
-    own = {
+    described = {
         "gen_ai.operation.name": "invoke_agent",
         "gen_ai.agent.name": name,
         "gen_ai.input.messages": messages("user", question),
         "gen_ai.output.messages": messages("assistant", answer),
     }
-    return span(trace, number, own | (values or {}), **fields)
+    return span(trace, number, described | (values or {}), **fields)
 
 
 def tool(trace, number, name, parent=1, **fields):
-    own = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name}
-    return span(trace, number, own, parent, **fields)
+    described = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name}
+    return span(trace, number, described, parent, **fields)
 
 
 def in_run(run_id, case_id, prefix="evalshelf", **more):
@@ -55,11 +55,13 @@ def in_run(run_id, case_id, prefix="evalshelf", **more):
 
 
 def score(trace, value=None, label=None, values=None, name="correct", age=30):
-    own = {"name": name, "score.value": value, "score.label": label}
+    described = {"name": name, "score.value": value, "score.label": label}
     return {
         "traceId": trace_id(trace),
         "spanId": f"{1:016x}",
         "eventName": "gen_ai.evaluation.result",
         "timeUnixNano": str(NOW - age * SECOND),
-        "attributes": attributes({f"gen_ai.evaluation.{k}": v for k, v in own.items()} | (values or {})),
+        "attributes": attributes(
+            {f"gen_ai.evaluation.{k}": v for k, v in described.items()} | (values or {})
+        ),
     }

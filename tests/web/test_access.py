@@ -153,9 +153,28 @@ def test_each_caller_gets_exactly_what_it_may(tenant):
 
 
 def test_public_routes_need_no_credential(tenant):
+    """Each answers as it does an empty request: never with our 401, or by sending the caller to sign in."""
+    answers, client = {}, tenant.client()
     for method, path in listed(PUBLIC):
         method = ("GET" if "well-known" in path else "POST") if method == "ANY" else method
-        assert tenant.client().request(method, path.replace("{}", "logo.svg")).status_code not in (403, 405)
+        response = client.request(method, path.replace("{}", "logo.svg"))
+        if response.status_code != 200:
+            # OAuth prescribes 401 for a request that does not name its client.
+            says = "client_id" in response.text and response.status_code == 401
+            answers[f"{method} {path}"] = (
+                "no client" if says else response.headers.get("Location", response.status_code)
+            )
+    assert answers == {
+        "GET /": "/evals/sets",
+        "POST /login": 422,
+        "POST /logout": "/login",
+        "GET /setup": 404,
+        "POST /setup": 422,
+        "POST /authorize": 400,
+        "POST /register": 400,
+        "POST /token": "no client",
+        "POST /revoke": "no client",
+    }
 
 
 def test_each_mcp_caller_gets_exactly_what_it_may(tenant):

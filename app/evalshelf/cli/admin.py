@@ -146,7 +146,7 @@ def replace(
         made = client.replace_eval_set(**dict(new), if_match=old.etag if old else None)
         message = f"Replaced {name}: {plural(made.case_count, 'case')}, revision {made.revision}."
         return show_json(made) if as_json else say(message)
-    before, after = ({case.id: case.model_dump() for case in own.cases} for own in (old, new))
+    before, after = ({case.id: case.model_dump() for case in side.cases} for side in (old, new))
     changes = {
         "added": [case_id for case_id in after if case_id not in before],
         "removed": [case_id for case_id in before if case_id not in after],

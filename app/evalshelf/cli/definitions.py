@@ -35,10 +35,15 @@ def _show(results: Sequence["DefinitionRun"]) -> None:
         ),
         [
             (
-                *(own.id, own.definition.name, own.run_id, *(number(value) for _, value in own.metrics)),
-                *(*dict(own.confusion_matrix).values(), f"{own.error_count} of {own.session_count}"),
+                *(
+                    result.id,
+                    result.definition.name,
+                    result.run_id,
+                    *(number(value) for _, value in result.metrics),
+                ),
+                *(*dict(result.confusion_matrix).values(), f"{result.error_count} of {result.session_count}"),
             )
-            for own in results
+            for result in results
         ],
     )
 

@@ -75,7 +75,7 @@ def run(client: "Client", name: str, version: str, compare_to: str | None, **opt
     ending = Ending.take(options)
     # What the agent prints is not the report.
     with redirect_stdout(sys.stderr):
-        function, checks = user_code.load(options["target"]), [Check(own) for own in options["checks"]]
+        function, checks = user_code.load(options["target"]), [Check(check) for check in options["checks"]]
         runner = Runner(function, checks, options["concurrency"], options["timeout"])
         plan = Plan.make(client, name, version, options["run_id"] or new_run_id(), options["trials"])
         todo = plural(len(plan.todo), "trial")
@@ -115,10 +115,10 @@ def runs(client: "Client", limit: int, as_json: bool, **wanted: Any) -> None:
         ("RUN", "AGENT", "VERSION", "SET", "STATUS", "CASES", "PASS RATE", "AGENT ERRORS", "WHEN"),
         [
             (
-                *(own.run_id, own.agent, own.version, own.set, "baseline" if own.is_baseline else own.status),
-                *(own.cases, rate(own), own.agent_errors, when(own.created_at)),
+                *(run.run_id, run.agent, run.version, run.set, "baseline" if run.is_baseline else run.status),
+                *(run.cases, rate(run), run.agent_errors, when(run.created_at)),
             )
-            for own in found
+            for run in found
         ],
     )
 

@@ -59,7 +59,7 @@ class Ending:
     @classmethod
     def take(cls, options: dict[str, Any]) -> Self:
         """Removes its own from a command's options."""
-        return cls(**{own.name: options.pop(own.name) for own in fields(cls)})
+        return cls(**{field.name: options.pop(field.name) for field in fields(cls)})
 
     @property
     def is_gate(self) -> bool:

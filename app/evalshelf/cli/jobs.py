@@ -121,10 +121,10 @@ def list_jobs(client: "Client", limit: int, as_json: bool, **wanted: Any) -> Non
         ("ID", "KIND", "RUN", "STATUS", "DONE", "TOKENS", "WHEN", "ERROR"),
         [
             (
-                *(own.id, own.kind, own.run_id, own.status, f"{own.done} of {own.total}"),
-                *(own.input_tokens + own.output_tokens, when(own.created_at), brief(own.error, 120)),
+                *(job.id, job.kind, job.run_id, job.status, f"{job.done} of {job.total}"),
+                *(job.input_tokens + job.output_tokens, when(job.created_at), brief(job.error, 120)),
             )
-            for own in found
+            for job in found
         ],
     )
 
@@ -142,7 +142,9 @@ def cancel(client: "Client", job_id: int) -> None:
 def endpoints(client: "Client", as_json: bool) -> None:
     """List the agents and models that the server may call."""
     found = client.list_endpoints()
-    show_json(found) if as_json else table(("NAME", "KIND"), [(own.name, own.kind) for own in found.items])
+    show_json(found) if as_json else table(
+        ("NAME", "KIND"), [(endpoint.name, endpoint.kind) for endpoint in found.items]
+    )
 
 
 @rubrics.command("list")
@@ -150,7 +152,7 @@ def endpoints(client: "Client", as_json: bool) -> None:
 def list_rubrics(client: "Client", as_json: bool) -> None:
     """List the saved rubrics."""
     found = client.list_rubrics()
-    rows = [(own.id, own.name, brief(own.criteria, 100)) for own in found.items]
+    rows = [(endpoint.id, endpoint.name, brief(endpoint.criteria, 100)) for endpoint in found.items]
     show_json(found) if as_json else table(("ID", "NAME", "CRITERIA"), rows)
 
 

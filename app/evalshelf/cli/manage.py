@@ -139,8 +139,8 @@ async def list_keys(db: "Database", tenant: str) -> None:
     table(
         ("ID", "PREFIX", "NAME", "SCOPES", "DATASETS", "CREATED"),
         [
-            (own.id, own.prefix, own.name, joined(own.scopes), joined(own.datasets), own.created_at.date())
-            for own in await keys.listed(db, await operator.as_admin(db, tenant))
+            (key.id, key.prefix, key.name, joined(key.scopes), joined(key.datasets), key.created_at.date())
+            for key in await keys.listed(db, await operator.as_admin(db, tenant))
         ],
     )
 
@@ -224,7 +224,8 @@ async def list_endpoints(db: "Database", tenant: str) -> None:
 
     found = await endpoints.listed(db, await operator.as_admin(db, tenant))
     table(
-        ("NAME", "KIND", "URL", "KEY"), [(own.name, own.kind, own.url, own.key_env or "-") for own in found]
+        ("NAME", "KIND", "URL", "KEY"),
+        [(endpoint.name, endpoint.kind, endpoint.url, endpoint.key_env or "-") for endpoint in found],
     )
 
 

@@ -51,11 +51,11 @@ def list_scores(client: "Client", limit: int, as_json: bool, **wanted: Any) -> N
         ("ID", "NAME", "VALUE", "LABEL", "SOURCE", "ON", "COMMENT"),
         [
             (
-                *(own.id, own.name, number(own.value), brief(own.label), own.source),
-                f"{own.run_id} {own.case_id} #{own.trial}" if own.run_id else brief(own.trace_id),
-                brief(own.error or own.explanation),
+                *(score.id, score.name, number(score.value), brief(score.label), score.source),
+                f"{score.run_id} {score.case_id} #{score.trial}" if score.run_id else brief(score.trace_id),
+                brief(score.error or score.explanation),
             )
-            for own in found
+            for score in found
         ],
     )
 
@@ -93,14 +93,14 @@ def agreement(client: "Client", run_id: str, as_json: bool) -> None:
         return show_json(found)
     if not found.items:
         say("No trial has both a person's and a judge's verdict under one name.")
-    for own in found.items:
-        say(f"{own.name}: Cohen's kappa {number(own.kappa)} over {plural(own.trials, 'trial')}")
+    for agreed in found.items:
+        say(f"{agreed.name}: Cohen's kappa {number(agreed.kappa)} over {plural(agreed.trials, 'trial')}")
         cells = [
-            ("person: pass", own.both_pass, own.only_human_pass),
-            ("person: fail", own.only_judge_pass, own.both_fail),
+            ("person: pass", agreed.both_pass, agreed.only_human_pass),
+            ("person: fail", agreed.only_judge_pass, agreed.both_fail),
         ]
         table(("", "judge: pass", "judge: fail"), cells)
-        for pair in own.disagreements:
+        for pair in agreed.disagreements:
             say(f"{pair.case_id} #{pair.trial}: the person says {'pass' if pair.human.passed else 'fail'}")
 
 
@@ -116,15 +116,17 @@ def list_configs(client: "Client", as_json: bool) -> None:
         [
             (
                 *(
-                    own.id,
-                    own.name,
-                    own.data_type,
-                    *map(number, (own.min_value, own.pass_threshold, own.max_value)),
+                    config.id,
+                    config.name,
+                    config.data_type,
+                    *map(number, (config.min_value, config.pass_threshold, config.max_value)),
                 ),
-                "higher" if own.higher_is_better else "lower",
-                brief(", ".join(f"{category.label}={category.value:g}" for category in own.categories or [])),
+                "higher" if config.higher_is_better else "lower",
+                brief(
+                    ", ".join(f"{category.label}={category.value:g}" for category in config.categories or [])
+                ),
             )
-            for own in found
+            for config in found
         ],
     )
 

@@ -43,10 +43,12 @@ def list_sets(client: "Client", as_json: bool, **wanted: str | None) -> None:
     if as_json:
         return show_json(found)
     rows = []
-    for own in found.items:
-        sources = ", ".join(f"{kind} {count}" for kind, count in own.sources if count)
-        cases = f"{own.case_count} ({sources})" if sources else "0"
-        rows.append((own.name, own.agent, cases, when(own.updated_at), brief(own.description, 60)))
+    for listed in found.items:
+        sources = ", ".join(f"{kind} {count}" for kind, count in listed.sources if count)
+        cases = f"{listed.case_count} ({sources})" if sources else "0"
+        rows.append(
+            (listed.name, listed.agent, cases, when(listed.updated_at), brief(listed.description, 60))
+        )
     table(("NAME", "AGENT", "CASES", "UPDATED", "DESCRIPTION"), rows)
     if not rows:
         tell("Create a set with: evalshelf admin eval-sets create NAME --agent AGENT --file FILE")
@@ -87,10 +89,10 @@ def history(client: "Client", name: str, as_json: bool) -> None:
         ("REVISION", "WHEN", "WHO", "CASES", "CHANGE", "SUMMARY"),
         [
             (
-                *(own.revision, when(own.created_at), own.username, own.case_count),
-                *(f"+{own.added} -{own.removed} ~{own.changed}", own.summary),
+                *(revision.revision, when(revision.created_at), revision.username, revision.case_count),
+                *(f"+{revision.added} -{revision.removed} ~{revision.changed}", revision.summary),
             )
-            for own in found
+            for revision in found
         ],
     )
 
@@ -106,11 +108,11 @@ def diff(client: "Client", name: str, start: int | None, end: int | None, as_jso
     if as_json:
         return show_json(found)
     tell(f"Revision {found.start} to {found.end}" + (", reordered" if found.reordered else ""))
-    fields = [("(set)", own) for own in found.set_fields]
-    fields += [(case.id, own) for case in found.changed for own in case.fields]
+    fields = [("(set)", change) for change in found.set_fields]
+    fields += [(case.id, change) for case in found.changed for change in case.fields]
     rows = [
         *(("added", case.id, "input", "-", brief(case.input)) for case in found.added),
         *(("removed", case.id, "input", brief(case.input), "-") for case in found.removed),
-        *(("changed", where, own.field, brief(own.before), brief(own.after)) for where, own in fields),
+        *(("changed", where, pair.field, brief(pair.before), brief(pair.after)) for where, pair in fields),
     ]
     table(("CHANGE", "CASE", "FIELD", "BEFORE", "AFTER"), rows)

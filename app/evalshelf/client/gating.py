@@ -35,8 +35,8 @@ def with_usual_baseline(client: Client, run: Run) -> Comparison | None:
 def report(client: Client, run: Run, comparison: Comparison | None, gate: Gate) -> Report:
     problems = comparison.problems if comparison else client.list_run_problems(run.run_id).items
     # Unless the gate names a baseline, it must not depend on which run happened to come before.
-    own = client.list_run_problems(run.run_id).items if comparison and not gate.on_verdict else problems
-    checks = gate.checks(run, comparison, own)
+    gated = client.list_run_problems(run.run_id).items if comparison and not gate.on_verdict else problems
+    checks = gate.checks(run, comparison, gated)
     return Report(
         run_id=run.run_id,
         passed=all(check.passed for check in checks),
@@ -58,7 +58,7 @@ def report(client: Client, run: Run, comparison: Comparison | None, gate: Gate) 
 
 
 def _errors(client: Client, run: Run) -> Iterator[str]:
-    counts = {"agent": run.agent_errors, "evaluator": sum(own.errors for own in run.evaluators)}
+    counts = {"agent": run.agent_errors, "evaluator": sum(evaluator.errors for evaluator in run.evaluators)}
     for kind, count in counts.items():
         for trial in client.list_trials(run.run_id, show=f"{kind}_errors", limit=1).results if count else []:
             said = (f"{score.name}: {score.error}" for score in trial.scores if score.error)

@@ -41,7 +41,7 @@ class EvalTrial:
 
     def result(self, item: pytest.Item, call: pytest.CallInfo[None]) -> dict[str, Any]:
         """A failed assertion is a failure, another exception a crash, and a broken fixture neither."""
-        error, own = call.excinfo.value if call.excinfo else None, dict[str, Any]()
+        error, of_trial = call.excinfo.value if call.excinfo else None, dict[str, Any]()
         if isinstance(error, pytest.skip.Exception):
             finding = findings.skipped(str(error))
         elif error and call.when == "setup":
@@ -49,12 +49,12 @@ class EvalTrial:
         else:
             finding = findings.verdict(error is None, describe(error) if error else None)
             if error and not isinstance(error, AssertionError | pytest.fail.Exception):
-                own["agent_error"] = describe(error)
+                of_trial["agent_error"] = describe(error)
         if self.output is not None or self.tools_called is not None:
             try:
-                own |= vars(read_answer({"output": self.output, "tools_called": self.tools_called}))
+                of_trial |= vars(read_answer({"output": self.output, "tools_called": self.tools_called}))
             except ValueError as unusable:
-                own["agent_error"] = str(unusable)
+                of_trial["agent_error"] = str(unusable)
         # The first id is the case's. Those of other parameters keep their scores apart.
         others = "-".join(cast(Any, item).callspec._idlist[1:])
         name = f"{self._test}[{others}]" if others else self._test
@@ -63,7 +63,7 @@ class EvalTrial:
             key | {"name": evaluator} | found._asdict()
             for evaluator, found in {printable(name)[-255:]: finding, **self._scores}.items()
         ]
-        rows[0] |= own | {"latency_ms": round(call.duration * 1000, 1)}
+        rows[0] |= of_trial | {"latency_ms": round(call.duration * 1000, 1)}
         return {"place": self._place, "rows": rows}
 
 

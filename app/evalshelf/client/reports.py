@@ -29,16 +29,28 @@ def blocks(report: Report) -> Iterator[Block]:
             ("Evaluator", "Baseline", "Candidate", "Change", "Worse", "Better", "Verdict"),
             *(
                 (
-                    *(own.name, rate(own.baseline), rate(own.candidate), signed(own.delta)),
-                    *(str(own.worse), str(own.better), f"{own.verdict} ({p_value(own.adjusted_p_value)})"),
+                    *(
+                        evaluator.name,
+                        rate(evaluator.baseline),
+                        rate(evaluator.candidate),
+                        signed(evaluator.delta),
+                    ),
+                    *(
+                        str(evaluator.worse),
+                        str(evaluator.better),
+                        f"{evaluator.verdict} ({p_value(evaluator.adjusted_p_value)})",
+                    ),
                 )
-                for own in compared.evaluators
+                for evaluator in compared.evaluators
             ),
         ]
     elif run.evaluators:
         yield [
             ("Evaluator", "Pass rate", "Mean", "Errors"),
-            *((own.name, rate(own), number(own.mean), str(own.errors)) for own in run.evaluators),
+            *(
+                (evaluator.name, rate(evaluator), number(evaluator.mean), str(evaluator.errors))
+                for evaluator in run.evaluators
+            ),
         ]
     if compared and compared.verdict == "unclear":
         yield "Unclear does not mean safe."
@@ -52,10 +64,12 @@ def blocks(report: Report) -> Iterator[Block]:
             yield f"And {plural(more, 'more regression')}."
     yield from report.errors
     checked = {check.message for check in report.checks}
-    yield from (f"Problem: {own.message}" for own in report.problems if own.message not in checked)
+    yield from (
+        f"Problem: {problem.message}" for problem in report.problems if problem.message not in checked
+    )
     yield from compared.notes if compared else run.warnings
     if report.checks:
-        checks = [("pass" if own.passed else "FAIL", own.name, own.message) for own in report.checks]
+        checks = [("pass" if check.passed else "FAIL", check.name, check.message) for check in report.checks]
         yield [("Gate", "Check", "Why"), *checks]
         yield "The gate passed." if report.passed else "The gate failed."
 
@@ -84,8 +98,14 @@ def as_junit(report: Report) -> str:
     """A regression is a failure only if the gate failed, so that noise does not turn a build red."""
     regressed = report.comparison.cases.results if report.comparison else []
     tests = [
-        *(("gate", own.name, None if own.passed else "failure", own.message) for own in report.checks),
-        *(("case", own.case_id, "skipped" if report.passed else "failure", _moves(own)) for own in regressed),
+        *(
+            ("gate", check.name, None if check.passed else "failure", check.message)
+            for check in report.checks
+        ),
+        *(
+            ("case", case.case_id, "skipped" if report.passed else "failure", _moves(case))
+            for case in regressed
+        ),
     ] or [("run", report.run_id, None, headline(report))]
     outcomes = [outcome for _, _, outcome, _ in tests]
     counts = {
@@ -105,19 +125,19 @@ def as_junit(report: Report) -> str:
 
 def _moves(case: CaseComparison) -> str:
     moves = [
-        f"{own.name}: {_outcome(own.baseline)} to {_outcome(own.candidate)}"
-        for own in case.evaluators
-        if own.change == "worse"
+        f"{evaluator.name}: {_outcome(evaluator.baseline)} to {_outcome(evaluator.candidate)}"
+        for evaluator in case.evaluators
+        if evaluator.change == "worse"
     ]
     marks = {"new, and fails": case.no_baseline, "agent error": case.agent_errors, "flaky": case.flaky}
     return "; ".join([*moves, *(mark for mark, applies in marks.items() if applies)])
 
 
-def _outcome(own: Outcome | None) -> str:
-    verdicts = own.passes + own.failures if own else 0
-    if not own or not verdicts or own.value != own.passes / verdicts:
-        return number(own.value if own else None)
-    return f"{own.passes} of {verdicts}" if verdicts > 1 else "pass" if own.passed else "fail"
+def _outcome(outcome: Outcome | None) -> str:
+    verdicts = outcome.passes + outcome.failures if outcome else 0
+    if not outcome or not verdicts or outcome.value != outcome.passes / verdicts:
+        return number(outcome.value if outcome else None)
+    return f"{outcome.passes} of {verdicts}" if verdicts > 1 else "pass" if outcome.passed else "fail"
 
 
 def _escaped(text: str) -> str:

@@ -12,6 +12,7 @@ import httpx2
 from pydantic import BaseModel, ValidationError
 
 from evalshelf.contracts import limits
+from evalshelf.contracts.choices import REPLY
 from evalshelf.contracts.errors import ErrorEnvelope, EvalshelfError, Invalid, TooLarge, Unreachable
 
 T = TypeVar("T")
@@ -93,7 +94,7 @@ class Request(Generic[T]):
             result: Any = response.content if self.result is bytes else None
             if issubclass(self.result, BaseModel):
                 # A newer server may add fields, even to contracts that refuse unknown input.
-                result = self.result.model_validate_json(response.content, extra="ignore")
+                result = self.result.model_validate_json(response.content, extra="ignore", context=REPLY)
                 if "etag" in self.result.model_fields:
                     result.etag = response.headers.get("etag", "")
         except ValidationError:

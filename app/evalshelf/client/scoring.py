@@ -22,23 +22,23 @@ _OFFERED = ("output", "reference", "input", "tools_called", "expected_tools", "m
 class Check:
     def __init__(self, reference: str) -> None:
         self.name = reference
-        self._own: Callable[..., Any] | None = None
+        self._function: Callable[..., Any] | None = None
         if reference in checks.BUILT_IN:
             return
         if ":" not in reference:
             raise Invalid(
                 f"There is no check {reference!r}. Use {', '.join(checks.BUILT_IN)} or MODULE:FUNCTION."
             )
-        self.name, self._own = reference.rpartition(":")[2], user_code.load(reference)
-        self._wanted = _parameters(reference, self._own)
+        self.name, self._function = reference.rpartition(":")[2], user_code.load(reference)
+        self._wanted = _parameters(reference, self._function)
 
     async def apply(self, case: Case, answer: Answer, timeout: float) -> Finding:
-        if self._own is None:
+        if self._function is None:
             return checks.BUILT_IN[self.name](case, answer)
         # Copies, so that a check cannot change what is recorded or what the next one sees.
         offered = copy.deepcopy({**dict(case), **vars(answer), "case": case})
         try:
-            function = partial(self._own, **{name: offered[name] for name in self._wanted})
+            function = partial(self._function, **{name: offered[name] for name in self._wanted})
             returned = await user_code.call(function, timeout)
         except user_code.Crash as crash:
             if isinstance(crash.__cause__, AssertionError):
@@ -71,11 +71,11 @@ def finding_of(returned: Any) -> Finding:
 
 def _parameters(reference: str, function: Callable[..., Any]) -> list[str]:
     wanted = []
-    for own in inspect.signature(function).parameters.values():
-        if own.kind is own.VAR_KEYWORD:
+    for parameter in inspect.signature(function).parameters.values():
+        if parameter.kind is parameter.VAR_KEYWORD:
             return list(_OFFERED)
-        if own.name in _OFFERED:
-            wanted.append(own.name)
-        elif own.default is own.empty:
-            raise Invalid(f"{reference} takes {own.name!r}. A check can take: {', '.join(_OFFERED)}.")
+        if parameter.name in _OFFERED:
+            wanted.append(parameter.name)
+        elif parameter.default is parameter.empty:
+            raise Invalid(f"{reference} takes {parameter.name!r}. A check can take: {', '.join(_OFFERED)}.")
     return wanted

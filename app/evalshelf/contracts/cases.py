@@ -1,11 +1,12 @@
 """A test case, and the requests that add or change cases."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.base import Input, Output, Paging, TraceId, optional
+from evalshelf.contracts.choices import OpenInReply
 
 CaseId = Annotated[str, StringConstraints(min_length=1, max_length=128)]
 CaseStatus = Literal["ACTIVE", "ARCHIVED"]
@@ -21,12 +22,12 @@ def _not_null(value: Any) -> Any:
 
 
 class Source(Input):
-    kind: SourceKind
+    kind: OpenInReply[SourceKind]
     trace_id: TraceId | None = optional()
 
     @model_validator(mode="after")
     def _trace_id_goes_with_trace(self) -> Self:
-        if (self.kind == "trace") != (self.trace_id is not None):
+        if (self.kind == "trace") != (self.trace_id is not None) and self.kind in get_args(SourceKind):
             raise ValueError("needs a trace_id when its kind is 'trace', and only then")
         return self
 
@@ -42,7 +43,7 @@ class Case(Input):
     tags: list[str] = Field(default_factory=list)
     source: Source = Field(default_factory=lambda: HAND_WRITTEN)
     metadata: dict[str, Any] | None = Field(default=None, exclude_if=lambda value: not value)
-    status: CaseStatus = Field(default="ACTIVE", exclude_if=lambda value: value == "ACTIVE")
+    status: OpenInReply[CaseStatus] = Field(default="ACTIVE", exclude_if=lambda value: value == "ACTIVE")
 
 
 class TracedCase(Case):

@@ -6,27 +6,28 @@ from typing import Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from evalshelf.contracts.base import Creator, Id, Input, Linked, Name, Output, Paging
+from evalshelf.contracts.choices import OpenInReply
 
 Metric = Literal["f1", "precision", "recall", "accuracy"]
 Cell = Literal["tp", "fp", "tn", "fn", "error"]
 
 
 class Prediction(Input):
-    source: Literal["timeline_last_agent_json"] = "timeline_last_agent_json"
+    source: OpenInReply[Literal["timeline_last_agent_json"]] = "timeline_last_agent_json"
     field: Name
 
 
 class GroundTruth(Input):
-    source: Literal["tags_contains"] = "tags_contains"
+    source: OpenInReply[Literal["tags_contains"]] = "tags_contains"
     tag: Name
 
 
 class Config(Input):
-    type: Literal["classification"] = "classification"
+    type: OpenInReply[Literal["classification"]] = "classification"
     prediction: Prediction
     ground_truth: GroundTruth = Field(alias="groundTruth")
-    metrics: list[Metric] = Field(default_factory=lambda: list(get_args(Metric)), min_length=1)
-    primary_metric: Metric = Field(default="f1", alias="primaryMetric")
+    metrics: list[OpenInReply[Metric]] = Field(default_factory=lambda: list(get_args(Metric)), min_length=1)
+    primary_metric: OpenInReply[Metric] = Field(default="f1", alias="primaryMetric")
 
     @model_validator(mode="after")
     def _primary_is_listed(self) -> Self:

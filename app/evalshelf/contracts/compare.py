@@ -6,6 +6,7 @@ from pydantic import Field
 
 from evalshelf.contracts.base import Linked, Output, Page, Paging, Slug
 from evalshelf.contracts.cases import Case, CaseId
+from evalshelf.contracts.choices import Open
 from evalshelf.contracts.runs import Outcome, Run, RunScope, Trial
 
 Kind = Literal["regression", "missing", "edited", "improvement", "unchanged"]
@@ -38,7 +39,7 @@ class CaseOfPair(RunPair):
 
 
 class Problem(Output):
-    kind: ProblemKind
+    kind: Open[ProblemKind]
     count: int
     message: str
 
@@ -63,25 +64,25 @@ class EvaluatorComparison(Output):
     detectable: float | None = Field(description="The size of change that these cases could have shown.")
     p_value: float
     adjusted_p_value: float = Field(description="After Holm's correction across evaluators.")
-    verdict: Verdict
+    verdict: Open[Verdict]
 
 
 class CaseEvaluator(Output):
     name: str
     baseline: Outcome | None
     candidate: Outcome | None
-    change: Change | None
+    change: Open[Change] | None
     delta: float | None
 
 
 class ToolStep(Output):
     name: str
-    mark: Literal["same", "skipped", "reordered", "repeated", "new"]
+    mark: Open[Literal["same", "skipped", "reordered", "repeated", "new"]]
 
 
 class CaseComparison(Output):
     case_id: str
-    kind: Kind
+    kind: Open[Kind]
     no_baseline: bool
     flaky: bool
     delta: float | None = Field(description="Of the evaluator that moved most. Negative is worse.")
@@ -119,7 +120,7 @@ class Comparison(Linked):
     candidate: str
     baseline_run: Run
     candidate_run: Run
-    verdict: Verdict
+    verdict: Open[Verdict]
     summary: str
     paired: int
     counts: Counts

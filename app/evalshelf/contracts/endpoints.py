@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, StringConstraints
 
 from evalshelf.contracts.base import Input, Output, Slug
+from evalshelf.contracts.choices import Open
 
 EndpointKind = Literal["http", "openai"]
 
@@ -38,6 +39,6 @@ class NewEndpoint(Input):
 
 class Endpoint(Output):
     name: str
-    kind: EndpointKind
+    kind: Open[EndpointKind]
     url: str | None = Field(description="Shown to instance admins only.")
     key_env: str | None

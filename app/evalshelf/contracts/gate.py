@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from evalshelf.contracts.base import Output
+from evalshelf.contracts.choices import Open
 from evalshelf.contracts.compare import Comparison, Counts, Problem, Verdict
 from evalshelf.contracts.runs import Run
 
@@ -17,7 +18,7 @@ class Report(Output):
     run_id: str
     passed: bool = Field(description="True when there is no gate.")
     checks: list[GateCheck]
-    verdict: Verdict | None
+    verdict: Open[Verdict] | None
     counts: Counts | None
     problems: list[Problem]
     errors: list[str] = Field(description="One example of each kind that the run has.")

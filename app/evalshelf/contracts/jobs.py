@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, StringConstraints
 
 from evalshelf.contracts.base import Creator, Input, Linked, Name, Output, Paging
+from evalshelf.contracts.choices import Open
 from evalshelf.contracts.runs import Run, RunId, RunStatus
 
 JobKind = Literal["run", "judge"]
@@ -38,10 +39,10 @@ class StartJudge(Calling):
 
 class Job(Linked, Creator):
     id: int
-    kind: JobKind
+    kind: Open[JobKind]
     run_id: str
     set: str
-    status: RunStatus
+    status: Open[RunStatus]
     cancelled: bool = Field(description="A cancelled job has the status failed.")
     done: int
     total: int

@@ -20,6 +20,7 @@ from evalshelf.contracts.base import (
     optional,
 )
 from evalshelf.contracts.cases import CaseId
+from evalshelf.contracts.choices import Open
 from evalshelf.contracts.scores import Score, ScoreValue
 
 RunStatus = Literal["pending", "in_progress", "completed", "failed"]
@@ -122,7 +123,7 @@ class Run(Linked, Creator, RunTotals):
     set: str
     set_revision: int | None
     set_exists: bool
-    status: RunStatus
+    status: Open[RunStatus]
     is_baseline: bool
     metadata: dict[str, Any] | None = optional()
     created_at: datetime

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from evalshelf.contracts.base import Creator, Input, Name, Output
+from evalshelf.contracts.choices import Open
 
 ScoreSource = Literal["harness", "judge", "human"]
 DataType = Literal["NUMERIC", "BOOLEAN", "CATEGORICAL"]
@@ -22,7 +23,7 @@ class Score(Creator):
     error: str | None
     explanation: str | None
     passed: bool | None
-    source: ScoreSource
+    source: Open[ScoreSource]
     evaluator: str | None
     agent: str | None
     version: str | None
@@ -32,7 +33,7 @@ class Score(Creator):
     trial: int | None
     created_at: datetime
     run_id: str | None = None
-    data_type: DataType | None = None
+    data_type: Open[DataType] | None = None
     config_id: int | None = None
     outranked: bool = Field(
         default=False, description="Among a trial's scores: another source's counts instead."
@@ -75,7 +76,7 @@ class NewScoreConfig(ScoreConfigPatch):
 class ScoreConfig(Output):
     id: int
     name: str
-    data_type: DataType
+    data_type: Open[DataType]
     description: str | None
     categories: list[Category] | None
     min_value: float | None

@@ -69,7 +69,7 @@ def loads(text: str) -> tuple[Any, bool]:
 def _is_shallow(value: Any) -> bool:
     level: list[Any] = [[value]]
     for _ in range(limits.JSON_DEPTH + 1):
-        inner = (own.values() if type(own) is dict else own for own in level)
+        inner = (value.values() if type(value) is dict else value for value in level)
         level = [item for items in inner for item in items if type(item) in (dict, list)]
     return not level
 

@@ -49,25 +49,25 @@ class Exporter:
             think(step, _message("assistant", {"type": "tool_call", "name": tool}))
             called = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool}
             child(f"execute_tool {tool}", chance.randrange(40, 400) if attempt.answer else 9_000, called)
-        own = {
+        described = {
             "gen_ai.operation.name": "invoke_agent",
             "gen_ai.agent.name": NAME,
             "gen_ai.input.messages": asked,
         }
-        own |= {f"evalshelf.eval.{name}": value for name, value in placement.items()}
+        described |= {f"evalshelf.eval.{name}": value for name, value in placement.items()}
         if attempt.answer:
             think(len(attempt.tools), answered)
-            own["gen_ai.output.messages"] = answered
+            described["gen_ai.output.messages"] = answered
             ending: dict[str, Any] = {"events": _scores(request, attempt, at)}
         else:
             ending = {"status": {"code": 2, "message": f"Timed out waiting for {attempt.tools[-1]}"}}
-        self._spans.append(_span(trace_id, root, f"invoke_agent {NAME}", start, at, own) | ending)
+        self._spans.append(_span(trace_id, root, f"invoke_agent {NAME}", start, at, described) | ending)
 
 
 def _scores(request: Request, attempt: Attempt, at: int) -> list[dict[str, Any]]:
     expected = request.topic.tools
     used = sum(tool in attempt.tools for tool in expected)
-    judgements = [
+    evaluations = [
         {
             "name": "Correctness",
             "score.value": float(attempt.correct),
@@ -84,9 +84,9 @@ def _scores(request: Request, attempt: Attempt, at: int) -> list[dict[str, Any]]
         {
             "name": "gen_ai.evaluation.result",
             "timeUnixNano": str(at),
-            "attributes": _pairs({f"gen_ai.evaluation.{key}": value for key, value in judged.items()}),
+            "attributes": _pairs({f"gen_ai.evaluation.{key}": value for key, value in evaluation.items()}),
         }
-        for judged in judgements
+        for evaluation in evaluations
     ]
 
 

@@ -66,8 +66,8 @@ async def add_grant(tx: Tx, user_id: int, tenant_id: int, request: ConsentReques
 
 async def grants_of(tx: Tx, user_id: int, tenant_id: int) -> list[Grant]:
     query = select(grants.c.id, clients.c.name, grants.c.scopes, grants.c.created_at).join(clients)
-    own = grants.c.user_id == user_id, grants.c.tenant_id == tenant_id
-    return list(map(Grant._make, await sql.every(tx, query.where(*own).order_by(grants.c.id))))
+    of_person = grants.c.user_id == user_id, grants.c.tenant_id == tenant_id
+    return list(map(Grant._make, await sql.every(tx, query.where(*of_person).order_by(grants.c.id))))
 
 
 async def end_grant(tx: Tx, grant_id: int) -> None:
@@ -86,8 +86,8 @@ async def add_token(tx: Tx, values: TokenValues, now: int) -> None:
 
 async def token(tx: Tx, token_hash: str, kind: TokenKind, now: int) -> Token | None:
     columns = [(tokens if name in tokens.c else grants).c[name] for name in Token._fields]
-    own = tokens.c.token_hash == token_hash, tokens.c.kind == kind, tokens.c.expires_at > now
-    row = await sql.first(tx, select(*columns).join_from(tokens, grants).where(*own))
+    is_valid = tokens.c.token_hash == token_hash, tokens.c.kind == kind, tokens.c.expires_at > now
+    row = await sql.first(tx, select(*columns).join_from(tokens, grants).where(*is_valid))
     return Token._make(row) if row else None
 
 

@@ -40,9 +40,9 @@ async def pointed_to(tx: Tx, dataset_id: int, trace_ids: list[str]) -> set[str]:
         scores.c.run_pk.is_not(None) | (scores.c.source == "human")
     )
     found = await traces_among(tx, dataset_id, trace_ids)
-    for table, own in ((cases, by_case), (scores, by_score)):
+    for table, pointing in ((cases, by_case), (scores, by_score)):
         found.update(
-            await sql.column(tx, select(table.c.trace_id).where(table.c.trace_id.in_(trace_ids), own))
+            await sql.column(tx, select(table.c.trace_id).where(table.c.trace_id.in_(trace_ids), pointing))
         )
     return found
 

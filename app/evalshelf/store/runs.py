@@ -72,11 +72,11 @@ async def page(tx: Tx, dataset_id: int, wanted: RunQuery, set_id: int | None) ->
 
 
 async def newest_of_sets(tx: Tx, dataset_id: int, names: list[str], since: int) -> list[StoredRun]:
-    own = runs.alias()
-    newest = select(own.c.id).where(
-        own.c.set_id == sets.c.id, own.c.dataset_id == dataset_id, own.c.created_at >= since
+    of_set = runs.alias()
+    newest = select(of_set.c.id).where(
+        of_set.c.set_id == sets.c.id, of_set.c.dataset_id == dataset_id, of_set.c.created_at >= since
     )
-    newest = newest.order_by(own.c.created_at.desc(), own.c.id.desc()).limit(1)
+    newest = newest.order_by(of_set.c.created_at.desc(), of_set.c.id.desc()).limit(1)
     ids = select(newest.scalar_subquery()).where(
         sets.c.dataset_id == dataset_id, sets.c.deleted_at.is_(None), sets.c.name.in_(names)
     )
@@ -103,7 +103,9 @@ async def sets_and_agents(tx: Tx, dataset_id: int) -> list[SetAndAgent]:
 
 async def newest_versions(tx: Tx, dataset_id: int, scope: RunScope, limit: int) -> list[str]:
     exact = {"dataset_id": dataset_id, "agent": scope.agent, "set_name": scope.set}
-    query = select(runs.c.version).filter_by(**{name: own for name, own in exact.items() if own is not None})
+    query = select(runs.c.version).filter_by(
+        **{name: value for name, value in exact.items() if value is not None}
+    )
     return await sql.column(tx, query.order_by(*_NEWEST_FIRST).limit(limit))
 
 

@@ -98,10 +98,10 @@ async def content(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[C
 
 
 def _details(dataset_id: int) -> Any:
-    own = spans.c.trace_id, spans.c.span_id, spans.c.attributes, spans.c.events
+    of_span = spans.c.trace_id, spans.c.span_id, spans.c.attributes, spans.c.events
     shared = (origins.c.dataset_id == dataset_id) & (origins.c.digest == spans.c.origin)
     return (
-        select(*own, origins.c.resource, origins.c.scope)
+        select(*of_span, origins.c.resource, origins.c.scope)
         .join(origins, shared)
         .where(spans.c.dataset_id == dataset_id)
     )
@@ -151,5 +151,5 @@ async def agent_spans(
 
 
 def fails(dataset_id: int, trace_id: Any, evaluator: str) -> Any:
-    own = scores.c.dataset_id == dataset_id, scores.c.trace_id == trace_id
-    return exists().where(*own, scores.c.name == evaluator, scores.c.passed == false())
+    of_trace = scores.c.dataset_id == dataset_id, scores.c.trace_id == trace_id
+    return exists().where(*of_trace, scores.c.name == evaluator, scores.c.passed == false())

@@ -100,8 +100,8 @@ async def costs(tx: Tx, run: RunRow) -> list[TrialCost]:
 
 
 def _full(run: RunRow) -> Any:
-    own = trials.c.case_id, trials.c.number, trials.c.trace_id, _AGENT_ERROR, _LATENCY
-    query = select(*own, outputs.c.output, outputs.c.tools_called, traces.c.answer, traces.c.tools)
+    of_trial = trials.c.case_id, trials.c.number, trials.c.trace_id, _AGENT_ERROR, _LATENCY
+    query = select(*of_trial, outputs.c.output, outputs.c.tools_called, traces.c.answer, traces.c.tools)
     query = query.select_from(_with_traces(run).outerjoin(outputs)).where(trials.c.run_pk == run.id)
     return query.order_by(trials.c.case_id, trials.c.number)
 

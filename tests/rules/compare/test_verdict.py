@@ -89,8 +89,8 @@ def test_an_unchanged_agent_is_called_worse_in_at_most_five_percent(baseline_tri
 
     for _ in range(500):
         rates = [chance.betavariate(1.2, 0.8) for _ in range(50)]
-        judgement = decide(attempt(rates, baseline_trials), attempt(rates, candidate_trials), {})
-        alarms += judgement.verdict == "worse"
-        regressed += judgement.pairs[0].kind == "regression"
+        decision = decide(attempt(rates, baseline_trials), attempt(rates, candidate_trials), {})
+        alarms += decision.verdict == "worse"
+        regressed += decision.pairs[0].kind == "regression"
     assert regressed > 490
     assert alarms <= 25

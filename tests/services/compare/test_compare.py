@@ -85,8 +85,10 @@ def test_a_lost_evaluator_an_open_run_and_nothing_paired_are_problems(api):
 
 def test_trials_make_one_row_and_swapping_flips_the_sign(api):
     [row] = compared(api, scores(c1=[1, 1, 0]), scores(c1=1))["cases"]["results"]
-    [own] = row["evaluators"]
-    assert [(own[side]["passes"], own[side]["failures"]) for side in ("baseline", "candidate")] == [
+    [evaluator] = row["evaluators"]
+    assert [
+        (evaluator[side]["passes"], evaluator[side]["failures"]) for side in ("baseline", "candidate")
+    ] == [
         (2, 1),
         (1, 0),
     ]

@@ -19,7 +19,9 @@ def test_the_api_reproduces_every_figure(api, group):
         ok(api.upload(file.read_bytes(), file.name))
     for run_id, evaluators in expected["runs"].items():
         content = (RUNS / group / f"{run_id}.jsonl").read_bytes()
-        found = {own["name"]: own for own in api.record(f"run {run_id}", content)["evaluators"]}
+        found = {
+            evaluator["name"]: evaluator for evaluator in api.record(f"run {run_id}", content)["evaluators"]
+        }
         for name, figures in evaluators.items():
             for key, value in figures.items():
                 assert found[name][key] == pytest.approx(value), (run_id, name, key)
@@ -29,7 +31,9 @@ def test_the_api_reproduces_every_figure(api, group):
             api.record(f"run trial {trial}", [row for row in rows if row["trial"] == trial])
     for pair in expected["pairs"]:
         comparison = api.compare(*(f"run {pair.pop(side)}" for side in ("baseline", "candidate")))
-        found = {own["name"]: own for own in comparison["evaluators"]}[pair.pop("evaluator")]
+        found = {evaluator["name"]: evaluator for evaluator in comparison["evaluators"]}[
+            pair.pop("evaluator")
+        ]
         for key, value in pair.items():
             assert found[key] == pytest.approx(value), (comparison["baseline"], comparison["candidate"], key)
 

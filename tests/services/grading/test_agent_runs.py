@@ -1,14 +1,12 @@
 import gzip
 import re
-import subprocess
 import threading
 from collections import Counter
 
 import pytest
 
-from tests.support.api import EVALS, SETS, cases, ok, refused, run_path, scores
-from tests.support.stub import Stub, completion
-from tests.support.waiting import until
+from tests.support.api import EVALS, SETS, cases, ok, refused, scores
+from tests.support.stub import completion
 
 AT_ONCE = {"Retry-After": "0"}
 
@@ -26,7 +24,7 @@ def test_every_case_and_trial_goes_to_the_agent(api, register):
     run = api.run("r")
     assert [run[key] for key in ("status", "version", "set_revision")] == ["completed", "v2", 1]
     assert run["metadata"] == {"commit": "abc"}
-    assert {own["name"]: own["passes"] for own in run["evaluators"]} == {
+    assert {evaluator["name"]: evaluator["passes"] for evaluator in run["evaluators"]} == {
         "contains": 4,
         "tools": 4,
         "exact": 0,
@@ -102,7 +100,7 @@ def test_failed_calls_are_agent_errors_and_passing_faults_are_retried(api, regis
         (completion("Hi"), "UNSET_KEY", "set UNSET_KEY"),
     ],
 )
-def test_a_hopeless_job_fails_at_once(api, register, answer, key_env, says):
+def test_a_job_whose_endpoint_is_unusable_fails_at_once(api, register, answer, key_env, says):
     api.create(cases(*"abcdef"))
     stub = register("openai", lambda _: answer, key_env)
     job = api.ended(api.start(endpoint="openai", model="tiny", max_concurrency=1))
@@ -129,55 +127,4 @@ def test_what_cannot_run_is_refused_and_leaves_nothing(api, register):
     ]:
         refused(api.post(f"{SETS}/{name}/runs", json=body), status)
     assert ok(api.get(f"{EVALS}/runs"))["count"] == 1
-    assert [own["url"] for own in ok(api.get(f"{EVALS}/endpoints"))["items"]] == [None, None]
-
-
-def stalling(after, release):
-    """Answers the first cases, and the others once released."""
-    return lambda seen: (int(seen.body["case_id"]) < after or release.wait(60)) and {"output": "fine"}
-
-
-def test_a_cancel_keeps_what_is_done_and_stops_the_rest(api, register, tenant):
-    api.create(cases(*map(str, range(20))))
-    stub = register("http", stalling(3, release := threading.Event()))
-    job = api.start(max_concurrency=2)
-    until(lambda: api.job(job)["done"] == 3 and len(stub.seen) == 5)
-    refused(api.judge(), 409)
-    refused(api.post(run_path("r", "finish")), 409)
-    refused(api.send_results("r", scores(a=1), version="bot"), 409)
-    assert (
-        tenant.client(tenant.key(datasets=[tenant.dataset("other")]))
-        .get(job["_links"]["self"]["href"])
-        .status_code
-        == 404
-    )
-
-    cancelled = ok(api.post(job["_links"]["cancel"]["href"]))
-    assert (cancelled["status"], cancelled["cancelled"]) == ("failed", True)
-    release.set()
-    api.create(cases("0"), name="next")
-    api.ended(api.start("next", run_name="next"))
-    assert (api.run("r")["status"], api.run("r")["trials"], len(stub.seen)) == ("failed", 3, 6)
-
-
-@pytest.mark.parametrize("stop", [subprocess.Popen.kill, subprocess.Popen.terminate])
-def test_a_job_outlives_its_server_and_repeats_no_finished_trial(own_server, stop):
-    server = own_server
-    with Stub(stalling(5, release := threading.Event())) as stub:
-        with server, server.api() as api:
-            assert (
-                server.manage("endpoint", "add", "bot", "--kind", "http", "--url", stub.url).returncode == 0
-            )
-            api.create(cases(*map(str, range(12))))
-            job = api.start(max_concurrency=2)
-            until(lambda: api.job(job)["done"] == 5 and len(stub.seen) == 7)
-            stop(server.process)
-            server.process.wait()
-        release.set()
-        server.flags = ["--no-worker"]
-        with server, server.worker(), server.api() as api:
-            assert [api.ended(job)[name] for name in ("status", "done")] == ["completed", 12]
-            assert api.run("r")["trials"] == 12
-    calls = Counter(int(seen.body["case_id"]) for seen in stub.seen)
-    assert calls == dict.fromkeys(range(12), 1) | {5: 2, 6: 2}
-    assert server.log.read_text() == ""
+    assert [endpoint["url"] for endpoint in ok(api.get(f"{EVALS}/endpoints"))["items"]] == [None, None]

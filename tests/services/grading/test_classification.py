@@ -34,7 +34,10 @@ def test_metrics_agree_with_scikit_learn(api, definition, true, said):
     chance = random.Random(5)
     truths, predictions = ([chance.random() < share for _ in range(60)] for share in (true, said))
     api.create([{"id": str(n), "input": "", "tags": ["resolved"] * truth} for n, truth in enumerate(truths)])
-    api.record("r", [{"case_id": str(n), "output": {"resolved": own}} for n, own in enumerate(predictions)])
+    api.record(
+        "r",
+        [{"case_id": str(n), "output": {"resolved": prediction}} for n, prediction in enumerate(predictions)],
+    )
     result, both = classify(api, definition), (truths, predictions)
     assert result["metrics"] == pytest.approx(
         {
@@ -103,7 +106,7 @@ def test_rows_in_the_camel_case_shape_are_classified_and_compared(api, definitio
     assert api.compare()["counts"]["regression"] == 1
 
     def history(query):
-        return [own["run_id"] for own in ok(api.get(f"{EVALS}/definition-runs?{query}"))["results"]]
+        return [result["run_id"] for result in ok(api.get(f"{EVALS}/definition-runs?{query}"))["results"]]
 
     assert (history(f"eval_id={definition}"), history("snapshot=a"), history("agent=x")) == (
         ["b", "a"],

@@ -47,7 +47,7 @@ def test_no_more_calls_are_open_than_asked_for(api, register):
     job = ok(api.judge(max_concurrency=3), 202)
     until(lambda: len(stub.seen) == 3)
     refused(api.judge(), 409)
-    assert [own["id"] for own in api.run("r")["pending_judges"]] == [job["id"]]
+    assert [job["id"] for job in api.run("r")["pending_judges"]] == [job["id"]]
     assert len(stub.seen) == 3
     release.set()
     assert (api.ended(job)["done"], len(stub.seen), api.run("r")["pending_judges"]) == (8, 8, [])
@@ -70,7 +70,7 @@ def test_a_saved_rubric_is_tried_on_a_server_without_structured_output(api, regi
     refused(api.judge("r", "try", criteria=None), 422)
     rubric = ok(api.post(f"{EVALS}/rubrics", json={"name": "ok", "criteria": "Saved {text}"}))
     tried = ok(api.judge("r", "try", criteria=None, max_concurrency=1))
-    assert [(own["score"], own["passed"]) for own in tried["results"]] == [(1, True)] * 5
+    assert [(trial["score"], trial["passed"]) for trial in tried["results"]] == [(1, True)] * 5
     assert (len(stub.seen), tried["input_tokens"], api.run("r")["evaluators"]) == (6, 50, [])
     assert "Saved {text}" in stub.seen[-1].body["messages"][0]["content"]
     ok(api.delete(f"{EVALS}/rubrics/{rubric['id']}"), 204)

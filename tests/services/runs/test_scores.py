@@ -74,7 +74,9 @@ def test_agreement_matches_scikit_learn(api):
         ok(api.score(run_id="r", case_id=case_id, value=value), 201)
     [found] = ok(api.get(run_path("r", "agreement")))["items"]
     assert found["kappa"] == pytest.approx(cohen_kappa_score([*people.values()], [judge[i] for i in people]))
-    assert [own["case_id"] for own in found["disagreements"]] == [i for i in people if people[i] != judge[i]]
+    assert [pair["case_id"] for pair in found["disagreements"]] == [
+        i for i in people if people[i] != judge[i]
+    ]
     assert (found["trials"], found["only_human_pass"]) == (24, sum(people[i] > judge[i] for i in people))
 
 

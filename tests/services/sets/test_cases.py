@@ -93,5 +93,5 @@ def test_a_case_shows_its_results_across_runs(api):
     api.edit("a", input="harder")
     api.record("second", scores(a=0))
     items = ok(api.get(f"{CASE}/results?id=a"))["items"]
-    shown = [(own["run"]["run_id"], own["result"]["failing"], own["edited_since"]) for own in items]
+    shown = [(item["run"]["run_id"], item["result"]["failing"], item["edited_since"]) for item in items]
     assert shown == [("second", 1, False), ("first", 0, True)]

@@ -30,11 +30,14 @@ def test_a_frameworks_traces_become_its_cases(api, folder, order):
         (case["source"]["trace_id"], case["input"], case["expected_tools"], case.get("reference"))
         for case in api.pull()["cases"]
     ] == [
-        (own["trace_id"], own["input"] or "", own["expected_tools"], own.get("reference"))
-        for own in sorted(expected["traces"], key=lambda own: -int(own["start_unix_nano"]))
+        (trace["trace_id"], trace["input"] or "", trace["expected_tools"], trace.get("reference"))
+        for trace in sorted(expected["traces"], key=lambda trace: -int(trace["start_unix_nano"]))
     ]
-    for own in expected["traces"]:
-        trace, page = api.trace(own["trace_id"]), api.get(f"/traces/{own['trace_id']}").text
-        assert (trace["input"], trace["answer"]) == (own["input"], own.get("reference"))
-        assert trace["tools"] == own["expected_tools"] and escape(own["input"] or "No text was sent") in page
+    for wanted in expected["traces"]:
+        trace, page = api.trace(wanted["trace_id"]), api.get(f"/traces/{wanted['trace_id']}").text
+        assert (trace["input"], trace["answer"]) == (wanted["input"], wanted.get("reference"))
+        assert (
+            trace["tools"] == wanted["expected_tools"]
+            and escape(wanted["input"] or "No text was sent") in page
+        )
     assert any(trace["input_tokens"] for trace in ok(api.get("/api/v1/traces"))["results"])

@@ -16,15 +16,15 @@ def test_a_score_before_its_span_is_kept_once_and_learns_its_agent(api):
     api.logs(record, service_name="judge", service_version="9")
     api.spans(agent(1, values={"gen_ai.agent.version": "v2"}))
     api.logs(record, service_name="judge", service_version="9")
-    [own] = stored(api)
-    assert (own["passed"], own["explanation"]) == (False, "Wrong order")
-    assert (own["agent"], own["version"]) == ("support-triage", "v2")
+    [kept] = stored(api)
+    assert (kept["passed"], kept["explanation"]) == (False, "Wrong order")
+    assert (kept["agent"], kept["version"]) == ("support-triage", "v2")
 
 
 def test_a_span_event_is_a_score(api):
     event = {"name": "gen_ai.evaluation.result", "attributes": score(1, label="Correct")["attributes"]}
     api.spans(agent(1, events=[event]))
-    assert [(own["name"], own["passed"]) for own in stored(api)] == [("correct", True)]
+    assert [(score["name"], score["passed"]) for score in stored(api)] == [("correct", True)]
 
 
 def test_the_time_falls_back_to_the_observed_time(api):

@@ -6,7 +6,7 @@ DAY = 86_400
 
 
 def kept(api):
-    return sorted(int(own["trace_id"][:16], 16) for own in ok(api.get("/api/v1/traces"))["results"])
+    return sorted(int(trace["trace_id"][:16], 16) for trace in ok(api.get("/api/v1/traces"))["results"])
 
 
 def test_old_traces_go_unless_something_points_to_them(own_server):

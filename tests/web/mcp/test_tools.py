@@ -59,7 +59,7 @@ def test_a_set_is_made_paged_changed_and_deleted(tenant, api, mode):
         assert [case["id"] for case in first["cases"] + rest["cases"]] == range_of(250)
         assert "1000" in await call("get_eval_set", True, name="core", limit=1001)
         assert (await call("list_eval_sets", dataset="staging"))["items"] == []
-        assert [own["name"] for own in (await call("list_eval_sets"))["items"]] == ["core"]
+        assert [listed["name"] for listed in (await call("list_eval_sets"))["items"]] == ["core"]
 
         await call("replace_eval_set", name="core", agent="bot", cases=[{"id": "a", "input": '{"text": 1}'}])
         appended = await call("append_eval_cases", name="core", cases=cases("a", "b"))

@@ -32,7 +32,7 @@ def read_delimited(text: str, table: Table) -> None:
         quoting=csv.QUOTE_NONE if unquoted else csv.QUOTE_MINIMAL,
     )
 
-    def lines() -> Iterator[grid.Line]:
+    def lines() -> Iterator[grid.NumberedRow]:
         while True:
             line = reader.line_num + 1
             try:

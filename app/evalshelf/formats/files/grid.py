@@ -7,11 +7,11 @@ from evalshelf.contracts import limits
 from evalshelf.formats.files.table import Shape, Table, plain, too_many_columns
 from evalshelf.rules.common.wording import plural, shorten
 
-Line = tuple[int, list[str]]
+NumberedRow = tuple[int, list[str]]
 HEADER_WITHIN = 20
 
 
-def filled(lines: Iterable[Line]) -> Iterator[Line]:
+def filled(lines: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
     return (line for line in lines if any(map(str.strip, line[1])))
 
 
@@ -19,7 +19,7 @@ def width(cells: Sequence[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
 
 
-def find_header(top: Sequence[Line], shape: Shape) -> int:
+def find_header(top: Sequence[NumberedRow], shape: Shape) -> int:
     """The first row if it reads as a header; else the row with most known names; else the first wide one."""
     known = [shape.recognises(cells) for _, cells in top]
     widths = [width(cells) for _, cells in top]
@@ -36,7 +36,7 @@ def find_header(top: Sequence[Line], shape: Shape) -> int:
     return next(n for n, cells in enumerate(widths) if cells > 1)
 
 
-def read_grid(lines: Iterable[Line], table: Table) -> None:
+def read_grid(lines: Iterable[NumberedRow], table: Table) -> None:
     rows = filled(lines)
     top = list(islice(rows, HEADER_WITHIN))
     if not top:
@@ -62,7 +62,7 @@ def read_grid(lines: Iterable[Line], table: Table) -> None:
     _drop_unnamed(top[at][1], table)
 
 
-def _name_columns(header: Line, table: Table) -> list[str]:
+def _name_columns(header: NumberedRow, table: Table) -> list[str]:
     line, cells = header
     last = max(n for n, cell in enumerate(cells, 1) if cell.strip())
     if last > limits.FILE_COLUMNS:

@@ -50,7 +50,7 @@ def _check_size(data: bytes) -> None:
                 raise TooLarge(f"A sheet spans more than the limit of {MAX_CELLS:,} cells.")
 
 
-def _lines(book: CalamineWorkbook, name: str) -> list[grid.Line]:
+def _lines(book: CalamineWorkbook, name: str) -> list[grid.NumberedRow]:
     rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
     return list(grid.filled((n, [_text(cell) for cell in row]) for n, row in enumerate(rows, 1)))
 

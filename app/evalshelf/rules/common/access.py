@@ -58,7 +58,11 @@ class Caller:
             raise Forbidden(
                 f"Only {who_may(*needed)} can do this, and your role in {self.tenant} is {self.role}."
             )
-        lacking = ["evals:write" if own == "review" else own for own in needed if own not in self.permissions]
+        lacking = [
+            "evals:write" if permission == "review" else permission
+            for permission in needed
+            if permission not in self.permissions
+        ]
         if not _SCOPES.issuperset(lacking):
             raise Forbidden("An API key cannot do this. Sign in instead.")
         raise Forbidden(f"This API key lacks the scope {' and '.join(lacking)}.")

@@ -18,13 +18,13 @@ def by_tag(pairs: Sequence[Pair], tags: Mapping[str, Sequence[str]]) -> list[Tag
     changes = [
         TagChange(
             tag=tag,
-            cases=len(own),
-            regressions=sum(pair.kind == "regression" for pair in own),
-            improvements=sum(pair.kind == "improvement" for pair in own),
-            baseline_passing=sum(1 for pair in own if pair.before and pair.before.passes),
-            candidate_passing=sum(1 for pair in own if pair.after and pair.after.passes),
+            cases=len(pairs),
+            regressions=sum(pair.kind == "regression" for pair in pairs),
+            improvements=sum(pair.kind == "improvement" for pair in pairs),
+            baseline_passing=sum(1 for pair in pairs if pair.before and pair.before.passes),
+            candidate_passing=sum(1 for pair in pairs if pair.after and pair.after.passes),
         )
-        for tag, own in tagged.items()
+        for tag, pairs in tagged.items()
     ]
     return sorted(changes, key=lambda c: (c.improvements - c.regressions, -c.regressions, c.tag))
 

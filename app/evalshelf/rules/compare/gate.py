@@ -60,10 +60,10 @@ class Condition:
     def _metrics(self, run: Run) -> dict[str, float | None] | None:
         if self.evaluator is None:
             return {name: getattr(run, name) for name in _OF_RUN}
-        for own in run.evaluators:
-            if own.name == self.evaluator:
-                by_k = {"pass^": own.pass_hat_k, "pass@": own.pass_at_k}
-                return {name: getattr(own, name) for name in _OF_EVALUATOR} | {
+        for evaluator in run.evaluators:
+            if evaluator.name == self.evaluator:
+                by_k = {"pass^": evaluator.pass_hat_k, "pass@": evaluator.pass_at_k}
+                return {name: getattr(evaluator, name) for name in _OF_EVALUATOR} | {
                     name + k: value for name, values in by_k.items() for k, value in values.items()
                 }
         return None
@@ -84,7 +84,8 @@ class Gate:
             return []
         found = [condition.check(run) for condition in self.conditions]
         if self.on_verdict and comparison:
-            passed = comparison.verdict != "worse"
+            # A verdict of a later server, which this release does not know, lets nothing through.
+            passed = comparison.verdict in ("better", "same", "unclear")
             found.append(GateCheck(name="verdict", passed=passed, message=f"{comparison.summary}."))
         if self.max_regressions is not None:
             passed, message = False, "There is no baseline. Name one with --compare-to, or approve one."
@@ -95,7 +96,9 @@ class Gate:
             name = f"at most {plural(self.max_regressions, 'regression')}"
             found.append(GateCheck(name=name, passed=passed, message=message))
         if not self.allow_problems:
-            found += [GateCheck(name=own.kind, passed=False, message=own.message) for own in problems] or [
+            found += [
+                GateCheck(name=problem.kind, passed=False, message=problem.message) for problem in problems
+            ] or [
                 GateCheck(
                     name="problems",
                     passed=True,

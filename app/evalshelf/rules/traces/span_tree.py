@@ -84,9 +84,9 @@ class SpanTree:
             if ancestor.role == node.role == "agent" and ancestor.agent == node.agent:
                 node = ancestor
         turns = self._turns(node)
-        own = [part for turn in turns for part in self._own(turn)]
+        parts = [part for turn in turns for part in self._parts_of(turn)]
         answer = self._answer(turns[-1])
-        tools = sorted((part for part in own if part.role == "tool" and part.tool), key=_order)
+        tools = sorted((part for part in parts if part.role == "tool" and part.tool), key=_order)
         inputs = (part.input for part in [turns[0], *self._speakers(turns[0])] if part.input)
         return Exchange(
             input=next(inputs, None),
@@ -108,7 +108,7 @@ class SpanTree:
             yield parent
             node = parent
 
-    def _own(self, node: Node) -> Iterator[Node]:
+    def _parts_of(self, node: Node) -> Iterator[Node]:
         """Descendants, without a sub-agent that was called as a tool or anything that it did."""
         start = self._index[node.span_id]
         top = self.walk[start][1]
@@ -130,7 +130,7 @@ class SpanTree:
             yield part
 
     def _speakers(self, node: Node) -> list[Node]:
-        return sorted((part for part in self._own(node) if part.role in ("model", "agent")), key=_order)
+        return sorted((part for part in self._parts_of(node) if part.role in ("model", "agent")), key=_order)
 
     def _last_word(self, node: Node) -> Node | None:
         """The span whose output ends this agent's turn."""
@@ -162,7 +162,7 @@ class SpanTree:
     def _hands_off(self, node: Node, following: Node) -> bool:
         if node.error or node.agent == following.agent:
             return False
-        if any(part.role == "handoff" for part in self._own(node)):
+        if any(part.role == "handoff" for part in self._parts_of(node)):
             return True
         last = self._last_word(node)
         if last and last.calls_tool is not None:

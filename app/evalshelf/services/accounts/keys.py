@@ -25,7 +25,8 @@ async def listed(db: Database, caller: Caller) -> list[ApiKey]:
             name=row.name,
             prefix=row.prefix,
             scopes=row.scopes and list(row.scopes),
-            datasets=row.dataset_ids and [name for name, own in datasets.items() if own in row.dataset_ids],
+            datasets=row.dataset_ids
+            and [name for name, dataset_id in datasets.items() if dataset_id in row.dataset_ids],
             created_at=moment(row.created_at),
         )
         for row in rows

@@ -73,7 +73,9 @@ async def with_bearer(db: Database, secret: str, place: Place) -> Caller:
     """An API key, or an OAuth token, which lasts only while its person is a member."""
     async with db.read() as tx:
         if token := await _token(tx, db.now(), secret):
-            [tenant] = [own.name for own in await accounts.all_tenants(tx) if own.id == token.tenant_id]
+            [tenant] = [
+                tenant.name for tenant in await accounts.all_tenants(tx) if tenant.id == token.tenant_id
+            ]
             if place.tenant not in (None, tenant):
                 raise Forbidden(f"This app was connected to the tenant {tenant!r}.")
             user = await accounts.user_with_id(tx, token.user_id)
@@ -87,13 +89,13 @@ async def _token(tx: Tx, now: int, secret: str) -> oauth.Token | None:
 
 
 async def _as_person(tx: Tx, user: UserRow, place: Place) -> Caller:
-    own = await _tenants_of(tx, user)
-    if not own:
+    joined = await _tenants_of(tx, user)
+    if not joined:
         raise Forbidden("You are not a member of any tenant. Ask an admin to add you.")
-    name = place.tenant or (DEFAULT if DEFAULT in own else next(iter(own)))
-    if name not in own:
+    name = place.tenant or (DEFAULT if DEFAULT in joined else next(iter(joined)))
+    if name not in joined:
         raise Forbidden(f"You are not a member of the tenant {name!r}.")
-    tenant, role = own[name]
+    tenant, role = joined[name]
     datasets = await accounts.dataset_ids(tx, tenant.id)
     dataset = place.dataset or DEFAULT
     creator = Creator(username=user.email, user_email=user.email, user_full_name=user.full_name)
@@ -116,8 +118,8 @@ async def places(db: Database, caller: Caller) -> dict[str, list[str]]:
         user = await accounts.user_with_email(tx, caller.creator.user_email) if caller.user_id else None
         if user is None:
             return {caller.tenant: [caller.dataset]}
-        own = await _tenants_of(tx, user)
-        return {name: list(await accounts.dataset_ids(tx, tenant.id)) for name, (tenant, _) in own.items()}
+        joined = await _tenants_of(tx, user)
+        return {name: list(await accounts.dataset_ids(tx, tenant.id)) for name, (tenant, _) in joined.items()}
 
 
 def dataset_id_in(datasets: dict[str, int], name: str) -> int:

@@ -45,7 +45,7 @@ async def _traced(tx: Tx, caller: Caller, found: list[CaseVersion], include_trac
     results = [TracedCase.model_validate_json(version.document) for version in found]
     if include_trace:
         sources = await traces.with_ids(
-            tx, caller.dataset_id, {own.trace_id for own in found if own.trace_id}
+            tx, caller.dataset_id, {version.trace_id for version in found if version.trace_id}
         )
         for case in results:
             if trace := sources.get(case.source.trace_id or ""):

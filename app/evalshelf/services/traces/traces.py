@@ -50,7 +50,9 @@ async def get(db: Database, caller: Caller, trace_id: str) -> Trace:
             raise NotFound(f"The dataset {caller.dataset} has no spans of the trace {trace_id}.")
         tree = (await load_trees(tx, caller.dataset_id, [trace_id]))[trace_id]
         logged = (await load_content(tx, caller.dataset_id, [trace_id]))[trace_id]
-        details = {own.span_id: own for own in await spans.details_of_trace(tx, caller.dataset_id, trace_id)}
+        details = {
+            span.span_id: span for span in await spans.details_of_trace(tx, caller.dataset_id, trace_id)
+        }
         given = await _scores(tx, caller, [trace_id])
     listed = [
         _span(row, node, depth, details[node.span_id], logged[node.span_id]) for node, depth in tree.walk

@@ -37,7 +37,10 @@ _INTRODUCTION = (
 
 def document(groups: Mapping[str, Sequence[Endpoint]]) -> Schema:
     used = [
-        model for group in groups.values() for own in group for model in (own.hints.get("body"), _result(own))
+        model
+        for group in groups.values()
+        for endpoint in group
+        for model in (endpoint.hints.get("body"), _result(endpoint))
     ]
     models = dict.fromkeys(
         m for m in [*used, ErrorEnvelope] if inspect.isclass(m) and issubclass(m, BaseModel)
@@ -48,8 +51,10 @@ def document(groups: Mapping[str, Sequence[Endpoint]]) -> Schema:
     contents = {model: {"application/json": {"schema": ref}} for (model, _), ref in keyed.items()}
     paths: dict[str, Schema] = {}
     for title, group in groups.items():
-        for own in group:
-            paths.setdefault(API + own.path, {})[own.method.lower()] = _operation(own, title, contents)
+        for endpoint in group:
+            paths.setdefault(API + endpoint.path, {})[endpoint.method.lower()] = _operation(
+                endpoint, title, contents
+            )
     return {
         "openapi": "3.1.0",
         "info": {"title": "Evalshelf API", "version": version("evalshelf"), "description": _INTRODUCTION},
@@ -63,44 +68,44 @@ def document(groups: Mapping[str, Sequence[Endpoint]]) -> Schema:
     }
 
 
-def _result(own: Endpoint) -> Any:
-    result = own.hints["return"]
+def _result(endpoint: Endpoint) -> Any:
+    result = endpoint.hints["return"]
     return get_args(result)[0] if get_origin(result) is Reply else result
 
 
-def _operation(own: Endpoint, title: str, contents: Mapping[Any, Schema]) -> Schema:
-    name, result = own.function.__name__, _result(own)
-    success: Schema = {"description": HTTPStatus(own.status).phrase}
+def _operation(endpoint: Endpoint, title: str, contents: Mapping[Any, Schema]) -> Schema:
+    name, result = endpoint.function.__name__, _result(endpoint)
+    success: Schema = {"description": HTTPStatus(endpoint.status).phrase}
     if content := _FILES if result is File else contents.get(result):
         success["content"] = content
     operation: Schema = {
         "operationId": name,
         "summary": name.replace("_", " ").capitalize(),
-        "description": inspect.getdoc(own.function),
+        "description": inspect.getdoc(endpoint.function),
         "tags": [title],
-        "security": [{"key": ["evals:write" if need == "review" else need for need in own.needs]}],
-        "parameters": _parameters(own),
+        "security": [{"key": ["evals:write" if need == "review" else need for need in endpoint.needs]}],
+        "parameters": _parameters(endpoint),
         "responses": {
-            str(own.status): success,
+            str(endpoint.status): success,
             "default": {"description": "An error", "content": contents[ErrorEnvelope]},
         },
     }
-    if body := _UPLOADS[own.upload] if own.upload else contents.get(own.hints.get("body")):
+    if body := _UPLOADS[endpoint.upload] if endpoint.upload else contents.get(endpoint.hints.get("body")):
         operation["requestBody"] = {"required": True, "content": body}
     return operation
 
 
-def _parameters(own: Endpoint) -> list[Schema]:
+def _parameters(endpoint: Endpoint) -> list[Schema]:
     found = [
         {
             "name": name,
             "in": "path",
             "required": True,
-            "schema": {"type": "integer"} if own.hints[name] is int else _TEXT,
+            "schema": {"type": "integer"} if endpoint.hints[name] is int else _TEXT,
         }
-        for name in re.findall(r"{(\w+)}", own.path)
+        for name in re.findall(r"{(\w+)}", endpoint.path)
     ]
-    query = own.hints["query"].model_json_schema() if "query" in own.hints else {"properties": {}}
+    query = endpoint.hints["query"].model_json_schema() if "query" in endpoint.hints else {"properties": {}}
     for name, schema in query["properties"].items():
         # A query value is left out, never null.
         given = {key: value for key, value in schema.items() if key != "anyOf" and value is not None}
@@ -108,6 +113,6 @@ def _parameters(own: Endpoint) -> list[Schema]:
         found.append(
             {"name": name, "in": "query", "required": name in query.get("required", ()), "schema": given}
         )
-    conditional = own.method != "GET" and own.path.startswith("/eval-sets/")
+    conditional = endpoint.method != "GET" and endpoint.path.startswith("/eval-sets/")
     headers = ["X-Tenant-ID", "X-Dataset-ID", *(["If-Match"] if conditional else [])]
     return found + [{"name": name, "in": "header", "required": False, "schema": _TEXT} for name in headers]

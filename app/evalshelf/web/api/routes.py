@@ -42,4 +42,8 @@ async def reference() -> Template:
     return Template("reference.html", context={"api": _document()})
 
 
-ROUTES = [openapi_document, reference, *(own.handler() for group in GROUPS.values() for own in group)]
+ROUTES = [
+    openapi_document,
+    reference,
+    *(endpoint.handler() for group in GROUPS.values() for endpoint in group),
+]

@@ -35,7 +35,7 @@ async def classification_page(request: Call) -> Template:
         "classification/list.html",
         definitions=(await classification.listed(db, caller, ALL)).results,
         history=await classification.history(db, caller, query),
-        agents=sorted({own.agent for own in (await sets.listed(db, caller, SetQuery())).items}),
+        agents=sorted({listed.agent for listed in (await sets.listed(db, caller, SetQuery())).items}),
         query=query,
     )
 
@@ -56,7 +56,7 @@ async def define(request: Call) -> Response[str]:
 async def classify_dialog(request: Call) -> Template:
     db, caller, query = request.db, request.caller, request.query(DefinitionRunQuery)
     defined = (await classification.listed(db, caller, ALL)).results
-    agent = next((own.agent for own in defined if own.id == query.eval_id), None)
+    agent = next((definition.agent for definition in defined if definition.id == query.eval_id), None)
     chosen = query.eval_id
     if query.snapshot:
         offered = [run := await runs.get(db, caller, query.snapshot)]

@@ -18,7 +18,7 @@ from evalshelf.web.pages.responses import READ, WRITE, done, fragment, page
 async def _endpoints(call: Call) -> dict[EndpointKind, list[str]]:
     found = await endpoints.listed(call.db, call.caller)
     kinds: list[EndpointKind] = ["http", "openai"]
-    return {kind: [own.name for own in found if own.kind == kind] for kind in kinds}
+    return {kind: [endpoint.name for endpoint in found if endpoint.kind == kind] for kind in kinds}
 
 
 @get("/evals/jobs", needs=READ)

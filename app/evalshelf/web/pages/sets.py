@@ -30,7 +30,7 @@ async def home(request: Call) -> Redirect:
 async def set_list(request: Call) -> Template:
     query, paging = request.query(SetQuery), request.query(Paging)
     found = await sets.page(request.db, request.caller, query, paging)
-    newest = await runs.recent_of_sets(request.db, request.caller, [own.name for own in found.results])
+    newest = await runs.recent_of_sets(request.db, request.caller, [case.name for case in found.results])
     return await page(request, "sets/list.html", sets=found, newest=newest, query=query, paging=paging)
 
 
@@ -49,7 +49,7 @@ async def _set_tab(request: Call) -> Template:
     match request.query_params.get("tab"):
         case "settings":
             defined = await classification.listed(db, caller, DefinitionQuery(limit=limits.MAX_PAGE_SIZE))
-            names = {own.id: own.name for own in defined.results}
+            names = {definition.id: definition.name for definition in defined.results}
             return await page(request, "sets/settings.html", definitions=names, **context)
         case "history":
             paging = request.query(Paging)

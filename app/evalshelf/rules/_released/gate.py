@@ -1,0 +1,3 @@
+from evalshelf.rules.compare.gate import Condition, Gate
+
+__all__ = ["Condition", "Gate"]
