@@ -4,7 +4,6 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from e2e import chromium
-from tests.support.tenant import PASSWORD
 
 expect.set_options(timeout=15_000)
 
@@ -48,11 +47,16 @@ def new_page(browser):
 def sign_in(new_page, tenant):
     def signed_in(role="admin", **options):
         page = new_page(tenant.server.url, **options)
-        page.email = tenant.user(role)
+        # The test of consent signs in through the form.
+        session = tenant.session(role)
+        page.email = session.email
+        page.context.add_cookies(
+            [
+                {"name": name, "value": value, "url": tenant.server.url}
+                for name, value in session.cookies.items()
+            ]
+        )
         page.goto(f"/?tenant={tenant.name}" if role == "instance_admin" else "/")
-        page.get_by_label("Email").fill(page.email)
-        page.get_by_label("Password").fill(PASSWORD)
-        page.get_by_role("button", name="Sign in").click()
         expect(page.get_by_role("heading", name="Eval sets", exact=True)).to_be_visible()
         return page
 

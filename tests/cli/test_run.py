@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.support.api import cases, run_path
-from tests.support.server import COMMAND
+from tests.support.command import COMMAND, as_process
 from tests.support.waiting import until
 
 RUN = "evals run core --version v1 --run-id r --target"
@@ -36,7 +36,7 @@ import asyncio, sys, time
     if text == "exits": sys.exit(4)
     return {{"odd": {{"n": float("nan"), "t": "\\0", "o": {{1}}}}, "huge": "x" * 5_000_000}}.get(text, text)
 """)
-    done = cli(f"{RUN} app.bot:answer --check exact --timeout 3 --concurrency 1 --json")
+    done = cli(f"{RUN} app.bot:answer --check exact --timeout 3 --concurrency 1 --json", how=as_process)
     run = json.loads(done.stdout)["run"]
     assert (run["status"], run["agent_errors"], run["passes"], run["failures"]) == ("completed", 4, 1, 5)
     assert {name: trial["agent_error"] for name, trial in by_case(api).items()} == {
@@ -151,7 +151,7 @@ span = trace.get_tracer("bot").start_as_current_span
         "OTEL_EXPORTER_OTLP_ENDPOINT": cli.env["EVALSHELF_URL"],
         "OTEL_EXPORTER_OTLP_HEADERS": f"Authorization=Bearer%20{api.key}",
     }
-    cli(f"{RUN} bot:answer --check tools", env=cli.env | exporter)
+    cli(f"{RUN} bot:answer --check tools", env=cli.env | exporter, how=as_process)
     for name, label in (("find", "pass"), ("guess", "fail")):
         trial = by_case(api)[name]
         assert said(trial) == {"tools": label}

@@ -1,5 +1,6 @@
 from tests.support.api import EVALS, SETS, Api, ok
-from tests.support.server import Server, evalshelf
+from tests.support.command import as_process
+from tests.support.server import Server
 
 PERSON = {"email": "first@example.com", "password": "a long password"}
 
@@ -32,5 +33,5 @@ def test_the_demo_is_filled_once_and_shows_regressions_a_crash_and_a_flaky_case(
 
 
 def test_a_port_in_use_is_a_plain_message(tmp_path, server):
-    result = evalshelf("serve", "--port", server.url.rpartition(":")[2], env=Server(tmp_path).env)
+    result = as_process("serve", "--port", server.url.rpartition(":")[2], env=Server(tmp_path).env)
     assert result.returncode == 3 and "Try another --port" in result.stderr

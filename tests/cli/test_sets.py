@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import otlp
 from tests.support.api import cases, jsonl
-from tests.support.server import evalshelf
+from tests.support.command import as_process
 
 YAML = "name: core\nagent: bot\ndescription: Refunds\ncases:\n  - id: a\n    input: Hello\n    tags: [x]\n"
 
@@ -47,8 +47,8 @@ def test_the_life_of_a_set(cli, api, tmp_path):
 @pytest.mark.parametrize("kind", ["jsonl", "csv"])
 def test_an_export_pipes_into_a_new_set(cli, api, kind):
     api.create([{"id": "a/b", "input": {"n": 9007199254740993}, "reference": "退款 😀", "tags": ["a,b"]}])
-    exported = cli("eval-sets export core --format", kind).stdout
-    cli("admin eval-sets create copy --agent bot --file -", input=exported)
+    exported = cli("eval-sets export core --format", kind, how=as_process).stdout
+    cli("admin eval-sets create copy --agent bot --file -", input=exported, how=as_process)
     assert api.pull("copy")["cases"] == api.pull()["cases"]
 
 
@@ -125,6 +125,6 @@ def test_help_loads_no_library_and_commands_no_server(cli):
 
 
 def test_the_shell_completes_commands():
-    assert "_EVALSHELF_COMPLETE" in evalshelf("completion", "zsh").stdout
+    assert "_EVALSHELF_COMPLETE" in as_process("completion", "zsh").stdout
     asking = {"_EVALSHELF_COMPLETE": "bash_complete", "COMP_WORDS": "evalshelf evals up", "COMP_CWORD": "2"}
-    assert evalshelf(env=asking).stdout == "plain,upload\n"
+    assert as_process(env=asking).stdout == "plain,upload\n"

@@ -4,11 +4,14 @@ import shlex
 from contextlib import ExitStack
 
 import pytest
+from argon2 import PasswordHasher, profiles
 from hypothesis import HealthCheck, settings
 
 from evalshelf import Client
+from evalshelf.services.accounts import passwords
+from tests.support.command import in_process
 from tests.support.postgres import Postgres
-from tests.support.server import Server, evalshelf
+from tests.support.server import Server
 from tests.support.stub import Stub
 from tests.support.tenant import Tenant
 
@@ -16,17 +19,23 @@ settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+# For the people that tests add from here. A hash names its cost, so the server checks these as cheaply.
+passwords._HASHER = PasswordHasher.from_parameters(profiles.CHEAPEST)
 
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--postgres", action="store_true", help="Run the tests that use a database on PostgreSQL."
+        "--postgres", action="store_true", help="Run the tests marked both_databases, on PostgreSQL."
     )
 
 
 def pytest_collection_modifyitems(config, items):
     if config.option.postgres:
-        items[:] = [item for item in items if {"new_database", "postgres"} & set(item.fixturenames)]
+        items[:] = [
+            item
+            for item in items
+            if item.get_closest_marker("both_databases") or "postgres" in item.fixturenames
+        ]
 
 
 @pytest.fixture(scope="session")
@@ -81,11 +90,11 @@ def client(tenant):
 
 @pytest.fixture
 def cli(tenant, tmp_path):
-    """Runs the real command in the test's folder, and checks its exit code."""
+    """Runs the command in the test's folder, and checks its exit code."""
     env = tenant.env()
 
-    def run(line, *arguments, code=0, **options):
-        done = evalshelf(*shlex.split(line), *arguments, **{"env": env, "cwd": tmp_path} | options)
+    def run(line, *arguments, code=0, how=in_process, **options):
+        done = how(*shlex.split(line), *arguments, **{"env": env, "cwd": tmp_path} | options)
         assert done.returncode == code and "Traceback" not in done.stderr, done.stdout + done.stderr
         return done
 

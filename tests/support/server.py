@@ -4,21 +4,12 @@ import asyncio
 import os
 import re
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from pathlib import Path
 
 from evalshelf.store.database import Database
 from tests.support.api import Api
-
-COMMAND = str(Path(sys.executable).with_name("evalshelf"))
-
-
-def evalshelf(*arguments, env=None, **options):
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("EVALSHELF_")}
-    options = {"capture_output": True, "text": True, "timeout": 120} | options
-    return subprocess.run([COMMAND, *map(str, arguments)], env=inherited | (env or {}), **options)
+from tests.support.command import COMMAND, in_process
 
 
 class Server:
@@ -65,7 +56,7 @@ class Server:
         return re.search(r"http\S+/setup\S+", self.printed)[0]
 
     def manage(self, *arguments, **options):
-        return evalshelf("manage", *arguments, env=self.env, **options)
+        return in_process("manage", *arguments, env=self.env, **options)
 
     @contextmanager
     def worker(self):

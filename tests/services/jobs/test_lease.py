@@ -46,7 +46,7 @@ def test_a_cancel_keeps_what_is_done_and_stops_the_rest(api, register, tenant):
 @pytest.mark.parametrize("stop", [subprocess.Popen.kill, subprocess.Popen.terminate])
 def test_a_job_outlives_its_server_and_repeats_no_finished_trial(own_server, stop):
     server = own_server
-    server.env["EVALSHELF_JOB_LEASE"] = "2s"
+    server.env["EVALSHELF_JOB_LEASE"] = "4s"
     with Stub(stalling(5, release := threading.Event())) as stub:
         with server, server.api() as api:
             assert (

@@ -6,7 +6,6 @@ from contextlib import suppress
 from evalshelf.contracts.base import Creator
 from evalshelf.contracts.errors import Unavailable
 from evalshelf.rules.common.access import Caller, Permission
-from evalshelf.rules.common.windows import SECOND
 from evalshelf.services.common.callers import for_run
 from evalshelf.services.jobs.lease import Lease
 from evalshelf.services.jobs.steps import StepsByKind
@@ -38,7 +37,7 @@ async def _claim_next(db: Database, kinds: StepsByKind, length: int) -> Lease:
                 async with db.write() as tx:
                     if job := await jobs.claim(tx, db.now(), db.now() + length):
                         return Lease(db, await _starter(tx, job), job, kinds[job.kind], length)
-        await asyncio.sleep(min(_POLL_SECONDS, length / SECOND / 30))
+        await asyncio.sleep(_POLL_SECONDS)
 
 
 async def _starter(tx: Tx, job: JobRow) -> Caller:
