@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.api import cases
 from tests.support.stub import Stub, completion
 
@@ -46,6 +48,7 @@ def test_a_failed_job_fails_the_command(cli, api, register):
     assert "without a key" in cli("evals start core --endpoint bot", code=3).stderr
 
 
+@pytest.mark.both_databases
 def test_an_operator_manages_endpoints(tenant):
     def manage(*arguments):
         return tenant.server.manage("endpoint", *arguments, "--tenant", tenant.name)

@@ -8,6 +8,7 @@ from tests.support.api import SETS, cases, ok, refused
 from tests.support.server import Server
 
 
+@pytest.mark.both_databases
 def test_a_tenant_dataset_and_key_work_while_the_server_runs(server, tenant):
     name = f"{tenant.name}-2"
     assert server.manage("tenant", "create", name).returncode == 0
@@ -65,6 +66,7 @@ def test_deleting_a_dataset_deletes_all_it_holds(tmp_path):
     assert left == {"tenant", "dataset", "api_key", "setup_link"}
 
 
+@pytest.mark.both_databases
 def test_a_backup_serves_the_same_data_and_overwrites_nothing(tmp_path, server, api):
     created, copy = api.create(cases("a")), Server(tmp_path)
     copy.file.parent.mkdir()
@@ -74,6 +76,7 @@ def test_a_backup_serves_the_same_data_and_overwrites_nothing(tmp_path, server, 
         assert restored.pull() == created
 
 
+@pytest.mark.both_databases
 def test_an_unconfirmed_delete_deletes_nothing(server, tenant):
     delete = "dataset", "delete", tenant.dataset("kept"), "--tenant", tenant.name
     assert [server.manage(*delete, input=answer).returncode for answer in ("", "n\n", "y\n")] == [2, 2, 0]

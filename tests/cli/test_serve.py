@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.api import EVALS, SETS, Api, ok
 from tests.support.command import as_process
 from tests.support.server import Server
@@ -35,3 +37,10 @@ def test_the_demo_is_filled_once_and_shows_regressions_a_crash_and_a_flaky_case(
 def test_a_port_in_use_is_a_plain_message(tmp_path, server):
     result = as_process("serve", "--port", server.url.rpartition(":")[2], env=Server(tmp_path).env)
     assert result.returncode == 3 and "Try another --port" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["EVALSHELF_JOB_LEASE", "EVALSHELF_TRACE_RETENTION"])
+def test_a_wrong_length_of_time_stops_a_worker_by_name_and_no_client(cli, tmp_path, name):
+    env = cli.env | Server(tmp_path).env | {name: "soon"}
+    assert f"{name}: must be a length of time" in cli("worker", env=env, code=2, how=as_process).stderr
+    cli("eval-sets list", env=env)

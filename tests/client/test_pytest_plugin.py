@@ -28,11 +28,13 @@ def test_other(eval_case):
 def test_plain():
     pass
 """
+# Plugins that only slow each start down.
+UNUSED = [f"-pno:{name}" for name in ("schemathesis", "hypothesispytest", "faker", "anyio")]
 
 
 def run_pytest(folder, suite, env, *flags):
     (folder / "test_agent.py").write_text(suite)
-    command = [sys.executable, "-m", "pytest", "-q", *flags]
+    command = [sys.executable, "-m", "pytest", "-q", *UNUSED, *flags]
     return subprocess.run(command, cwd=folder, env=os.environ | env, capture_output=True, text=True)
 
 
@@ -65,8 +67,8 @@ def test_a_project_that_does_not_use_it_loads_nothing(tmp_path):
     suite = """
 import sys
 def test_light():
-    own = {name for name in sys.modules if name.startswith("evalshelf")}
-    assert own == {"evalshelf", "evalshelf.client", "evalshelf.client.pytest_plugin"}
+    loaded = {name for name in sys.modules if name.startswith("evalshelf")}
+    assert loaded == {"evalshelf", "evalshelf.client", "evalshelf.client.pytest_plugin"}
 """
     done = run_pytest(tmp_path, suite, {})
     assert done.returncode == 0 and "evalshelf" not in done.stdout

@@ -4,6 +4,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import pytest
+
 from tests.support.api import SETS, cases, ok, refused
 from tests.support.server import Server
 from tests.support.stub import Stub
@@ -15,6 +17,7 @@ def start_at_once(stack, *contexts):
         return list(pool.map(stack.enter_context, contexts))
 
 
+@pytest.mark.both_databases
 def test_simultaneous_first_starts_migrate_once(own_server):
     servers = [Server(own_server.folder, database=own_server.env["EVALSHELF_DATABASE_URL"]) for _ in range(4)]
     with ExitStack() as stack:

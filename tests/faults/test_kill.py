@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import httpx2
+import pytest
 
 from tests.support import otlp
 from tests.support.api import SETS, cases, ok, scores
@@ -65,6 +66,7 @@ class Record:
         return run["cases"] // BATCH
 
 
+@pytest.mark.both_databases
 def test_every_write_is_whole_or_absent(own_server):
     chance = random.Random(1)
     acknowledged = dict.fromkeys([Ingest(), Append(), Replace(), Record()], 0)

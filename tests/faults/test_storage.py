@@ -49,7 +49,7 @@ def test_a_restart_of_postgresql(tmp_path):
     release = threading.Event()
     with (
         Postgres() as postgres,
-        Server(tmp_path, database=postgres.new_database()) as server,
+        Server(tmp_path, database=postgres.new_database(), lease="4s") as server,
         server.api() as api,
         Stub(lambda _: release.wait(60) and {"output": "fine"}) as stub,
     ):
@@ -76,6 +76,7 @@ def test_a_restart_of_postgresql(tmp_path):
     assert "Traceback" not in server.log.read_text()
 
 
+@pytest.mark.both_databases
 def test_a_backup_under_load_is_one_moments_data(own_server, tmp_path):
     restored, done = Server(tmp_path / "restored"), threading.Event()
     restored.file.parent.mkdir(parents=True)

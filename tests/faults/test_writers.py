@@ -3,6 +3,8 @@
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support import otlp
 from tests.support.api import SETS, cases, ok, scores
 
@@ -14,6 +16,7 @@ def at_once(write):
         return list(pool.map(write, range(WRITERS)))
 
 
+@pytest.mark.both_databases
 def test_no_writer_gets_an_error_and_no_write_is_lost(api):
     api.create()
 
@@ -32,6 +35,7 @@ def test_no_writer_gets_an_error_and_no_write_is_lost(api):
     assert api.trace(otlp.trace_id(1))["span_count"] == WRITERS
 
 
+@pytest.mark.both_databases
 def test_they_cannot_pass_the_case_limit(api):
     api.create(cases(*map(str, range(9_990))))
     statuses = at_once(lambda n: api.post(f"{SETS}/core/cases", json={"cases": cases(f"c{n}")}).status_code)
@@ -39,6 +43,7 @@ def test_they_cannot_pass_the_case_limit(api):
     assert len(api.ids()) == 10_000
 
 
+@pytest.mark.both_databases
 def test_one_of_them_gets_a_name_or_a_revision(api):
     statuses = at_once(lambda _: api.post(SETS, json={"name": "core", "agent": "a"}).status_code)
     assert Counter(statuses) == {201: 1, 409: 31}

@@ -77,6 +77,21 @@ def test_a_few_characters_of_utf8_are_not_taken_for_another_encoding(text):
     assert read(f"input\n{text}")[0].input == text
 
 
+@pytest.mark.parametrize("text", ["Größe", "naïve", "€20", "it’s", "½", "°C", "déjà vu", "œuf"])
+def test_nor_are_a_few_of_windows_1252(text):
+    assert read(f"input\n{text}".encode("cp1252"))[0].input == text
+
+
+def test_an_accent_late_in_a_long_file_is_read():
+    content = "input\n" + "".join(f"{n} {'word ' * 200}\n" for n in range(300)) + "Café"
+    for encoding in ("utf-8", "cp1252"):
+        assert read(content.encode(encoding))[-1].input == "Café"
+
+
+def test_a_terminals_colours_do_not_make_a_file_binary():
+    assert read("input\n\x1b[31mé\x1b[0m")[0].input == "\x1b[31mé\x1b[0m"
+
+
 def test_cells_stay_the_text_that_they_are():
     found = read("id,input,reference\n0042,NaN,None\n42,N/A,1.10\n")
     assert [(c.id, c.input, c.reference) for c in found] == [("0042", "NaN", "None"), ("42", "N/A", "1.10")]

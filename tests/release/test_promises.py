@@ -10,6 +10,7 @@ from tests.release import surface
 from tests.release.stored import FOLDER, KEY, answers
 from tests.support.api import cases, ok, scores
 from tests.support.server import Server
+from tests.support.stub import Stub
 from tests.support.tenant import PASSWORD
 
 
@@ -21,10 +22,19 @@ def test_no_route_or_field_goes_away_and_none_becomes_required(api):
     offered, demanded = surface.of_api(recorded("openapi.json"))
     offered_now, demanded_now = surface.of_api(ok(api.get("/openapi.json")))
     assert offered - offered_now == set()
-    assert {line for line in demanded_now - demanded if is_news_for(offered, line)} == set()
+    assert {line for line in demanded_now - demanded if concerns(offered, line)} == set()
 
 
-def is_news_for(offered, demand):
+def test_replies_keep_to_the_values_that_released_clients_know(api):
+    """Those refuse any other, so what is new goes into a new field."""
+    offered, _ = surface.of_api(recorded("openapi.json"))
+    offered_now, _ = surface.of_api(ok(api.get("/openapi.json")))
+    closed = {line.rpartition(" = ")[0] for line in offered if " gives " in line and " = " in line}
+    assert any(field.endswith(".verdict") for field in closed)
+    assert {line for line in offered_now - offered if line.rpartition(" = ")[0] in closed} == set()
+
+
+def concerns(offered, demand):
     """A demand inside a new route, or a new optional object, breaks no program."""
     holder = demand.removesuffix(" is required")
     holder = holder.rpartition("." if "." in holder else " takes ")[0]
@@ -56,6 +66,7 @@ def row_counts(file):
 
 
 @pytest.mark.parametrize("dump", sorted(FOLDER.glob("*.sql")), ids=lambda dump: dump.stem)
+@pytest.mark.both_databases
 def test_stored_data_opens_whole_and_survives_copying(dump, own_server, tmp_path):
     old, back = Server(tmp_path / "old"), Server(tmp_path / "back")
     for server in (old, back, own_server):
@@ -80,3 +91,23 @@ def test_stored_data_opens_whole_and_survives_copying(dump, own_server, tmp_path
             with closing(sqlite3.connect(old.file)) as db:
                 [email] = db.execute("SELECT email FROM app_user").fetchone()
             assert api.post("/login", data={"email": email, "password": PASSWORD}).status_code == 303
+
+
+def test_a_job_that_the_first_release_began_goes_on(tmp_path):
+    server = Server(tmp_path)
+    server.file.parent.mkdir()
+    with Stub(lambda _: {"output": "Yes"}) as stub:
+        with closing(sqlite3.connect(server.file)) as db:
+            db.executescript((FOLDER / "0001.sql").read_text())
+            db.executescript(f"""
+                UPDATE endpoint SET url = '{stub.url}';
+                UPDATE job SET status = 'in_progress', lease_until = 0, done = 3 WHERE kind = 'run';
+                UPDATE run SET status = 'in_progress' WHERE run_id = 'r';
+            """)
+            for name in ("score", "trial_output", "trial"):
+                db.executescript(f"DELETE FROM {name} WHERE run_pk = 3 AND case_id = 'c2'")
+        with server, server.api(KEY) as api:
+            assert [api.ended({"id": 1})[name] for name in ("status", "done")] == ["completed", 4]
+            run = api.run("r")
+    assert [seen.body["case_id"] for seen in stub.seen] == ["c2"]
+    assert (run["status"], run["trials"], run["evaluators"][0]["passes"]) == ("completed", 4, 1)

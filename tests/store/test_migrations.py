@@ -1,6 +1,7 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
@@ -9,6 +10,7 @@ from evalshelf.store.tables import metadata
 from tests.support.server import Server
 
 
+@pytest.mark.both_databases
 def test_the_migrations_match_the_models(server):
     async def differences(db):
         async with db.read() as tx:

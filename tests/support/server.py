@@ -13,10 +13,11 @@ from tests.support.command import COMMAND, in_process
 
 
 class Server:
-    def __init__(self, folder, *flags, database=None):
+    def __init__(self, folder, *flags, database=None, lease=""):
         self.folder, self.flags = folder, flags
         self.file = folder / "data" / "evalshelf.db"
         self.env = {"EVALSHELF_DATA_DIR": str(self.file.parent), "EVALSHELF_DATABASE_URL": database or ""}
+        self.env["EVALSHELF_JOB_LEASE"] = lease
         self.database = database or f"sqlite:///{self.file}"
         # For endpoints that name them.
         self.env |= {"STUB_KEY": "stub-secret", "OPENAI_API_KEY": "not-for-every-endpoint"}

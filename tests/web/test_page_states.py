@@ -3,6 +3,8 @@
 import html
 import re
 
+import pytest
+
 from tests.support import otlp, showcase
 from tests.support.api import EVALS, SETS, cases, ok, scores
 
@@ -61,6 +63,7 @@ def fill_odd(api):
         ok(api.put(f"{SETS}/odd", json={"agent": "other", "cases": kept}))
 
 
+@pytest.mark.both_databases
 def test_each_says_what_it_should(tenant, api):
     result, _ = showcase.fill(tenant, api)
     fill_odd(api)

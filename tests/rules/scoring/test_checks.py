@@ -1,10 +1,12 @@
 from dataclasses import make_dataclass
+from typing import get_args
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from evalshelf.contracts.cases import Case
+from evalshelf.contracts.jobs import CheckName
 from evalshelf.contracts.validation import unstorable
 from evalshelf.rules.scoring.answers import Answer, read_answer
 from evalshelf.rules.scoring.checks import BUILT_IN
@@ -64,3 +66,7 @@ def test_whatever_an_agent_returns_can_be_stored(returned):
 def test_a_frameworks_result_gives_its_output_without_the_history(name):
     result = make_dataclass("Result", [name, "history"])("Refunded", ["Is it refunded?"])
     assert read_answer(result) == Answer("Refunded")
+
+
+def test_the_api_offers_every_check():
+    assert set(get_args(CheckName)) == set(BUILT_IN)

@@ -32,6 +32,7 @@ def test_write_is_never_granted(tenant):
     assert tenant.client(tokens["access_token"]).get("/api/v1/eval-sets").status_code == 401
 
 
+@pytest.mark.both_databases
 def test_a_code_needs_its_verifier_and_client_and_works_once(tenant):
     app = App(tenant)
     code = consent(tenant.session("viewer"), app.url())["code"]
@@ -44,6 +45,7 @@ def test_a_code_needs_its_verifier_and_client_and_works_once(tenant):
     assert not works(tenant, tokens)
 
 
+@pytest.mark.both_databases
 def test_a_refresh_token_that_comes_back_ends_the_grant(tenant):
     app = App(tenant)
     first = app.connect(tenant.session("viewer"))
@@ -54,6 +56,7 @@ def test_a_refresh_token_that_comes_back_ends_the_grant(tenant):
 
 
 @pytest.mark.parametrize("how", ["access_token", "refresh_token", "settings", "password", "membership"])
+@pytest.mark.both_databases
 def test_access_ends(tenant, how):
     app, person = App(tenant), tenant.session("member")
     tokens = app.connect(person)

@@ -8,6 +8,7 @@ def sign_in(client, email, password=PASSWORD, **options):
     return client.post("/login", data={"email": email, "password": password}, **options)
 
 
+@pytest.mark.both_databases
 def test_a_session_is_an_http_only_cookie_that_signing_out_ends(tenant):
     browser = tenant.client()
     cookie = sign_in(browser, tenant.user("viewer").upper()).headers.get_list("Set-Cookie")[0].lower()
@@ -26,6 +27,7 @@ def test_secrets_are_stored_hashed(server, tenant, api, tmp_path):
     assert not [secret for secret in (token, api.key, PASSWORD) if secret.encode() in stored]
 
 
+@pytest.mark.both_databases
 def test_guessing_is_throttled(tenant):
     email, browser = tenant.user("viewer"), tenant.client()
     assert [sign_in(browser, email, "wrong").status_code for _ in range(6)] == [401] * 5 + [429]
@@ -57,6 +59,7 @@ def test_a_form_that_is_not_utf8_is_a_clear_error(tenant):
     ).status_code in (400, 401)
 
 
+@pytest.mark.both_databases
 def test_tenants_and_datasets_are_kept_apart(server, tenant, api):
     api.create(cases("a"))
     staging = {"X-Dataset-ID": tenant.dataset("staging")}

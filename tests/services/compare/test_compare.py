@@ -135,6 +135,7 @@ def test_an_evaluator_can_be_better_when_lower(api):
     assert compared(api, numbered([0.1] * 8), numbered([0.3] * 8))["verdict"] == "worse"
 
 
+@pytest.mark.both_databases
 def test_aliases_never_name_the_run_itself(api):
     for run_id in ("first", "second", "third"):
         api.record(run_id, scores(a=1), version="main")
@@ -155,6 +156,7 @@ def test_runs_of_different_sets_pair_by_id_and_content(api):
     assert "different sets" in api.compare()["notes"][0]
 
 
+@pytest.mark.both_databases
 def test_tags_tools_and_latency_show_where_it_changed(api):
     api.create(cases("a", tags=["refunds"]) + cases("b", tags=["shipping"]))
     before = {"case_id": "a", "tools_called": ["find", "check", "refund"], "latency_ms": 100}
@@ -171,6 +173,7 @@ def test_tags_tools_and_latency_show_where_it_changed(api):
     assert list(kinds(api.compare(evaluator="correct"))) == ["a"]
 
 
+@pytest.mark.both_databases
 def test_regressions_are_saved_as_the_candidate_replayed_them(api):
     api.create(cases("a", "b", "c", reference="r", expected_tools=["t"]))
     traced = {"case_id": "a", "name": "correct", "score": 0, "trace_id": "ab" * 16}

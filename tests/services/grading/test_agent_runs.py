@@ -6,11 +6,12 @@ from collections import Counter
 import pytest
 
 from tests.support.api import EVALS, SETS, cases, ok, refused, scores
-from tests.support.stub import completion
+from tests.support.stub import Stub, completion
 
 AT_ONCE = {"Retry-After": "0"}
 
 
+@pytest.mark.both_databases
 def test_every_case_and_trial_goes_to_the_agent(api, register):
     api.create(cases("a", "b", reference="question", expected_tools=["find"]))
     stub = register(
@@ -128,3 +129,11 @@ def test_what_cannot_run_is_refused_and_leaves_nothing(api, register):
         refused(api.post(f"{SETS}/{name}/runs", json=body), status)
     assert ok(api.get(f"{EVALS}/runs"))["count"] == 1
     assert [endpoint["url"] for endpoint in ok(api.get(f"{EVALS}/endpoints"))["items"]] == [None, None]
+
+
+def test_a_models_url_may_name_the_operation_and_keeps_its_query(api, tenant):
+    api.create(cases("a"))
+    with Stub(lambda _: completion("Hi")) as stub:
+        tenant.endpoint("gateway", "openai", f"{stub.url}/v1/chat/completions?api-version=1")
+        assert api.ended(api.start(endpoint="gateway", model="tiny"))["status"] == "completed"
+    assert [seen.path for seen in stub.seen] == ["/v1/chat/completions?api-version=1"]

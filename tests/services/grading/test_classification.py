@@ -87,6 +87,7 @@ def test_where_a_prediction_is_read_from(api, definition):
     assert [api.run("r")[key] for key in ("passes", "failures", "agent_errors")] == [3, 5, 1]
 
 
+@pytest.mark.both_databases
 def test_rows_in_the_camel_case_shape_are_classified_and_compared(api, definition):
     row = {
         "inputJson": {"userPrompt": "Refund?"},
@@ -115,6 +116,7 @@ def test_rows_in_the_camel_case_shape_are_classified_and_compared(api, definitio
     )
 
 
+@pytest.mark.both_databases
 def test_the_history_takes_an_alias(api, definition):
     api.create(cases("a"))
     api.record("r", [{"case_id": "a", "output": {"resolved": True}}], version="v1")

@@ -1,6 +1,8 @@
 import json
 import threading
 
+import pytest
+
 from tests.support.api import EVALS, cases, ok, refused, scores
 from tests.support.stub import completion, judged_case
 from tests.support.waiting import until
@@ -12,6 +14,7 @@ def answered(api, **outputs):
     api.record("r", [*rows, {"case_id": "crashed", "agent_error": "timeout"}])
 
 
+@pytest.mark.both_databases
 def test_each_output_is_scored_and_a_bad_answer_is_never_a_zero(api, register):
     answers = {
         "good": completion('{"score": 0.9, "reasoning": "Warm"}'),
@@ -58,6 +61,7 @@ def test_no_more_calls_are_open_than_asked_for(api, register):
     api.ended(ok(api.judge(score_name="another"), 202))
 
 
+@pytest.mark.both_databases
 def test_a_saved_rubric_is_tried_on_a_server_without_structured_output(api, register):
     answered(api, **dict.fromkeys("abcdefgh", "Hi"))
 

@@ -12,14 +12,13 @@ from tests.support.api import cases, ok, refused, run_path, scores
 from tests.support.stub import Stub
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.both_databases
-
 
 def stalling(after, release):
     """Answers the first cases, and the others once released."""
     return lambda seen: (int(seen.body["case_id"]) < after or release.wait(60)) and {"output": "fine"}
 
 
+@pytest.mark.both_databases
 def test_a_cancel_keeps_what_is_done_and_stops_the_rest(api, register, tenant):
     api.create(cases(*map(str, range(20))))
     stub = register("http", stalling(3, release := threading.Event()))
@@ -80,6 +79,7 @@ async def hand_back(db, _, claimed):
 
 
 @pytest.mark.parametrize("late", [{"output": "late"}, (401, b"", {})], ids=["a trial", "a failure"])
+@pytest.mark.both_databases
 def test_an_overtaken_worker_stores_nothing(api, register, tenant, late):
     api.create(cases("a"))
     release = threading.Event()

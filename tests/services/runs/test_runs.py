@@ -34,6 +34,7 @@ def test_bad_rows_are_named_and_nothing_is_stored(api):
     refused(api.get(run_path("r")), 404)
 
 
+@pytest.mark.both_databases
 def test_crashes_fail_every_evaluator(api):
     crashes = [{"case_id": case_id, "agent_error": "timeout"} for case_id in "cd"]
     run = api.record("r", scores(a=1, b=1) + scores("tone", a=1, b=1) + crashes)
@@ -56,6 +57,7 @@ def test_trials_give_flaky_cases_and_pass_k(api):
     assert evaluator["pass_at_k"] == pytest.approx({"1": 5 / 6, "2": 1, "3": 1})
 
 
+@pytest.mark.both_databases
 def test_a_later_file_adds_and_replaces_and_a_resent_one_changes_nothing(api):
     first = [*scores(a=0), {"case_id": "b", "agent_error": "timeout"}]
     assert api.record("r", first, partial="true")["status"] == "in_progress"
@@ -89,6 +91,7 @@ def test_any_accepted_run_id_works_through_its_links(api, run_id):
     refused(api.get(links["self"]["href"]), 404)
 
 
+@pytest.mark.both_databases
 def test_the_list_is_newest_first_and_filtered(api):
     api.record("one", scores(a=1), version="v1")
     api.record("two", scores(a=1), version="v2", set="other")
@@ -101,6 +104,7 @@ def test_the_list_is_newest_first_and_filtered(api):
     assert listed(version="v2", set="core") == listed(agent="billing") == listed(name="thr") == ["Three"]
 
 
+@pytest.mark.both_databases
 def test_a_run_outlives_its_set_and_a_new_set_of_that_name_has_no_runs(api):
     api.create(cases("a"))
     api.record("r", scores(a=1))
@@ -110,6 +114,7 @@ def test_a_run_outlives_its_set_and_a_new_set_of_that_name_has_no_runs(api):
     assert ok(api.get(f"{EVALS}/runs?set=core"))["count"] == 0
 
 
+@pytest.mark.both_databases
 def test_a_set_has_one_approved_baseline_which_takes_no_more_results(api):
     api.record("open", scores(a=1), partial="true")
     refused(api.post(run_path("open", "baseline")), 409)
@@ -121,6 +126,7 @@ def test_a_set_has_one_approved_baseline_which_takes_no_more_results(api):
     refused(api.send_results("next", scores(b=1)), 409)
 
 
+@pytest.mark.both_databases
 def test_a_threshold_recomputes_what_numbers_decided(api):
     labelled = {"case_id": "c", "name": "correct", "score": 1, "label": "Pass"}
     run = api.record("r", [*scores(a=2, b=5), labelled])

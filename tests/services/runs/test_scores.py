@@ -11,6 +11,7 @@ def listed(api, **query):
     return ok(api.get(f"{EVALS}/scores", params=query))["results"]
 
 
+@pytest.mark.both_databases
 def test_a_persons_score_outranks_and_both_are_kept(api, tenant):
     api.record("r", scores("ok", a=0, b=0))
     member, other = tenant.session("member"), tenant.session("member")
@@ -33,6 +34,7 @@ def test_a_persons_score_outranks_and_both_are_kept(api, tenant):
     assert api.run("r")["pass_rate"] == 0
 
 
+@pytest.mark.both_databases
 def test_a_trace_stands_for_its_trial_or_else_for_itself(api):
     api.spans(otlp.agent(1), otlp.agent(2))
     api.record("r", [{"case_id": "a", "output": "Hi", "trace_id": otlp.trace_id(1)}])
@@ -55,6 +57,7 @@ def test_a_trace_stands_for_its_trial_or_else_for_itself(api):
         ({"data_type": "CATEGORICAL", "categories": [{"value": 2, "label": "great"}]}, 2, 1, "great", True),
     ],
 )
+@pytest.mark.both_databases
 def test_scores_are_held_to_their_config(api, config, good, bad, label, passed):
     made = ok(api.post(f"{EVALS}/score-configs", json={"name": "ok", **config}), 201)
     subject = {"trace_id": otlp.trace_id(1)}

@@ -87,8 +87,7 @@ async def stored_and_recounted(db, caller):
     return stored, recounted
 
 
-@pytest.mark.both_databases
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.both_databases), 1, 2])
 def test_any_order_of_writes_replacements_and_deletes_gives_the_totals_of_a_recount(api, tenant, seed):
     api.create(cases(*CASES[:-2]))
     writes, seen = Writes(api, random.Random(seed)), set()

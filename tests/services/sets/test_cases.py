@@ -10,6 +10,7 @@ def found(api, **query):
     return [case["id"] for case in ok(api.get(CASES, params=query))["results"]]
 
 
+@pytest.mark.both_databases
 def test_pages_give_each_case_once_in_order(api):
     ids = [f"c{n}" for n in range(120, 0, -1)]
     api.create(cases(*ids))
@@ -31,6 +32,7 @@ def test_any_id_can_be_opened_edited_and_deleted(api, case_id):
     assert api.ids() == ["other"]
 
 
+@pytest.mark.both_databases
 def test_one_id_in_two_sets_is_two_cases(api):
     api.create(cases("a"))
     api.create(cases("a"), name="second")
@@ -38,6 +40,7 @@ def test_one_id_in_two_sets_is_two_cases(api):
     assert api.pull("second")["cases"][0]["input"] == "Question a"
 
 
+@pytest.mark.both_databases
 def test_an_edit_changes_what_it_names_and_keeps_the_place(api):
     api.create(cases("a", "b", reference="r", tags=["t"]))
     edited = api.edit("a", reference=None)
@@ -47,6 +50,7 @@ def test_an_edit_changes_what_it_names_and_keeps_the_place(api):
     refused(api.patch(CASE, params={"id": "z"}, json={}), 404)
 
 
+@pytest.mark.both_databases
 def test_archived_cases_leave_pulls_counts_and_exports_but_survive_a_replace(api):
     api.create(cases("a", "b"))
     api.edit("a", status="ARCHIVED")
@@ -66,6 +70,7 @@ def test_several_cases_change_in_one_revision_or_not_at_all(api):
     assert (api.ids(tag="new"), api.ids(tag="old"), api.pull()["revision"]) == (["a", "b"], ["c"], 2)
 
 
+@pytest.mark.both_databases
 def test_search_and_filters(api):
     upload = {"kind": "upload"}
     api.create(
@@ -87,6 +92,7 @@ def test_including_the_trace_needs_its_scope(tenant, api):
     refused(tenant.api("evals:read").get(CASES, params={"include_trace": "true"}), 403)
 
 
+@pytest.mark.both_databases
 def test_a_case_shows_its_results_across_runs(api):
     api.create(cases("a"))
     api.record("first", scores(a=1))

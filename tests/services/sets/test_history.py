@@ -1,5 +1,7 @@
 import random
 
+import pytest
+
 from tests.support.api import SETS, cases, ok, refused
 
 CORE = f"{SETS}/core"
@@ -28,6 +30,7 @@ def test_a_diff_goes_field_by_field_in_either_direction(api):
     refused(api.get(f"{CORE}/diff?from=1&to=3"), 404)
 
 
+@pytest.mark.both_databases
 def test_every_revision_stays_as_it_was_and_can_be_restored(api):
     chance, ids = random.Random(3), list("abcdefgh")
     api.create(cases("a"))

@@ -30,6 +30,7 @@ def test_a_created_set_reads_back_with_defaults(api):
     ]
 
 
+@pytest.mark.both_databases
 def test_the_list_is_ordered_by_name_and_counts_sources(api):
     api.create(cases("1") + cases("2", "3", source={"kind": "upload"}), name="b")
     api.create(name="a-1", agent="other")
@@ -41,6 +42,7 @@ def test_the_list_is_ordered_by_name_and_counts_sources(api):
         assert [item["name"] for item in ok(api.get(SETS, params=query))["items"]] == ["a-1"]
 
 
+@pytest.mark.both_databases
 def test_the_list_filters_by_creator(tenant, api):
     admin = tenant.session("admin")
     admin.create(name="mine")
@@ -86,6 +88,7 @@ def test_a_body_that_is_not_json_is_bad_data(api, body):
     assert refused(api.post(SETS, content=body), 400)["errorType"] == "bad_data"
 
 
+@pytest.mark.both_databases
 def test_each_limit_is_stated_when_it_refuses(api):
     big = b" " * (32 * 2**20 + 1)
     assert "32 MiB" in refused(api.post(SETS, content=big), 413)["error"]
@@ -131,6 +134,7 @@ def test_append_reports_and_keeps_ids_that_are_present(api):
     assert api.pull()["revision"] == 2
 
 
+@pytest.mark.both_databases
 def test_of_many_clients_that_append_one_id_only_one_adds_it(api):
     api.create()
     with ThreadPoolExecutor(8) as pool:
@@ -139,6 +143,7 @@ def test_of_many_clients_that_append_one_id_only_one_adds_it(api):
     assert api.ids() == ["a"]
 
 
+@pytest.mark.both_databases
 def test_delete_frees_the_name(api):
     api.create(cases("a"))
     ok(api.delete(CORE), 204)
@@ -173,6 +178,7 @@ def test_a_stale_etag_is_refused(api):
     assert api.pull()["revision"] == 2
 
 
+@pytest.mark.both_databases
 def test_large_integers_keep_every_digit(api):
     api.create([{"id": "a", "input": {"order": 9007199254740993, "more": 10**30}}])
     for path in (CORE, f"{CORE}/export", f"{CORE}/export?format=csv", "/evals/sets/core/case?id=a"):

@@ -41,6 +41,7 @@ def test_tools_and_reference_are_off_by_default(api):
     assert case["expected_tools"] == [] and "reference" not in case
 
 
+@pytest.mark.both_databases
 def test_the_sample_is_the_newest_not_yet_held_with_ties_by_trace_id(api):
     api.spans(
         agent(4, "tie 4", age=20), agent(1, "old", age=30), agent(3, "tie 3", age=20), agent(2, "new", age=5)
@@ -50,6 +51,7 @@ def test_the_sample_is_the_newest_not_yet_held_with_ties_by_trace_id(api):
     assert inputs(api, sample=1) == ["tie 4"]
 
 
+@pytest.mark.both_databases
 def test_the_window_agent_and_operation_choose_the_spans(api):
     api.spans(agent(1, "recent"), agent(2, "old", age=9 * DAY), agent(3, "other", name="billing"))
     api.spans(agent(4, "by service", name=None), service_name="billing")
@@ -60,6 +62,7 @@ def test_the_window_agent_and_operation_choose_the_spans(api):
     assert inputs(api, operation="plan") == ["planned"]
 
 
+@pytest.mark.both_databases
 def test_only_real_failures_of_the_evaluator_count(api):
     api.spans(*(agent(n, f"trace {n}") for n in range(1, 8)))
     api.logs(
@@ -80,6 +83,7 @@ def test_a_failing_evaluator_needs_the_logs_scope(tenant):
     assert "logs:read" in refused(writer.from_traces(failing_evaluator="correct"), 403)["error"]
 
 
+@pytest.mark.both_databases
 def test_filters_see_span_and_resource_attributes(api):
     api.spans(agent(1, "big", values={"size": 9}), agent(2, "small", values={"size": 1}), env="prod")
     api.spans(agent(3, "test", values={"size": 9}), env="test")
@@ -87,6 +91,7 @@ def test_filters_see_span_and_resource_attributes(api):
     assert inputs(api, filters=filters) == ["big"]
 
 
+@pytest.mark.both_databases
 def test_named_traces_need_no_range(api):
     api.spans(agent(1, "one"), agent(2, "two"), agent(3, "three", name="billing"))
     body = {"trace_ids": [trace_id(2), trace_id(3), trace_id(9)]}
@@ -108,6 +113,7 @@ def test_text_that_is_not_messages_is_kept_and_none_gives_a_warning(api):
     assert "content capture" in answer["warnings"][0]
 
 
+@pytest.mark.both_databases
 def test_an_agent_span_without_its_parent_is_listed_and_usable(api):
     api.spans(agent(1, "Orphan", parent=99), span(2))
     assert ok(api.get("/api/v1/traces?agent=support-triage"))["results"][0]["input"] == "Orphan"
@@ -135,6 +141,7 @@ def test_a_bad_request_names_its_field(api, change):
     assert refused(api.from_traces(**change), 422)["details"][0]["field"].startswith(next(iter(change)))
 
 
+@pytest.mark.both_databases
 def test_replays_are_warned_of_and_can_be_skipped(api):
     api.spans(agent(1, "Real", age=90), agent(2, "Replayed"))
     api.record("r", [{"case_id": "a", "output": "Hi", "trace_id": trace_id(2)}])

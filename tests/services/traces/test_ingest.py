@@ -17,6 +17,7 @@ def request(*spans):
     return json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}).encode()
 
 
+@pytest.mark.both_databases
 def test_integers_read_the_same_as_text_or_as_numbers(api):
     api.spans(span(1, attributes=[{"key": k, "value": {"intValue": v}} for k, v in (("a", "31"), ("b", 31))]))
     assert api.trace(trace_id(1))["spans"][0]["attributes"] == {"a": 31, "b": 31}
@@ -36,6 +37,7 @@ def test_only_the_bad_span_of_a_request_is_rejected(api):
     assert api.trace(trace_id(1))["span_count"] == 2
 
 
+@pytest.mark.both_databases
 def test_tokens_count_once_in_any_order_and_after_resends(api):
     def usage(count):
         return {"gen_ai.usage.input_tokens": count}
@@ -48,6 +50,7 @@ def test_tokens_count_once_in_any_order_and_after_resends(api):
         assert (stored["input_tokens"], stored["span_count"]) == (50, 3)
 
 
+@pytest.mark.both_databases
 def test_text_that_cannot_be_stored_is_replaced_and_the_span_is_kept(api):
     ok(api.post("/v1/traces", content=request(agent(1, "a\0b \ud83d", values={"x": "\0"})), headers=JSON))
     assert api.trace(trace_id(1))["input"] == "a\ufffdb \ufffd"

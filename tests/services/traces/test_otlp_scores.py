@@ -11,6 +11,7 @@ def stored(api, trace=1):
     return api.trace(trace_id(trace))["scores"]
 
 
+@pytest.mark.both_databases
 def test_a_score_before_its_span_is_kept_once_and_learns_its_agent(api):
     record = score(1, 0.2, values={"gen_ai.evaluation.explanation": "Wrong order"})
     api.logs(record, service_name="judge", service_version="9")
@@ -45,6 +46,7 @@ def test_a_score_that_is_no_number_is_an_evaluator_error(api):
 
 
 @pytest.mark.parametrize("prefix", ["evalshelf", "signaldb"])
+@pytest.mark.both_databases
 def test_scores_with_a_run_id_make_a_run_that_reads_its_traces(api, prefix):
     api.create(cases("a", "b"))
     api.logs(
@@ -64,6 +66,7 @@ def test_scores_with_a_run_id_make_a_run_that_reads_its_traces(api, prefix):
     assert ok(api.post(run_path("r", "finish")))["status"] == "completed"
 
 
+@pytest.mark.both_databases
 def test_a_run_completes_after_ten_quiet_minutes(tenant, api):
     api.logs(score(1, 1.0, values=in_run("r", "a")))
 
@@ -81,6 +84,7 @@ def test_an_ingest_key_cannot_change_a_verdict(tenant, api):
     assert ok(api.get(f"{EVALS}/runs"))["count"] == 0
 
 
+@pytest.mark.both_databases
 def test_an_agent_span_that_failed_without_an_answer_is_an_agent_error(api):
     failed = {"status": {"code": 2, "message": "timeout"}}
     api.logs(score(1, 1.0, values=in_run("r", "recovered")))
@@ -89,6 +93,7 @@ def test_an_agent_span_that_failed_without_an_answer_is_an_agent_error(api):
     assert (run["agent_errors"], run["evaluators"][0]["pass_rate"]) == (1, 0.5)
 
 
+@pytest.mark.both_databases
 def test_a_newer_score_replaces_an_older_one_in_either_order(api):
     for run_id, order in (("forward", 1), ("backward", -1)):
         for value, age in [(0.0, 30), (1.0, 10)][::order]:
@@ -96,6 +101,7 @@ def test_a_newer_score_replaces_an_older_one_in_either_order(api):
         assert api.run(run_id)["evaluators"][0]["mean"] == 1
 
 
+@pytest.mark.both_databases
 def test_evaluators_show_runs_and_production_apart(api):
     same_day = {"timeUnixNano": str(NOW)}
     api.logs(score(1, 1.0) | same_day, score(2, values={"error.type": "429"}) | same_day)

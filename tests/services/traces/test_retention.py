@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support import otlp
 from tests.support.api import cases, ok
 from tests.support.waiting import until
@@ -9,6 +11,7 @@ def kept(api):
     return sorted(int(trace["trace_id"][:16], 16) for trace in ok(api.get("/api/v1/traces"))["results"])
 
 
+@pytest.mark.both_databases
 def test_old_traces_go_unless_something_points_to_them(own_server):
     with own_server, own_server.api() as api:
         api.spans(*(otlp.agent(n, age=40 * DAY) for n in range(1, 451)), otlp.agent(500, age=20 * DAY))

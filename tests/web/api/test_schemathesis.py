@@ -8,6 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support import otlp
 from tests.support.api import cases, scores
 
@@ -25,6 +27,7 @@ candidate = "b"
 """
 
 
+@pytest.mark.both_databases
 def test_the_api_does_what_its_document_says(own_server, tmp_path):
     examples = os.environ.get("EXAMPLES")
     (tmp_path / "schemathesis.toml").write_text(CONFIG % otlp.trace_id(1))

@@ -40,7 +40,9 @@ def decode(data: bytes) -> str:
     # Imported here, to keep it out of the server's start.
     import chardet
 
-    found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)
+    # Without an ending, an accent in the last byte would be taken for UTF-8 that was cut short.
+    ended = data + b"\n\n"
+    found = chardet.detect(ended, max_bytes=len(ended), include_encodings=_ENCODINGS)
     try:
         # It names none for text with many control characters, such as a terminal's colours.
         return data.decode(found["encoding"] or "utf-8")
