@@ -15,6 +15,14 @@ from tests.support.api import cases, scores
 from tests.support.mcp import App
 
 AXE = Axe()
+# A rule's impact is fixed, so the lesser rules need not run.
+SERIOUS_FINDINGS = """async (selector) => {
+    const lesser = axe._audit.rules.filter((rule) => ["minor", "moderate"].includes(rule.impact));
+    const rules = Object.fromEntries(lesser.map((rule) => [rule.id, {enabled: false}]));
+    const options = {rules, reporter: "no-passes", selectors: false};
+    const {violations} = await axe.run(selector ?? document, options);
+    return violations.map((found) => [found.id, found.nodes[0].html.slice(0, 200)]);
+}"""
 LOOKS = {
     "wide-light": {"viewport": {"width": 1360, "height": 860}, "color_scheme": "light"},
     "narrow-dark": {"viewport": {"width": 390, "height": 800}, "color_scheme": "dark"},
@@ -41,9 +49,10 @@ class Tour:
         if SCREENSHOTS:
             file = re.sub(r"(long-|Unbroken)+|tenant=.*|\W+", "-", title).strip("-")[:60]
             self.page.screenshot(path=f"{SCREENSHOTS}/{self.name}/{file}.png", full_page=not dialog)
-        for found in AXE.run(self.page, "dialog[open]" if dialog else None).response["violations"]:
-            if found["impact"] in ("serious", "critical"):
-                self.findings.append((title, found["id"], found["nodes"][0]["html"][:200]))
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(AXE.axe_script)
+        found = self.page.evaluate(SERIOUS_FINDINGS, "dialog[open]" if dialog else None)
+        self.findings += [(title, *finding) for finding in found]
         if self.page.evaluate("document.documentElement.scrollWidth > innerWidth"):
             self.findings.append((title, "scrolls sideways"))
 
@@ -116,3 +125,10 @@ def test_long_text_and_10000_cases(sign_in, api, look):
     pair = f"baseline=a&candidate={word}"
     tour.visit(f"/evals/compare?{pair}", f"/evals/compare/case?{pair}&case_id={word}")
     assert tour.findings == []
+
+
+def test_the_tour_notices_a_fault(page):
+    page.evaluate("document.querySelector('h1').style.color = '#eee'")
+    tour = Tour(page, "faulty")
+    tour.check("faint")
+    assert [finding[:2] for finding in tour.findings] == [("faint", "color-contrast")]

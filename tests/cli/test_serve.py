@@ -1,14 +1,14 @@
 import pytest
 
 from tests.support.api import EVALS, SETS, Api, ok
-from tests.support.command import as_process
+from tests.support.command import COMMAND, as_process
 from tests.support.server import Server
 
 PERSON = {"email": "first@example.com", "password": "a long password"}
 
 
 def test_the_first_start_prints_a_key_and_each_start_a_link_until_it_is_used(tmp_path):
-    with Server(tmp_path) as server, server.api() as api:
+    with Server(tmp_path, command=[COMMAND]) as server, server.api() as api:
         assert ok(api.get(SETS))["items"] == [] and ok(api.get("/healthz"))
         old = server.setup_link.removeprefix(server.url)
     assert server.file.parent.stat().st_mode & 0o077 == 0

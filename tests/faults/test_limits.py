@@ -5,6 +5,7 @@ import resource
 import pytest
 
 from tests.support.api import SETS, ok
+from tests.support.command import COMMAND
 from tests.support.memory import peak_mib
 from tests.support.oversized import OVERSIZED
 from tests.support.server import Server
@@ -12,7 +13,7 @@ from tests.support.server import Server
 
 @pytest.fixture(scope="module")
 def capped(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("capped")) as server, server.api() as api:
+    with Server(tmp_path_factory.mktemp("capped"), command=[COMMAND]) as server, server.api() as api:
         resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (2**30, 2**30))
         api.create()
         yield server, api

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 from evalshelf.web import admission
 from tests.support.api import SETS, cases, ok, refused
+from tests.support.command import COMMAND
 from tests.support.memory import peak_mib
 from tests.support.waiting import until
 
@@ -30,6 +31,8 @@ def test_too_many_requests_get_503_and_the_server_recovers(own_server):
 def test_many_large_bodies_take_bounded_memory(own_server):
     listed = json.dumps(cases(*map(str, range(10_000)), reference="word " * 600))
     assert len(listed) > 29 * 2**20
+
+    own_server.command = [COMMAND]
 
     def create(n):
         return api.post(SETS, content=f'{{"name": "s{n}", "agent": "a", "cases": {listed}}}').status_code

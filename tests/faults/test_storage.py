@@ -11,6 +11,7 @@ import pytest
 
 from tests.support import otlp
 from tests.support.api import SETS, cases, ok, refused, scores
+from tests.support.command import COMMAND
 from tests.support.postgres import Postgres
 from tests.support.server import Server
 from tests.support.stub import Stub
@@ -24,7 +25,7 @@ def test_a_full_disk(tmp_path):
         pytest.skip("this machine allows no mount namespace")
     server = Server(tmp_path)
     server.file.parent.mkdir()
-    server.command = [*small_disk, server.file.parent, *server.command]
+    server.command = [*small_disk, server.file.parent, COMMAND]
     many = cases(*map(str, range(500)))
     with server, server.api() as api:
         api.create(cases("a"))

@@ -9,11 +9,20 @@ from contextlib import contextmanager
 
 from evalshelf.store.database import Database
 from tests.support.api import Api
-from tests.support.command import COMMAND, in_process
+from tests.support.command import in_process
+from tests.support.forked import Forked
+
+
+def _stop(process):
+    process.terminate()
+    process.wait(30)
+    assert process.poll() is not None, "it did not stop"
+    process.stdout.close()
 
 
 class Server:
-    def __init__(self, folder, *flags, database=None, lease=""):
+    def __init__(self, folder, *flags, database=None, lease="", command=None):
+        """With a `command` it starts as users start it, for tests of the start itself or of memory."""
         self.folder, self.flags = folder, flags
         self.file = folder / "data" / "evalshelf.db"
         self.env = {"EVALSHELF_DATA_DIR": str(self.file.parent), "EVALSHELF_DATABASE_URL": database or ""}
@@ -22,17 +31,10 @@ class Server:
         # For endpoints that name them.
         self.env |= {"STUB_KEY": "stub-secret", "OPENAI_API_KEY": "not-for-every-endpoint"}
         self.log = folder / "server.log"
-        self.command = [COMMAND]
+        self.command = command
 
     def __enter__(self):
-        with self.log.open("a") as log:
-            self.process = subprocess.Popen(
-                [*self.command, "serve", "--port", "0", *self.flags],
-                env=os.environ | self.env,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                text=True,
-            )
+        self.process = self._start("serve", "--port", "0", *self.flags)
         self.printed = ""
         for line in self.process.stdout:
             self.printed += line
@@ -44,9 +46,16 @@ class Server:
         raise AssertionError(self.log.read_text())
 
     def __exit__(self, *_):
-        self.process.terminate()
-        self.process.wait(30)
-        self.process.stdout.close()
+        _stop(self.process)
+
+    def _start(self, *arguments):
+        env = os.environ | self.env
+        with self.log.open("a") as log:
+            if self.command is None:
+                return Forked(arguments, env, self.log)
+            return subprocess.Popen(
+                [*self.command, *arguments], env=env, stdout=subprocess.PIPE, stderr=log, text=True
+            )
 
     def api(self, key=None):
         """With the key of the first start, unless another is given."""
@@ -61,14 +70,12 @@ class Server:
 
     @contextmanager
     def worker(self):
-        with self.log.open("a") as log:
-            options = {"env": os.environ | self.env, "stdout": subprocess.PIPE, "stderr": log}
-            with subprocess.Popen([COMMAND, "worker"], **options) as process:
-                assert b"running" in process.stdout.readline()
-                try:
-                    yield process
-                finally:
-                    process.terminate()
+        process = self._start("worker")
+        try:
+            assert "running" in process.stdout.readline()
+            yield process
+        finally:
+            _stop(process)
 
     def on_database(self, action):
         """Calls services beside the server, as `manage` does, without the cost of a process."""

@@ -1,6 +1,5 @@
 """A job is one worker's at a time, and what a worker stores once it has lost the job counts for nothing."""
 
-import subprocess
 import threading
 from collections import Counter
 
@@ -42,7 +41,7 @@ def test_a_cancel_keeps_what_is_done_and_stops_the_rest(api, register, tenant):
     assert (api.run("r")["status"], api.run("r")["trials"], len(stub.seen)) == ("failed", 3, 6)
 
 
-@pytest.mark.parametrize("stop", [subprocess.Popen.kill, subprocess.Popen.terminate])
+@pytest.mark.parametrize("stop", ["kill", "terminate"])
 def test_a_job_outlives_its_server_and_repeats_no_finished_trial(own_server, stop):
     server = own_server
     server.env["EVALSHELF_JOB_LEASE"] = "4s"
@@ -54,7 +53,7 @@ def test_a_job_outlives_its_server_and_repeats_no_finished_trial(own_server, sto
             api.create(cases(*map(str, range(12))))
             job = api.start(max_concurrency=2)
             until(lambda: api.job(job)["done"] == 5 and len(stub.seen) == 7)
-            stop(server.process)
+            getattr(server.process, stop)()
             server.process.wait()
         release.set()
         server.flags = ["--no-worker"]
