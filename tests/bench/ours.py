@@ -76,3 +76,15 @@ class Evalshelf(Server):
             with self.timed("compare"):
                 compared = self.get(f"{EVALS}/compare", baseline="run-0", candidate="run-1")
         assert sum(compared["counts"].values()) == n
+
+    def measure_small_writes(self, scale):
+        """In turns, so that a drift of the machine touches both sizes alike."""
+        sizes = {"score_small": int(500 * scale), "score_large": int(50_000 * scale)}
+        for name, size in sizes.items():
+            rows = [{"case_id": f"c{n}", "name": "Tone", "score": n / size} for n in range(size)]
+            self.record("unstored", name, jsonl(rows))
+        for n in range(15):
+            for name, size in sizes.items():
+                with self.timed(name):
+                    score = {"name": "Tone", "value": 1, "run_id": name, "case_id": f"c{n % size}"}
+                    assert self.post(f"{EVALS}/scores", score)["passed"]

@@ -23,6 +23,8 @@ MEASURES = {
     "from_traces": ("1,000 cases from traces", 10),
     "record": ("Record a run of 6,000 scores", 100),
     "compare": ("Compare two such runs", 20),
+    "score_small": ("One score into a run of 500", None),
+    "score_large": ("One score into a run of 50,000", None),
     "start": ("Second start", 4),
     "memory": ("Idle memory, MiB", 4),
     "size": ("Installed size, MiB", 4),
@@ -47,6 +49,8 @@ def measure(kind, venv, args):
         # This start is not timed: it fills the bytecode and page caches.
         server.start()
         server.measure_runs(int(2_000 * args.scale), args.repeats)
+        if kind is Evalshelf:
+            server.measure_small_writes(args.scale)
     for _ in range(args.repeats):
         with fresh() as server:
             server.measure_start()

@@ -117,6 +117,6 @@ async def main() -> list[str]:
 Client().get_eval_set("core", revision="1")
 AsyncClient().get_eval_set("core").case_count
 """)
-    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", tmp_path / "use.py"]
+    command = [sys.executable, "-m", "mypy", tmp_path / "use.py"]
     lines = subprocess.run(command, capture_output=True, text=True).stdout.splitlines()
     assert [line.split(":")[1] for line in lines if ": error:" in line] == ["6", "7"]

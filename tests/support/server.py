@@ -1,11 +1,11 @@
 """A real server process on a real database."""
 
-import asyncio
 import os
 import re
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, asynccontextmanager, contextmanager
+
+from anyio.from_thread import start_blocking_portal
 
 from evalshelf.store.database import Database
 from tests.support.api import Api
@@ -32,6 +32,7 @@ class Server:
         self.env |= {"STUB_KEY": "stub-secret", "OPENAI_API_KEY": "not-for-every-endpoint"}
         self.log = folder / "server.log"
         self.command = command
+        self._stack, self._shared = ExitStack(), None
 
     def __enter__(self):
         self.process = self._start("serve", "--port", "0", *self.flags)
@@ -46,6 +47,8 @@ class Server:
         raise AssertionError(self.log.read_text())
 
     def __exit__(self, *_):
+        self._stack.close()
+        self._shared = None
         _stop(self.process)
 
     def _start(self, *arguments):
@@ -78,15 +81,31 @@ class Server:
             _stop(process)
 
     def on_database(self, action):
-        """Calls services beside the server, as `manage` does, without the cost of a process."""
+        """Calls services beside the server, as `manage` does, on engines that the action may listen to."""
 
         async def opened():
-            db = Database.at(self.database)
-            try:
+            async with self._opened() as db:
                 return await action(db)
-            finally:
-                await db.close()
 
         # A thread, since Playwright keeps an event loop running in this one.
-        with ThreadPoolExecutor(1) as pool:
-            return pool.submit(asyncio.run, opened()).result()
+        with start_blocking_portal() as portal:
+            return portal.call(opened)
+
+    def on_shared_database(self, action):
+        """The same, on engines that last while the server runs, and so compile each statement once."""
+        if self._shared is None:
+            portal = self._stack.enter_context(start_blocking_portal())
+            self._shared = (
+                portal,
+                self._stack.enter_context(portal.wrap_async_context_manager(self._opened())),
+            )
+        portal, db = self._shared
+        return portal.call(action, db)
+
+    @asynccontextmanager
+    async def _opened(self):
+        db = Database.at(self.database)
+        try:
+            yield db
+        finally:
+            await db.close()

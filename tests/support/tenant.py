@@ -14,13 +14,13 @@ PASSWORD = "a long password"
 class Tenant:
     def __init__(self, server, name=None):
         self.server, self.name, self.clients = server, name or f"t-{secrets.token_hex(4)}", []
-        server.on_database(lambda db: operator.create_tenant(db, Named(name=self.name)))
+        server.on_shared_database(lambda db: operator.create_tenant(db, Named(name=self.name)))
 
     def as_admin(self, service, *arguments):
         async def action(db):
             return await service(db, await operator.as_admin(db, self.name), *arguments)
 
-        return self.server.on_database(action)
+        return self.server.on_shared_database(action)
 
     def key(self, *scopes, datasets=()):
         return self.as_admin(keys.create, NewKey(name="harness", scopes=scopes, datasets=datasets))
@@ -34,7 +34,7 @@ class Tenant:
         new = NewMember(email=email, role=role.removeprefix("instance_"), password=PASSWORD)
         self.as_admin(members.add, new)
         if role == "instance_admin":
-            self.server.on_database(lambda db: operator.make_instance_admin(db, email))
+            self.server.on_shared_database(lambda db: operator.make_instance_admin(db, email))
         return email
 
     def endpoint(self, name, kind, url, key_env=None):

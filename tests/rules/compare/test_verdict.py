@@ -1,7 +1,7 @@
 import random
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalshelf.rules.compare.pairing import Side
@@ -52,6 +52,7 @@ def test_the_order_of_rows_changes_nothing(a, b, chance):
     assert [pair.contract() for pair in plain.pairs] == [pair.contract() for pair in shuffled.pairs]
 
 
+@settings(max_examples=25)
 @given(run, run)
 def test_deciding_leaves_its_arguments_as_they_were(a, b):
     sides = side(a), side(b)

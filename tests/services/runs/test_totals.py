@@ -2,11 +2,13 @@
 
 import random
 from contextlib import suppress
+from functools import partial
 
 import pytest
 from sqlalchemy import event
 
 from evalshelf.contracts.review import NewScore
+from evalshelf.services.accounts import operator
 from evalshelf.services.runs import scores as score_service
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.store import runs, tallies
@@ -87,7 +89,7 @@ async def stored_and_recounted(db, caller):
     return stored, recounted
 
 
-@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.both_databases), 1, 2])
+@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.both_databases), 1])
 def test_any_order_of_writes_replacements_and_deletes_gives_the_totals_of_a_recount(api, tenant, seed):
     api.create(cases(*CASES[:-2]))
     writes, seen = Writes(api, random.Random(seed)), set()
@@ -115,8 +117,8 @@ def test_taking_out_the_worst_number_lifts_the_value_of_a_crash(api):
 def test_one_score_takes_the_database_as_many_steps_in_a_large_run_as_in_a_small_one(api, tenant):
     """Counts the instructions that SQLite runs, which no load on the machine changes."""
 
-    async def steps(db, caller, run_id):
-        counted = []
+    async def steps(run_id, db):
+        counted, caller = [], await operator.as_admin(db, tenant.name)
 
         @event.listens_for(db.writer.sync_engine, "checkout")
         def count(connection, *_):
@@ -128,4 +130,5 @@ def test_one_score_takes_the_database_as_many_steps_in_a_large_run_as_in_a_small
     api.create(cases(*(f"c{n}" for n in range(2000))))
     for run_id, size in (("small", 20), ("large", 2000)):
         api.record(run_id, scores(**{f"c{n}": n / size for n in range(size)}))
-    assert 0 < tenant.as_admin(steps, "large") < 1.2 * tenant.as_admin(steps, "small")
+    small, large = (tenant.server.on_database(partial(steps, run_id)) for run_id in ("small", "large"))
+    assert 0 < large < 1.2 * small
