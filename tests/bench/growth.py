@@ -124,7 +124,7 @@ def time_refusals(venv, port):
     with tempfile.TemporaryDirectory() as home, Evalshelf(venv, Path(home), port) as server:
         server.create("core", [])
         for title, (_, request) in OVERSIZED.items():
-            print(f"| {title} | {seconds(lambda request: server.http.post(**request), request()):.2f} |")
+            print(f"| {title} | {seconds(lambda sent: server.http.post(**sent), request()):.2f} |")
 
 
 def main():

@@ -69,7 +69,7 @@ def loads(text: str) -> tuple[Any, bool]:
 def _is_shallow(value: Any) -> bool:
     level: list[Any] = [[value]]
     for _ in range(limits.JSON_DEPTH + 1):
-        inner = (value.values() if type(value) is dict else value for value in level)
+        inner = (part.values() if type(part) is dict else part for part in level)
         level = [item for items in inner for item in items if type(item) in (dict, list)]
     return not level
 

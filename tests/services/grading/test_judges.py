@@ -50,7 +50,7 @@ def test_no_more_calls_are_open_than_asked_for(api, register):
     job = ok(api.judge(max_concurrency=3), 202)
     until(lambda: len(stub.seen) == 3)
     refused(api.judge(), 409)
-    assert [job["id"] for job in api.run("r")["pending_judges"]] == [job["id"]]
+    assert [pending["id"] for pending in api.run("r")["pending_judges"]] == [job["id"]]
     assert len(stub.seen) == 3
     release.set()
     assert (api.ended(job)["done"], len(stub.seen), api.run("r")["pending_judges"]) == (8, 8, [])

@@ -18,13 +18,13 @@ def by_tag(pairs: Sequence[Pair], tags: Mapping[str, Sequence[str]]) -> list[Tag
     changes = [
         TagChange(
             tag=tag,
-            cases=len(pairs),
-            regressions=sum(pair.kind == "regression" for pair in pairs),
-            improvements=sum(pair.kind == "improvement" for pair in pairs),
-            baseline_passing=sum(1 for pair in pairs if pair.before and pair.before.passes),
-            candidate_passing=sum(1 for pair in pairs if pair.after and pair.after.passes),
+            cases=len(of_tag),
+            regressions=sum(pair.kind == "regression" for pair in of_tag),
+            improvements=sum(pair.kind == "improvement" for pair in of_tag),
+            baseline_passing=sum(1 for pair in of_tag if pair.before and pair.before.passes),
+            candidate_passing=sum(1 for pair in of_tag if pair.after and pair.after.passes),
         )
-        for tag, pairs in tagged.items()
+        for tag, of_tag in tagged.items()
     ]
     return sorted(changes, key=lambda c: (c.improvements - c.regressions, -c.regressions, c.tag))
 

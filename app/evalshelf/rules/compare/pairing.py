@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, get_args
+from typing import get_args
+
+import msgspec
 
 from evalshelf.contracts.compare import CaseComparison, CaseEvaluator, Change, Kind
 from evalshelf.rules.common.statistics import EPSILON
@@ -20,12 +22,12 @@ class Side:
     completed: bool = True
 
 
-class Move(NamedTuple):
+class Move(msgspec.Struct, frozen=True, gc=False):
     change: Change
     difference: float
 
 
-class _Measure(NamedTuple):
+class _Measure(msgspec.Struct, frozen=True):
     kind: Kind
     moves: dict[str, Move]
     delta: float | None

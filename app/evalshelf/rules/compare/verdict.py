@@ -48,8 +48,8 @@ def decide(baseline: Side, candidate: Side, scales: Mapping[str, Scale]) -> Deci
 
 def _compare(name: str, sign: int, pairs: Sequence[Pair]) -> EvaluatorComparison:
     paired = [pair for pair in pairs if name in pair.moves]
-    changes = [pair.moves[name].change for pair in paired]
-    differences = [pair.moves[name].difference for pair in paired]
+    moves = [pair.moves[name] for pair in paired]
+    changes, differences = [move.change for move in moves], [move.difference for move in moves]
     delta = fmean(differences) if paired else None
     error = statistics.standard_error(differences)
     margin = None if error is None else statistics.Z_95 * error

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import msgspec
+
 from evalshelf.contracts.runs import ResultRow
 from evalshelf.contracts.scores import DataType, ScoreSource
 from evalshelf.rules.runs.attribution import Attribution
@@ -14,7 +16,7 @@ class TrialKey(NamedTuple):
     number: int
 
 
-class IncomingScore(NamedTuple):
+class IncomingScore(msgspec.Struct, frozen=True):
     name: str
     finding: Finding
     # None for a production score.
@@ -34,7 +36,7 @@ class IncomingScore(NamedTuple):
     config_id: int | None = None
 
 
-class IncomingTrial(NamedTuple):
+class IncomingTrial(msgspec.Struct, frozen=True):
     """What is None keeps its earlier value."""
 
     trace_id: str | None = None

@@ -1,6 +1,7 @@
 """Counts a run's trials and scores, for each case and evaluator."""
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -89,7 +90,7 @@ class CaseTally(msgspec.Struct, array_like=True, dict=True):
     crashes: int = 0
     by_evaluator: dict[str, Tally] = msgspec.field(default_factory=dict)
 
-    @cached_property
+    @property
     def scored(self) -> bool:
         return bool(self.by_evaluator or self.crashes)
 
@@ -99,7 +100,8 @@ class CaseTally(msgspec.Struct, array_like=True, dict=True):
 
     @cached_property
     def passes(self) -> bool:
-        return not self.fails and any(tally.passed for tally in self.by_evaluator.values())
+        verdicts = [tally.passed for tally in self.by_evaluator.values()]
+        return self.crashes < self.trials and True in verdicts and False not in verdicts
 
     @property
     def flaky(self) -> bool:
@@ -137,14 +139,14 @@ class RunTally:
 
     @classmethod
     def of(cls, cases: Mapping[str, CaseTally]) -> Self:
-        numbers: dict[str, list[float]] = {}
+        numbers: dict[str, list[float]] = defaultdict(list)
         by_machine = set()
         for case in {id(case): case for case in cases.values()}.values():
             for name, tally in case.by_evaluator.items():
-                numbers.setdefault(name, []).extend(tally.values)
+                numbers[name] += tally.values
                 if tally.by_machine:
                     by_machine.add(name)
-        return cls(cases, numbers, frozenset(numbers.keys() - by_machine))
+        return cls(cases, dict(numbers), frozenset(numbers.keys() - by_machine))
 
     @cached_property
     def trials(self) -> int:

@@ -10,6 +10,7 @@ from evalshelf.contracts.runs import Trial
 from evalshelf.contracts.sets import SAVED_FROM_COMPARE, NewSet
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.compare.breakdown import telling_trial
+from evalshelf.rules.sets.revisions import CaseVersion
 from evalshelf.services.compare.lookup import Compared, load_comparison
 from evalshelf.services.sets import sets
 from evalshelf.services.sets.lookup import find_set_id
@@ -47,7 +48,7 @@ async def offer(db: Database, caller: Caller, pair: RunPair) -> Offer:
             name = f"{_default_name(compared)}-{next(numbers)}"
     rows = [pair.contract() for pair in compared.regressions if pair.case_id in copyable]
     for row in rows:
-        row.input = copyable[row.case_id].input
+        row.input = copyable[row.case_id].case().input
     return Offer(name, rows, len(compared.regressions) - len(rows))
 
 
@@ -60,21 +61,22 @@ async def save(db: Database, caller: Caller, wanted: SaveRegressions) -> sets.Pu
         if others := chosen - copyable.keys():
             raise Invalid.at("case_ids", f"{min(others)!r} is not a case of the set that regressed")
         trials = await candidate.trials(tx, caller, chosen)
+    tallies = compared.decision.candidate.tally.cases
     new = NewSet(
         name=wanted.name or _default_name(compared),
         agent=candidate.run.agent,
         description=f"{SAVED_FROM_COMPARE}{candidate.run.run_id} ({candidate.run.version}),"
         f" against {compared.baseline.run.run_id} ({compared.baseline.run.version})",
         cases=[
-            _copy(case, telling_trial(trials[case.id], compared.decision.candidate.tally.cases[case.id]))
-            for case in copyable.values()
-            if case.id in chosen
+            _copy(version.case(), telling_trial(trials[case_id], tallies[case_id]))
+            for case_id, version in copyable.items()
+            if case_id in chosen
         ],
     )
     return await sets.create(db, caller, new, "Saved from Compare")
 
 
-def _copyable(compared: Compared) -> dict[str, Case]:
+def _copyable(compared: Compared) -> dict[str, CaseVersion]:
     """The regressed cases as the candidate replayed them, in the set's order."""
     candidate, regressed = compared.candidate, {pair.case_id for pair in compared.regressions}
     if not regressed:
@@ -84,7 +86,7 @@ def _copyable(compared: Compared) -> dict[str, Case]:
             f"The candidate did not replay a stored eval set ({candidate.run.set} was not in this dataset),"
             " so there are no inputs to copy."
         )
-    found = {case_id: version.case() for case_id, version in candidate.cases.items() if case_id in regressed}
+    found = {case_id: version for case_id, version in candidate.cases.items() if case_id in regressed}
     if not found:
         raise Invalid(f"The set {candidate.run.set} holds none of the cases that regressed.")
     return found

@@ -7,6 +7,8 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from evalshelf.contracts import limits
 from evalshelf.contracts.cases import Case
 from evalshelf.contracts.errors import Conflict, Invalid
@@ -116,8 +118,8 @@ async def _trial(ask: _Ask, wanted: StartRun, version: CaseVersion, number: int)
     try:
         answer, input_tokens, output_tokens = await ask(case, number, trace_id or "")
     except CallFailed as failure:
-        return StepResult(Results({key: timed()._replace(agent_error=str(failure))}, []))
-    trial = timed()._replace(output=answer.output, tools_called=answer.tools_called, answered=True)
+        return StepResult(Results({key: replace(timed(), agent_error=str(failure))}, []))
+    trial = replace(timed(), output=answer.output, tools_called=answer.tools_called, answered=True)
     scores = [
         IncomingScore(name, checks.BUILT_IN[name](case, answer), key, trace_id=trace_id)
         for name in dict.fromkeys(wanted.checks)

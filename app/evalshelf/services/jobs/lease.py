@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from evalshelf.contracts.errors import Conflict, Invalid, Unavailable
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.windows import SECOND
@@ -110,7 +112,7 @@ class Lease:
             output_tokens=sum(step.output_tokens for step in batch),
         )
         trials = {key: trial for step in batch for key, trial in step.results.trials.items()}
-        scores = [score._replace(digest=mark(job)) for step in batch for score in step.results.scores]
+        scores = [replace(score, digest=mark(job)) for step in batch for score in step.results.scores]
         async with RunWriter.open(self.db, self.caller) as writer:
             if not await jobs.renew(writer.tx, job, writer.now + self.length, progress):
                 raise LeaseLost

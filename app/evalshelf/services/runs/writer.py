@@ -5,6 +5,8 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
+from msgspec.structs import replace
+
 from evalshelf.contracts.errors import Conflict, Invalid
 from evalshelf.contracts.runs import RunStatus, RunTotals
 from evalshelf.rules.common.access import Caller
@@ -124,7 +126,7 @@ class RunWriter:
             self.tx, await self._rows(run, last_of_each(results.scores))
         )
         said = {
-            key: trial._replace(answered=trial.answered and is_new) for key, trial in results.trials.items()
+            key: replace(trial, answered=trial.answered and is_new) for key, trial in results.trials.items()
         }
         if await self._put_trials(run, said) or is_new:
             if run.quiet_at:
@@ -142,7 +144,7 @@ class RunWriter:
 
     async def record_review(self, run: RunRow | None, score: IncomingScore) -> ScoreRow:
         """In place of a person's earlier score of the same name on the same trial, or trace and span."""
-        [row] = await self._rows(run, [score._replace(source="human")])
+        [row] = await self._rows(run, [replace(score, source="human")])
         stored = await run_writes.replace_score(self.tx, row)
         if run and score.trial:
             await self.recount(run, [score.trial.case_id])

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from evalshelf.contracts.errors import Conflict, Invalid
 from evalshelf.formats.otlp.evaluations import Report
 from evalshelf.rules.common.windows import SECOND
@@ -69,7 +71,7 @@ def _attributed(known: Attribution, tree: SpanTree | None, span_id: str | None) 
 
 
 def _scores(reports: Iterable[Report]) -> list[IncomingScore]:
-    return [report.score._replace(attribution=report.attribution) for report in reports if report.score]
+    return [replace(report.score, attribution=report.attribution) for report in reports if report.score]
 
 
 def _trials(reports: Iterable[Report]) -> dict[TrialKey, IncomingTrial]:
