@@ -51,6 +51,8 @@ def partial(condition: str) -> dict[str, Any]:
 
 
 class Row(SQLModel):
+    # Queries use the tables directly, so building a validator for each would only slow the start.
+    model_config = SQLModel.model_config | {"defer_build": True}
     metadata = metadata
 
 
