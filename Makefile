@@ -4,7 +4,10 @@ RUN := $(UV) run --frozen
 # Without cached bytecode, every server and command that the tests start would compile anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint format bench growth browser
+.PHONY: sync run test lint format bench growth browser
+
+sync: | $(UV)
+	$(UV) sync --frozen
 
 run: | $(UV)
 	$(RUN) --no-dev evalshelf serve --demo $(ARGS)

@@ -1,5 +1,6 @@
 """The fixtures that tests/ and e2e/ share."""
 
+import gc
 import shlex
 from contextlib import ExitStack
 
@@ -36,6 +37,11 @@ def pytest_collection_modifyitems(config, items):
             for item in items
             if item.get_closest_marker("both_databases") or "postgres" in item.fixturenames
         ]
+
+
+def pytest_collection_finish():
+    # What is imported by now stays, and scanning it again and again takes long.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -97,3 +97,19 @@ def test_an_overtaken_worker_stores_nothing(api, register, tenant, late):
     tenant.as_admin(hand_back, claimed)
     assert [api.ended(job)[name] for name in ("status", "done")] == ["completed", 1]
     assert [trial["output"] for trial in api.trials("r")] == ["in time"]
+
+
+def test_a_job_of_an_unknown_kind_fails_alone(own_server):
+    async def of_a_later_release(db):
+        async with db.write() as tx:
+            await tx.execute(jobs.jobs.update().where(jobs.jobs.c.id == 1).values(kind="later"))
+
+    own_server.flags = ["--no-worker"]
+    with Stub(lambda _: {"output": "fine"}) as stub, own_server, own_server.api() as api:
+        own_server.manage("endpoint", "add", "bot", "--kind", "http", "--url", stub.url)
+        api.create(cases("a"))
+        started = [api.start(run_name=name) for name in ("first", "second")]
+        own_server.on_database(of_a_later_release)
+        with own_server.worker():
+            assert [api.ended(job)["status"] for job in started] == ["failed", "completed"]
+    assert "KeyError: 'later'" in own_server.log.read_text()

@@ -99,3 +99,15 @@ def test_a_run_is_not_approved_while_a_job_writes_to_it(api, recorded, register)
     release.set()
     api.ended(job)
     assert ok(api.post(run_path("r", "baseline")))["pass_rate"] == 1
+
+
+def test_a_late_span_does_not_give_it_to_another_agent(api):
+    api.logs(otlp.score(1, 1.0, values=otlp.in_run("r", "a")))
+    ok(api.post(run_path("r", "finish")))
+    ok(api.post(run_path("r", "baseline")))
+    api.spans(otlp.agent(1, name="other", values={"gen_ai.agent.version": "v9"}))
+    run, [trial] = state(api)
+    assert trial["output"] == "Hi"
+    assert [(named["agent"], named["version"]) for named in (run, *trial["scores"])] == [
+        ("unknown", "unknown")
+    ] * 2

@@ -141,4 +141,7 @@ async def for_run(
     tx: Tx, run_pk: int, permissions: frozenset[Permission] = frozenset(), creator: Creator | None = None
 ) -> Caller:
     """For work on a run that no request is waiting for."""
-    return Caller(*await runs.home_of(tx, run_pk), permissions, creator or Creator())
+    home = await runs.home_of(tx, run_pk)
+    return Caller(
+        home.tenant_id, home.tenant, home.dataset_id, home.dataset, permissions, creator or Creator()
+    )

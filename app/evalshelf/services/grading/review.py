@@ -20,7 +20,7 @@ from evalshelf.store.tables import ScoreRow
 DEFAULT_NAME = "Review"
 
 
-async def stop(db: Database, caller: Caller, reference: str, wanted: ReviewQuery) -> Review:
+async def at_trial(db: Database, caller: Caller, reference: str, wanted: ReviewQuery) -> Review:
     """Without a case, the first trial that nobody has scored. Crashed trials are left out."""
     caller.require("evals:read")
     async with db.read() as tx:

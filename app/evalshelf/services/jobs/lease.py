@@ -13,7 +13,7 @@ from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.windows import SECOND
 from evalshelf.rules.runs.incoming import Results
 from evalshelf.services.jobs.jobs import end_run
-from evalshelf.services.jobs.steps import Step, StepResult, Steps, mark
+from evalshelf.services.jobs.steps import Step, StepResult, StepsByKind, mark
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.store import jobs, runs
 from evalshelf.store.database import Database
@@ -32,7 +32,7 @@ class Lease:
     db: Database
     caller: Caller
     job: JobRow
-    steps: Steps
+    kinds: StepsByKind
     # In nanoseconds.
     length: int
     # Each waits until it is stored, so that a kill repeats only the calls in flight.
@@ -86,7 +86,7 @@ class Lease:
             found = await runs.with_ids(tx, [self.job.run_pk])
         if not found:
             raise LeaseLost
-        async with self.steps(self.db, self.caller, self.job, found[0]) as steps:
+        async with self.kinds[self.job.kind](self.db, self.caller, self.job, found[0]) as steps:
             todo = iter(steps)
             async with asyncio.TaskGroup() as group:
                 for _ in range(self.job.concurrency):

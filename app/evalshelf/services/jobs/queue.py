@@ -36,7 +36,7 @@ async def _claim_next(db: Database, kinds: StepsByKind, length: int) -> Lease:
             if is_due:
                 async with db.write() as tx:
                     if job := await jobs.claim(tx, db.now(), db.now() + length):
-                        return Lease(db, await _starter(tx, job), job, kinds[job.kind], length)
+                        return Lease(db, await _starter(tx, job), job, kinds, length)
         await asyncio.sleep(_POLL_SECONDS)
 
 

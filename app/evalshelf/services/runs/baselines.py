@@ -19,7 +19,7 @@ def check_takes_trials(run: RunRow) -> None:
 def check_takes_evaluator(run: RunRow, name: str) -> None:
     evaluators = RunTotals.model_validate_json(run.totals).evaluators if run.is_baseline else []
     if any(evaluator.name == name for evaluator in evaluators):
-        raise _fixed(name)
+        raise Conflict(f"{_fixed(name).message} Use another name.")
 
 
 async def check_takes(tx: Tx, run: RunRow, results: Results) -> None:

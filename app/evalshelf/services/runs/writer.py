@@ -161,9 +161,14 @@ class RunWriter:
     async def attribute_run(self, run: RunRow, learnt: Attribution) -> RunRow:
         known = attribution_of(run)
         best = known.learning(learnt)
-        return run if best == known else await run_writes.attribute_run(self.tx, run.id, best)
+        return (
+            run if best == known or run.is_baseline else await run_writes.attribute_run(self.tx, run.id, best)
+        )
 
-    async def attribute_scores(self, by_id: Mapping[int, Attribution]) -> None:
+    async def attribute_scores(self, learnt: Sequence[tuple[ScoreRow, Attribution]]) -> None:
+        in_runs = await runs.with_ids(self.tx, {score.run_pk for score, _ in learnt if score.run_pk})
+        approved = {run.id for run in in_runs if run.is_baseline}
+        by_id = {score.id: attribution for score, attribution in learnt if score.run_pk not in approved}
         await run_writes.attribute_scores(self.tx, by_id)
 
     async def rescale(self, name: str, scale: Scale) -> None:

@@ -51,11 +51,12 @@ async def record(writer: RunWriter, reports: Sequence[Report], trees: Mapping[st
 async def catch_up(writer: RunWriter, trees: Mapping[str, SpanTree]) -> None:
     """What has come of these traces can name the agent of earlier scores, or show that a trial crashed."""
     tx, dataset_id = writer.tx, writer.caller.dataset_id
-    of_scores, of_runs = {}, {}
+    of_scores, of_runs = [], {}
     for score in await scores.of_traces(tx, dataset_id, trees):
         known = attribution_of(score)
         if (best := _attributed(known, trees[score.trace_id or ""], score.span_id)) != known:
-            of_scores[score.id] = of_runs[score.run_pk] = best
+            of_scores.append((score, best))
+            of_runs[score.run_pk] = best
     await writer.attribute_scores(of_scores)
     touched = await trials.cases_with_traces(tx, dataset_id, trees)
     for run in await runs.with_ids(tx, touched):

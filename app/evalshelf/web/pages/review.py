@@ -20,7 +20,7 @@ async def _scales(call: Call) -> dict[str, ScoreConfig | None]:
 @get("/evals/runs/{run_id:str}/review", needs=READ)
 async def review_page(request: Call) -> Template:
     query = request.query(ReviewQuery)
-    stop = await review.stop(request.db, request.caller, request.segment("run_id"), query)
+    stop = await review.at_trial(request.db, request.caller, request.segment("run_id"), query)
     return await page(request, "review/page.html", stop=stop, query=query, scales=await _scales(request))
 
 
