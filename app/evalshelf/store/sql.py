@@ -65,13 +65,10 @@ def contains(tx: Tx, column: Any, text: str) -> Any:
     return (column.contains if is_native else column.icontains)(text, autoescape=True)
 
 
-def by_column(*parts: NamedTuple) -> dict[str, Any]:
-    return {name: value for part in parts for name, value in zip(part._fields, part, strict=True)}
-
-
 async def add(tx: Tx, table: Table, *parts: NamedTuple, **columns: Any) -> Any:
     """Returns the new row. The fields of each part are columns too."""
-    return (await tx.execute(table.insert().returning(table), by_column(*parts) | columns)).one()
+    values = {name: value for part in parts for name, value in part._asdict().items()} | columns
+    return (await tx.execute(table.insert().returning(table), values)).one()
 
 
 async def add_all(tx: Tx, statement: Insert, rows: Sequence[NamedTuple]) -> None:

@@ -19,7 +19,7 @@ def check_takes_trials(run: RunRow) -> None:
 def check_takes_evaluator(run: RunRow, name: str) -> None:
     evaluators = RunTotals.model_validate_json(run.totals).evaluators if run.is_baseline else []
     if any(evaluator.name == name for evaluator in evaluators):
-        raise Conflict(f"{_fixed(name).message} Use another name.")
+        raise Conflict(f"{_fixed(name)} Use another name.")
 
 
 async def check_takes(tx: Tx, run: RunRow, results: Results) -> None:
@@ -29,12 +29,12 @@ async def check_takes(tx: Tx, run: RunRow, results: Results) -> None:
     if run.is_baseline:
         for score, stored in zip(results.scores, await _stored(tx, run, results.scores), strict=True):
             if stored is not None:
-                raise _fixed(score.name)
+                raise Conflict(_fixed(score.name))
 
 
 def check_may_delete(run: RunRow, score: ScoreRow) -> None:
     if run.is_baseline and score.source != "human":
-        raise _fixed(score.name)
+        raise Conflict(_fixed(score.name))
 
 
 async def holds(tx: Tx, run: RunRow, incoming: Sequence[IncomingScore]) -> bool:
@@ -53,5 +53,5 @@ async def _stored(tx: Tx, run: RunRow, incoming: Sequence[IncomingScore]) -> lis
     return [findings.get((score.trial, score.name)) for score in incoming]
 
 
-def _fixed(name: str) -> Conflict:
-    return Conflict(f"The approved baseline has {name} scores, which must not change.")
+def _fixed(name: str) -> str:
+    return f"The approved baseline has {name} scores, which must not change."

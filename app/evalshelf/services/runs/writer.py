@@ -90,7 +90,8 @@ class RunWriter:
         """Makes the run its set's baseline, in place of any other."""
         if run_status(run, self.now) != "completed":
             raise Conflict("Only a completed run can be the baseline. Finish it first.")
-        for job in await jobs.active(self.tx, run.id):
+        if active := await jobs.active(self.tx, run.id):
+            job = active[0]
             raise Conflict(f"The job {job.id} is still writing to {run.run_id!r}. Wait for it, or cancel it.")
         await run_writes.clear_baseline(self.tx, run)
         return await run_writes.change_run(
@@ -161,9 +162,9 @@ class RunWriter:
     async def attribute_run(self, run: RunRow, learnt: Attribution) -> RunRow:
         known = attribution_of(run)
         best = known.learning(learnt)
-        return (
-            run if best == known or run.is_baseline else await run_writes.attribute_run(self.tx, run.id, best)
-        )
+        if best == known or run.is_baseline:
+            return run
+        return await run_writes.attribute_run(self.tx, run.id, best)
 
     async def attribute_scores(self, learnt: Sequence[tuple[ScoreRow, Attribution]]) -> None:
         in_runs = await runs.with_ids(self.tx, {score.run_pk for score, _ in learnt if score.run_pk})
