@@ -95,13 +95,19 @@ class CaseTally(msgspec.Struct, array_like=True, dict=True):
         return bool(self.by_evaluator or self.crashes)
 
     @cached_property
-    def fails(self) -> bool:
-        return self.crashes == self.trials or any(t.passed is False for t in self.by_evaluator.values())
-
-    @cached_property
-    def passes(self) -> bool:
+    def passed(self) -> bool | None:
         verdicts = [tally.passed for tally in self.by_evaluator.values()]
-        return self.crashes < self.trials and True in verdicts and False not in verdicts
+        if self.crashes == self.trials or False in verdicts:
+            return False
+        return True if True in verdicts else None
+
+    @property
+    def fails(self) -> bool:
+        return self.passed is False
+
+    @property
+    def passes(self) -> bool:
+        return self.passed is True
 
     @property
     def flaky(self) -> bool:
