@@ -1,5 +1,7 @@
 """SciPy is the oracle."""
 
+from collections import Counter
+
 import numpy
 import pytest
 from hypothesis import given
@@ -48,6 +50,18 @@ def test_pass_k_is_hypergeometric(passes, failures, k):
     drawn = stats.hypergeom(trials := passes + failures + k, passes, k)
     assert statistics.pass_hat_k(passes, trials, k) == pytest.approx(drawn.pmf(k))
     assert statistics.pass_at_k(passes, trials, k) == pytest.approx(drawn.sf(0))
+
+
+@given(st.integers(0, 40), st.integers(0, 40), st.integers(0, 40), st.integers(0, 40))
+def test_fishers_test(a, b, c, d):
+    expected = stats.fisher_exact([[c, d], [a, b]], alternative="less").pvalue
+    assert statistics.fisher_p(a, a + b, c, c + d) == pytest.approx(expected)
+
+
+@given(st.lists(st.sampled_from([0.0001, 0.0011, 0.0043, 0.0097, 0.019, 0.3, 1.0]), min_size=1, max_size=30))
+def test_benjamini_and_hochbergs_procedure(p_values):
+    largest = statistics.benjamini_hochberg(Counter(p_values), 0.025)
+    assert [p <= largest for p in p_values] == list(stats.false_discovery_control(p_values) <= 0.025)
 
 
 def test_holms_correction_keeps_the_order_given():

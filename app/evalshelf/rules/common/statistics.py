@@ -1,9 +1,11 @@
 """The formulas behind a verdict. docs/verdict.md explains the choices."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from statistics import NormalDist, fmean
 
+SIGNIFICANCE = 0.05
 Z_95 = 1.96
 # 1.96 + 0.84: a true change of this many standard errors is found four times in five.
 Z_DETECTABLE = 2.8
@@ -53,6 +55,34 @@ def holm(p_values: Sequence[float]) -> list[float]:
         highest = max(highest, min(1.0, (len(p_values) - rank) * p_values[index]))
         adjusted[index] = highest
     return adjusted
+
+
+def benjamini_hochberg(p_values: Mapping[float, int], level: float) -> float:
+    """Benjamini and Hochberg (1995): the largest p that counts, or -1. Each comes with its count."""
+    tests, rank, largest = sum(p_values.values()), 0, -1.0
+    for p in sorted(p_values):
+        rank += p_values[p]
+        if p <= rounded(level * rank / tests):
+            largest = p
+    return largest
+
+
+@lru_cache(maxsize=4096)
+def fisher_p(hits_before: int, before: int, hits_after: int, after: int) -> float:
+    """Fisher's one-sided exact test: the chance of so few hits among the `after` trials, or fewer."""
+    hits = hits_before + hits_after
+    ways = log_comb(before + after, hits)
+    fewer = range(max(0, hits - before), hits_after + 1)
+    return rounded(math.fsum(math.exp(log_comb(after, k) + log_comb(before, hits - k) - ways) for k in fewer))
+
+
+def log_comb(n: int, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+
+def rounded(chance: float) -> float:
+    """At most 1, and without the rounding error that would tip 1 in 20 to one side of 0.05."""
+    return min(1.0, float(f"{chance:.12g}"))
 
 
 def wilson(rate: float, n: int) -> tuple[float, float]:
