@@ -109,11 +109,11 @@ def test_the_first_start_link_leads_into_the_demo(new_page, tmp_path):
         page.goto(server.setup_link)
         fill(page, email="first@example.com", password="a long password")
         submit(page, page, "Create account")
-        follow(page, "support-core")
+        expect(page.get_by_role("heading", level=1)).to_have_text("support-core")
         expect(page.get_by_role("img", name="Correctness: pass rate")).to_be_visible()
         follow(page, "Compare the two newest runs")
         expect(page.get_by_role("region", name="Verdict")).to_contain_text("Worse:")
-        for mark in ("flaky", "agent error", "skipped"):
+        for mark in ("confirmed", "flaky", "agent error", "skipped"):
             expect(page.locator("#cases").get_by_text(mark, exact=True).first).to_be_visible()
         submit(page, page, "Sign out")
         expect(page.get_by_role("heading")).to_have_text("Sign in")

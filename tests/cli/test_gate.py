@@ -43,6 +43,19 @@ JUDGE_ERROR = [{"case_id": "c0", "name": "correct", "error": "429"}, *failing(0)
         (JUDGE_ERROR, "--compare-to old", ["evaluator_errors"]),
         (failing(0)[1:], "--fail-if 'pass_rate < 0.5'", ["missing_cases"]),
         (failing(0), "--compare-to old --partial", ["unfinished"]),
+        (failing(0), "--compare-to old --margin 0.2", []),
+        (failing(2), "--compare-to old --margin 0.1", ["within 10 points"]),
+        (failing(0), "--margin 0.2", ["within 20 points"]),
+        (CRASH, "--compare-to old --margin 0.3", ["agent_errors"]),
+        (CRASH, "--compare-to old --margin 0.3 --allow-problems", []),
+        (failing(0), "--fail-if 'CORRECT.pass_rate < 0.9'", []),
+        (failing(8), "--compare-to old --lower-is-better correct", []),
+        (failing(8), "--fail-if 'correct.pass_rate < 1' --threshold correct=0", []),
+        (
+            failing(0) + scores("stars", c0=2),
+            "--fail-if 'stars.failures > 0'",
+            ["fail if stars.failures > 0"],
+        ),
     ],
 )
 def test_what_fails_a_gate(cli, api, rows, flags, failed):
@@ -63,7 +76,15 @@ def test_a_missing_baseline_is_an_error_and_the_results_are_kept(cli, api):
 
 
 @pytest.mark.parametrize(
-    "flags", ["--fail-if nonsense", "--fail-if 'pass_rate < 90'", "--junit no/such/file"]
+    "flags",
+    [
+        "--fail-if nonsense",
+        "--fail-if 'pass_rate < 90'",
+        "--junit no/such/file",
+        "--margin nan",
+        "--must-pass tag=80",
+        "--threshold 4",
+    ],
 )
 def test_wrong_usage_is_known_before_anything_is_stored(cli, flags):
     cli(f"{UPLOAD} {flags}", input=jsonl(failing(0)), code=2)
@@ -101,6 +122,28 @@ def test_reports(cli, api, tenant, tmp_path):
     cli(compare)
     suite = ElementTree.parse(tmp_path / "r.xml").find("testsuite")
     assert (suite.get("failures"), suite.get("skipped")) == ("0", "9")
+
+
+def test_a_gate_that_passes_on_an_open_verdict_says_so_and_has_no_tick(cli, api):
+    api.record("new", failing(2))
+    text = cli("evals compare old new --gate --markdown -").stdout
+    assert text.startswith("### ⚠️ Could be up to 16 points worse") and "✅" not in text
+    assert "The gate passed, but the agent could be up to 16 points worse." in text
+    assert "\n    evalshelf evals run core --target MODULE:FUNCTION --version new " in text
+    text = cli("evals compare old new --margin 0.3 --markdown -").stdout
+    assert text.startswith("### ✅ No worse by more than 30 points") and "settle" not in text
+
+
+def test_a_confirmed_regression_fails_a_gate_whose_verdict_is_better(cli, api):
+    def run(tone, correct):
+        return scores("tone", **dict.fromkeys(IDS, tone)) + scores(c0=[correct] * 10, c1=[1 - correct] * 10)
+
+    api.record("a", run(0, 1))
+    api.record("b", run(1, 0))
+    text = cli("evals compare a b --gate", code=1).stdout
+    assert text.startswith("Better overall, but 1 case is confirmed to have regressed on correct: c0")
+    cli("evals save-regressions a b --confirmed --name broke")
+    assert api.ids("broke") == ["c0"]
 
 
 def test_runs_are_listed_exported_mined_and_deleted(cli, api):

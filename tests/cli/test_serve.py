@@ -30,8 +30,14 @@ def test_the_demo_is_filled_once_and_shows_regressions_a_crash_and_a_flaky_case(
         assert ok(api.get(f"{EVALS}/runs"))["count"] == 4
         comparison = api.compare("baseline", "nightly-v2.0")
         assert (comparison["verdict"], comparison["problems"][0]["kind"]) == ("worse", "agent_errors")
+        assert comparison["confirmed"]["regression"] == 12
+        quiet = api.compare("previous", "nightly-v1.2", margin=0.1)
+        assert (quiet["verdict"], quiet["within_margin"]) == ("unclear", True)
         assert any(case["flaky"] for case in comparison["cases"]["results"])
-        assert api.post(server.setup_link, data=PERSON).headers["Location"] == "/evals/sets?dataset=demo"
+        assert (
+            api.post(server.setup_link, data=PERSON).headers["Location"]
+            == "/evals/sets/support-core?dataset=demo"
+        )
 
 
 def test_a_port_in_use_is_a_plain_message(tmp_path, server):

@@ -43,6 +43,10 @@ def test_every_reply_is_read_and_written_out_again(later, tenant, api):
         found = old_program.replies(client, result, job)
         assert client.compare_eval_runs("a", "b").problems[0].kind == NEW
         assert client.list_scores().results[0].source == client.list_endpoints().items[0].kind == NEW
+        api.record("calm", scores("toxicity", **dict.fromkeys("abcdef", 0.1)), set="other")
+        api.record("rude", scores("toxicity", **dict.fromkeys("abcdef", 0.9)), set="other")
+        assert client.compare_eval_runs("calm", "rude").evaluators[0].reason == NEW
+        assert client.get_next_trials("a", "r").outcome == NEW
     assert later.unchanged() == set()
     assert sum(NEW in reply.model_dump_json() for reply in found) > 15
 

@@ -90,3 +90,19 @@ def test_same(config):
         for module in ("", "test_other.py::")
         for passes in (0, 1)
     }
+
+
+def test_tests_whose_names_differ_only_in_letter_case_keep_their_own_scores(tenant, api, tmp_path):
+    api.create([{"id": "a", "input": "a"}])
+    suite = """
+import time, pytest
+
+@pytest.mark.evalshelf("core")
+@pytest.mark.parametrize("word", ["hi", "Hi"])
+def test_greets(eval_case, word):
+    time.sleep(0.5 * (word == "Hi"))
+    assert word == "Hi"
+"""
+    run_pytest(tmp_path, suite, tenant.env(), "--evalshelf-run-id=r")
+    passes = {evaluator["name"]: evaluator["passes"] for evaluator in api.run("r")["evaluators"]}
+    assert passes == {"test_greets[Hi]": 1, "test_greets[hi]": 0}

@@ -29,7 +29,8 @@ def test_a_result_file_as_people_write_it(text):
     ("text", "start"),
     [
         ("case_id;name;score\na;x;1,234\n", "line 2, score: '1,234' could be 1234 or 1.234"),
-        ("case_id,name,score\na,x,NaN\n", "line 2, score: must be a finite number"),
+        ("case_id,name,score\na,x,inf\n", "line 2, score: must be a finite number"),
+        ("case_id,name,score,rerun\na,x,1,twice\n", "line 2, rerun:"),
         ("case_id,score\na,1\n", "line 2: a score needs the evaluator's name"),
         ("case_id,name,score,trial\na,x,1,-1\n", "line 2, trial:"),
         ("case_id,name,score,trace_id\na,x,1,abc\n", "line 2, trace_id: must be 32 hex"),
@@ -43,6 +44,41 @@ def test_a_bad_result_file_is_refused_with_its_cause(text, start):
     with pytest.raises(BadData) as error:
         read(text)
     assert error.value.message.startswith(start)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            f"case_id,name,score,output\na,x,{cell},Hi\n"
+            for cell in ("", " ", "NaN", "nan", "n/a", "#N/A", "-")
+        ),
+        "case_id,name,score,label,error\na,x,,,no\n",
+        "case_id,name,label\na,x,\n",
+        "case_id,score_x\na,NaN\n",
+        *(f'{{"case_id": "a", "name": "x", "score": {value}}}' for value in ("null", "NaN", '""', '"N/A"')),
+    ],
+)
+def test_an_evaluator_that_gave_no_score_has_failed(text):
+    [row] = read(text)
+    assert (row.name, row.score, row.error.startswith("the score is ")) == ("x", None, True)
+
+
+def test_a_row_that_says_something_else_needs_no_score():
+    rows = read("case_id,name,score,label,agent_error,output\na,x,NaN,pass,,\nb,x,n/a,,Boom,\nc,,NaN,,,Hi\n")
+    rows += read("case_id,name,score_x,output\nd,Refund test,,Hi\n")
+    assert [(row.score, row.error) for row in rows] == [(None, None)] * 4
+
+
+@pytest.mark.parametrize("cell", ["no", "No", "-", "N/A", "n/a", "NaN", "FALSE", "none", "0"])
+def test_words_for_nothing_are_no_error(cell):
+    [row] = read(f"case_id,name,score,error,agent_error,rerun\na,x,1,{cell},{cell},{cell}\n")
+    assert (row.error, row.agent_error, row.rerun) == (None, None, False)
+
+
+@pytest.mark.parametrize("cell", ["true", "TRUE", "yes", "1", "1.0", "x"])
+def test_a_rerun_is_marked_as_people_tick_a_cell(cell):
+    assert read(f"case_id,name,score,Re-run\na,x,1,{cell}\n")[0].rerun is True
 
 
 def test_broken_json_is_quoted():

@@ -3,6 +3,8 @@
 import json
 import sqlite3
 from contextlib import closing
+from functools import reduce
+from operator import getitem
 
 import pytest
 
@@ -49,6 +51,29 @@ def test_no_command_flag_method_or_tool_goes_away():
             assert now[name][: len(parts)] == parts, name
 
 
+# What the first release got wrong, with today's answer.
+CORRECTIONS = {
+    # These runs have repeated trials, of which it used only each case's mean.
+    ("0001", "/api/v1/evals/compare?baseline=a&candidate=b", "evaluators", 0): {
+        "p_value": pytest.approx(5 / 9),
+        "adjusted_p_value": pytest.approx(5 / 9),
+        "interval": pytest.approx([-0.5 - 1.96 * 2**0.5 / 3, -0.5 + 1.96 * 2**0.5 / 3]),
+        "detectable": pytest.approx(2.8 * 2**0.5 / 3),
+    },
+    ("0001", "/api/v1/evals/compare?baseline=a&candidate=b"): {
+        "summary": "Unclear: 2 cases regressed and 1 improved on correct, which could be noise (p = 0.56)"
+    },
+}
+
+
+def corrected(schema):
+    then = {schema: recorded(f"{schema}.json")}
+    for path, fields in CORRECTIONS.items():
+        if path[0] == schema:
+            reduce(getitem, path, then).update(fields)
+    return then[schema]
+
+
 def as_far_as(then, now):
     """`now`, without the fields that came since."""
     if isinstance(then, dict) and isinstance(now, dict):
@@ -82,7 +107,7 @@ def test_stored_data_opens_whole_and_survives_copying(dump, own_server, tmp_path
     own_server.manage("backup", back.file)
     assert rows.items() <= row_counts(old.file).items() == row_counts(back.file).items()
 
-    then = recorded(f"{dump.stem}.json")
+    then = corrected(dump.stem)
     for server in (old, own_server):
         with server, server.api(KEY) as api:
             assert as_far_as(then, answers(api, then)) == then
@@ -91,6 +116,19 @@ def test_stored_data_opens_whole_and_survives_copying(dump, own_server, tmp_path
             with closing(sqlite3.connect(old.file)) as db:
                 [email] = db.execute("SELECT email FROM app_user").fetchone()
             assert api.post("/login", data={"email": email, "password": PASSWORD}).status_code == 303
+
+
+def test_yes_and_no_turn_round_where_the_first_release_was_told_that_lower_is_better(tmp_path):
+    server = Server(tmp_path)
+    server.file.parent.mkdir()
+    with closing(sqlite3.connect(server.file)) as db:
+        db.executescript((FOLDER / "0001.sql").read_text())
+        db.executescript("""
+            UPDATE evaluator SET data_type = 'NUMERIC', higher_is_better = 0 WHERE name = 'correct';
+            UPDATE score SET label = iif(passed, ' Yes', 'no'), number_decides = 0 WHERE name = 'correct';
+        """)
+    with server, server.api(KEY) as api:
+        assert (api.run("a")["passes"], api.run("a")["failures"]) == (1, 4)
 
 
 def test_a_job_that_the_first_release_began_goes_on(tmp_path):

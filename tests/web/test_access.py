@@ -30,6 +30,7 @@ GUARDED = [
         GET ~evals/compare ; GET ~evals/compare/case ; GET ~evals/evaluators ; GET ~evals/score-configs
         GET /evals/sets ; GET /evals/sets/{} ; GET /evals/sets/{}/case ; GET /evals/runs ; GET /evals/runs/{}
         GET /evals/compare ; GET /evals/compare/case ; GET /evals/evaluators
+        GET ~evals/compare/next-trials ; GET ~evals/runs/{}/check
         """,
     ),
     (
@@ -47,7 +48,7 @@ GUARDED = [
         POST ~sets/{}/runs ; POST ~evals/runs/{}/evaluate ; POST ~evals/jobs/{}/cancel ; POST ~evals/rubrics
         DELETE ~evals/rubrics/{} ; POST ~evals/definitions
         POST /evals/sets/{}/run ; POST /evals/runs/{}/judge ; POST /evals/jobs/{}/cancel ; POST /evals/rubrics
-        DELETE /evals/rubrics/{} ; POST /evals/classification
+        DELETE /evals/rubrics/{} ; POST /evals/classification ; POST /evals/scale
         """,
     ),
     (
@@ -57,7 +58,7 @@ GUARDED = [
         GET /evals/new-set ; GET /evals/sets/{}/upload ; GET /evals/sets/{}/case/edit
         GET /evals/upload-results ; POST ~evals/runs/{}/evaluate/try ; POST ~evals/definitions/{}/run
         GET /evals/sets/{}/run ; GET /evals/runs/{}/judge ; POST /evals/runs/{}/judge/try
-        GET /evals/classify ; POST /evals/classify
+        GET /evals/classify ; POST /evals/classify ; POST ~evals/compare/settle ; POST /evals/compare/settle
         """,
     ),
     (

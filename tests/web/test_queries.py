@@ -32,7 +32,7 @@ def fill(api, size):
         api.spans(otlp.agent(n, name=f"agent-{n}"), otlp.tool(1, n + 1, "look"))
         api.logs(otlp.score(n, 1.0, name=f"e{n}"))
     api.record("a", scores(**dict.fromkeys(ids, 1)))
-    api.record("b", scores(**dict.fromkeys(ids, 0)))
+    api.record("b", scores(**dict.fromkeys(ids, 1) | {ids[0]: 0}))
 
 
 def in_process(db, headers):

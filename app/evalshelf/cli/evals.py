@@ -1,16 +1,13 @@
 """`evalshelf evals`: recording, comparing and gating runs."""
 
-import signal
-import sys
-from contextlib import redirect_stdout
 from itertools import islice
 from typing import IO, TYPE_CHECKING, Any
 
 import click
 
-from evalshelf.cli.gate import Ending, compare_to_option, gate_options
-from evalshelf.cli.remote import RemoteGroup, content_of, json_option, limit_option, several
-from evalshelf.cli.terminal import Interrupted, say, show_file, show_json, table, tell, when
+from evalshelf.cli.gate import Ending, compare_to_option, gate_options, scaling_options
+from evalshelf.cli.remote import RemoteGroup, content_of, json_option, limit_option, several, version_option
+from evalshelf.cli.terminal import say, show_file, show_json, table, tell, when
 from evalshelf.rules.common.wording import plural
 
 if TYPE_CHECKING:
@@ -21,13 +18,12 @@ alias_scope = several(
     click.option("--agent", help="Says which agent's run an alias means."),
     click.option("--set", help="Says which set's run an alias means."),
 )
-_version = click.option("--version", required=True, help="The agent's version, such as a tag or a branch.")
 
 
 @evals.command()
 @click.argument("file", type=click.File("rb"))
 @click.option("--agent", required=True)
-@_version
+@version_option
 @click.option("--set", required=True)
 @click.option("--run-id", help="Default: a new one. An existing run takes the results in.")
 @click.option("--set-revision", type=int, help="The revision that was replayed. Default: the newest.")
@@ -38,63 +34,6 @@ def upload(client: "Client", file: IO[bytes], compare_to: str | None, **options:
     """Record a run from a file of results."""
     ending = Ending.take(options)
     ending.of_run(client, client.upload_eval_results(content_of(file), **options), compare_to)
-
-
-@evals.command()
-@click.argument("name", metavar="SET")
-@click.option(
-    "--target", required=True, metavar="MODULE:FUNCTION", help="Takes a case's input. May be async."
-)
-@_version
-@click.option("--trials", type=click.IntRange(1, 100), default=1, show_default=True, help="For each case.")
-@click.option("--concurrency", type=click.IntRange(1, 256), default=4, show_default=True)
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, min_open=True),
-    default=120,
-    show_default=True,
-    help="Seconds for each trial, and for each check.",
-)
-@click.option(
-    "--check",
-    "checks",
-    multiple=True,
-    metavar="NAME|MODULE:FUNCTION",
-    help="exact, contains, json, tools, tools:exact, tools:any_order, or your own. Repeatable.",
-)
-@click.option("--run-id", help="Default: a new one. An existing run is resumed.")
-@compare_to_option
-@gate_options
-def run(client: "Client", name: str, version: str, compare_to: str | None, **options: Any) -> None:
-    """Run a Python function on every case of a set, and print the verdict."""
-    from evalshelf.client import user_code
-    from evalshelf.client.runner import Plan, Runner
-    from evalshelf.client.scoring import Check
-    from evalshelf.contracts.runs import new_run_id
-
-    ending = Ending.take(options)
-    # What the agent prints is not the report.
-    with redirect_stdout(sys.stderr):
-        function, checks = user_code.load(options["target"]), [Check(check) for check in options["checks"]]
-        runner = Runner(function, checks, options["concurrency"], options["timeout"])
-        plan = Plan.make(client, name, version, options["run_id"] or new_run_id(), options["trials"])
-        todo = plural(len(plan.todo), "trial")
-        resumed = f", after the {plan.done:,} that are done" if plan.done else ""
-        tell(f"Run {plan.run_id}: {todo} on revision {plan.target.set_revision}{resumed}.")
-        if not plan.todo:
-            tell("The agent is not called: this run is complete, and the report is of its stored results.")
-        elif not checks:
-            tell("With no --check, only outputs and crashes are recorded.")
-        # CI cancels a job with SIGTERM, which then saves what is done, as Ctrl-C does.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with click.progressbar(length=len(plan.todo), file=sys.stderr, show_pos=True) as bar:
-            try:
-                finished = runner.run(client, plan, lambda: bar.update(1))
-            except KeyboardInterrupt:
-                raise Interrupted(
-                    f"Interrupted. To go on, repeat it with --run-id {plan.run_id!r}."
-                ) from None
-    ending.of_run(client, finished, compare_to)
 
 
 @evals.command()
@@ -134,8 +73,9 @@ def compare(client: "Client", baseline: str, candidate: str, gate: bool, **optio
     from evalshelf.client import gating
 
     ending = Ending.take(options)
-    comparison = gating.compare(client, baseline, candidate, **options)
-    ending.report(client, comparison.candidate_run, comparison, on_verdict=gate, named=True)
+    asked = ending.gate(on_verdict=gate, named=True)
+    comparison = gating.compare(client, baseline, candidate, gate=asked, **options)
+    ending.show(gating.report(client, comparison.candidate_run, comparison, asked))
 
 
 @evals.command()
@@ -167,14 +107,16 @@ def delete(client: "Client", run_id: str) -> None:
 @click.argument("baseline")
 @click.argument("candidate")
 @click.option("--name", help="Default: regressions-MMDD.")
+@click.option("--confirmed", is_flag=True, default=None, help="Only those that are more than chance.")
+@scaling_options
 @json_option
-def save_regressions(
-    client: "Client", baseline: str, candidate: str, name: str | None, as_json: bool
-) -> None:
+def save_regressions(client: "Client", baseline: str, candidate: str, as_json: bool, **options: Any) -> None:
     """Save the cases that regressed as a new set."""
     from evalshelf.contracts.runs import is_alias
 
-    saved = client.save_regressed_cases(baseline, candidate, name=name)
+    saved = client.save_regressed_cases(
+        baseline, candidate, **{key: given for key, given in options.items() if given}
+    )
     show_json(saved) if as_json else say(f"Saved {plural(saved.case_count, 'case')} as {saved.name}.")
     # An alias would look among the new set's runs, and it has none.
     against = "RUN_ID" if is_alias(baseline) else baseline

@@ -1,4 +1,4 @@
-"""The gate options that `upload`, `run` and `compare` share, and the report that they end with."""
+"""The gate options that commands share, and the report that they end with."""
 
 from dataclasses import dataclass, fields
 from typing import IO, TYPE_CHECKING, Any, Self
@@ -10,9 +10,10 @@ from evalshelf.cli.terminal import say, show_json, table
 
 if TYPE_CHECKING:
     from evalshelf import Client
-    from evalshelf.contracts.compare import Comparison
+    from evalshelf.contracts.gate import Report
     from evalshelf.contracts.runs import Run
-    from evalshelf.rules.compare.gate import Condition
+    from evalshelf.contracts.until_clear import NextTrials, UntilClear
+    from evalshelf.rules.compare.gate import Condition, Gate
 
 
 def _conditions(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list["Condition"]:
@@ -21,8 +22,35 @@ def _conditions(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -
     return [Condition.read(text) for text in texts]
 
 
+def _margin(_: click.Context, __: click.Parameter, margin: float | None) -> float | None:
+    if margin is not None and not 0.001 <= margin <= 1:
+        raise click.BadParameter("it is a share of the scale, from 0.001 to 1. For 10 points, write 0.1.")
+    return margin
+
+
 # Opened at once, so that a wrong path is known before the run.
 _REPORT_FILE = click.File("w", encoding="utf-8", lazy=False)
+scaling_options = several(
+    click.option(
+        "--threshold",
+        multiple=True,
+        metavar="NAME=N",
+        help="Where an evaluator passes, for this command only.",
+    ),
+    click.option("--lower-is-better", multiple=True, metavar="NAME", help="For this command only."),
+    click.option("--higher-is-better", multiple=True, metavar="NAME", help="For this command only."),
+)
+max_rounds_option = click.option(
+    "--max-rounds", type=click.IntRange(1, 100), help="For a run until clear. [default: 8]"
+)
+until_clear_options = several(
+    click.option(
+        "--until-clear",
+        is_flag=True,
+        help="Go on until the gate fails or the run is within the margin (0.1 by default) of --compare-to.",
+    ),
+    max_rounds_option,
+)
 compare_to_option = click.option(
     "--compare-to",
     metavar="RUN",
@@ -37,6 +65,19 @@ gate_options = several(
         metavar="CONDITION",
         help="Such as 'Correctness.pass_rate < 0.9'. Repeatable.",
     ),
+    click.option(
+        "--margin",
+        type=float,
+        callback=_margin,
+        help="Pass only if a larger drop is ruled out. 0.1 is 10 points.",
+    ),
+    click.option(
+        "--must-pass",
+        multiple=True,
+        metavar="TAG[=SHARE]",
+        help="Each case with this tag must pass every trial, or that share of them. Repeatable.",
+    ),
+    scaling_options,
     click.option("--max-regressions", type=click.IntRange(0), help="Fail if more cases regressed."),
     click.option(
         "--allow-problems", is_flag=True, help="Do not fail on crashes, missing cases and the like."
@@ -52,28 +93,67 @@ class Ending:
     conditions: list["Condition"]
     max_regressions: int | None
     allow_problems: bool
+    margin: float | None
+    must_pass: list[str]
+    scaling: dict[str, Any]
     as_json: bool
     markdown: IO[str] | None
     junit: IO[str] | None
 
     @classmethod
     def take(cls, options: dict[str, Any]) -> Self:
-        """Removes its own from a command's options."""
+        """Removes its own from a command's options, and checks them before anything is run."""
+        from evalshelf.contracts.gate import RunCheckQuery
+        from evalshelf.contracts.validation import parse
+
+        names = "must_pass", "threshold", "lower_is_better", "higher_is_better"
+        asked = parse(RunCheckQuery, {name: list(options.pop(name)) for name in names})
+        options |= {"must_pass": asked.must_pass, "scaling": asked.scaling()}
         return cls(**{field.name: options.pop(field.name) for field in fields(cls)})
 
     @property
     def is_gate(self) -> bool:
-        return bool(self.conditions) or self.max_regressions is not None
+        return bool(self.conditions or self.must_pass or self.margin) or self.max_regressions is not None
 
-    def of_run(self, client: "Client", run: "Run", compare_to: str | None) -> None:
+    def gate(self, on_verdict: bool, named: bool) -> "Gate":
+        from evalshelf.rules.compare.gate import Gate
+
+        shared = {name: getattr(self, name) for name in ("margin", "must_pass", "scaling")}
+        return Gate(on_verdict, self.conditions, self.max_regressions, self.allow_problems, named, **shared)
+
+    def until_clear(self, options: dict[str, Any], compare_to: str | None) -> "UntilClear | None":
+        """Removes the options of a run until clear, which also gives the gate a margin."""
+        from evalshelf.contracts.compare import DEFAULT_MARGIN
+        from evalshelf.contracts.until_clear import DEFAULT_ROUNDS, UntilClear
+
+        is_wanted, max_rounds = options.pop("until_clear", False), options.pop("max_rounds", None)
+        if not is_wanted:
+            if max_rounds:
+                raise click.UsageError("--max-rounds goes with --until-clear.")
+            return None
+        if compare_to is None:
+            raise click.UsageError("--until-clear needs a baseline. Name one with --compare-to.")
+        self.margin = self.margin or DEFAULT_MARGIN
+        return UntilClear(
+            baseline=compare_to,
+            margin=self.margin,
+            max_rounds=max_rounds or DEFAULT_ROUNDS,
+            allow_problems=self.allow_problems,
+            **self.scaling,
+        )
+
+    def of_run(
+        self, client: "Client", run: "Run", compare_to: str | None, ended: "NextTrials | None" = None
+    ) -> None:
         from evalshelf.client import gating
         from evalshelf.contracts.errors import Forbidden, NotFound
 
+        gate = self.gate(compare_to is not None, compare_to is not None)
         try:
             if compare_to is None:
-                comparison = gating.with_usual_baseline(client, run)
+                comparison = gating.with_usual_baseline(client, run, gate)
             else:
-                comparison = gating.compare(client, compare_to, run.run_id)
+                comparison = gating.compare(client, compare_to, run.run_id, gate=gate)
         except (Forbidden, NotFound) as error:
             if compare_to is not None or self.is_gate:
                 hint = "To gate it on any other run: evalshelf evals compare BASELINE CANDIDATE --gate"
@@ -86,16 +166,11 @@ class Ending:
                 if self.as_json
                 else say(f"Recorded {run.run_id}.")
             )
-        self.report(client, run, comparison, compare_to is not None, compare_to is not None)
+        self.show(gating.report(client, run, comparison, gate, ended))
 
-    def report(
-        self, client: "Client", run: "Run", comparison: "Comparison | None", on_verdict: bool, named: bool
-    ) -> None:
-        from evalshelf.client import gating, reports
-        from evalshelf.rules.compare.gate import Gate
+    def show(self, report: "Report") -> None:
+        from evalshelf.client import reports
 
-        gate = Gate(on_verdict, self.conditions, self.max_regressions, self.allow_problems, named)
-        report = gating.report(client, run, comparison, gate)
         files = [(self.markdown, reports.as_markdown), (self.junit, reports.as_junit)]
         for file, write in files:
             if file:
@@ -104,7 +179,7 @@ class Ending:
             show_json(report)
         elif not any(file and file.name == "<stdout>" for file, _ in files):
             say(reports.headline(report))
-            for block in [*reports.blocks(report), report.url]:
+            for block in [*reports.blocks(report), *reports.way_forward(report), report.url]:
                 say()
                 say(block) if isinstance(block, str) else table(
                     [name.upper() for name in block[0]], block[1:]

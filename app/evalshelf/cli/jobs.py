@@ -1,12 +1,13 @@
 """The `evalshelf evals` commands that have the server run or judge an agent."""
 
 import sys
+from dataclasses import replace
 from itertools import islice
 from typing import IO, TYPE_CHECKING, Any
 
 import click
 
-from evalshelf.cli.gate import Ending, compare_to_option, gate_options
+from evalshelf.cli.gate import Ending, compare_to_option, gate_options, max_rounds_option, until_clear_options
 from evalshelf.cli.remote import RemoteGroup, content_of, json_option, limit_option, several
 from evalshelf.cli.terminal import Interrupted, Refused, say, show_json, table, tell, when
 from evalshelf.rules.common.wording import brief, number, printable
@@ -18,10 +19,11 @@ if TYPE_CHECKING:
 jobs = RemoteGroup()
 rubrics = RemoteGroup("rubrics", help="Saved rubrics for judges.")
 jobs.add_command(rubrics)
+_no_wait = click.option("--no-wait", is_flag=True, help="Print the job's id, and leave it running.")
 _following = several(
     click.option("--max-concurrency", type=int, help="Calls at once, 1 to 20. [default: 4]"),
     click.option("--timeout", type=float, help="Seconds for each call. [default: 60]"),
-    click.option("--no-wait", is_flag=True, help="Print the job's id, and leave it running."),
+    _no_wait,
     compare_to_option,
     gate_options,
 )
@@ -46,21 +48,41 @@ class _Follower:
         self.ending, self.compare_to = Ending.take(options), options.pop("compare_to")
         self.waits = not options.pop("no_wait") and waits
         ending = self.ending
-        if not self.waits and (self.compare_to or ending.is_gate or ending.markdown or ending.junit):
+        self.until_clear = ending.until_clear(options, self.compare_to)
+        # The server itself uses the baseline and the margin of a run until clear.
+        gates = (
+            replace(ending, margin=None).is_gate if self.until_clear else self.compare_to or ending.is_gate
+        )
+        if not self.waits and (gates or ending.markdown or ending.junit):
             raise click.UsageError("A gate or a report needs the finished job.")
 
     def follow(self, client: "Client", job: "Job") -> None:
+        from evalshelf.client.until_clear import Rounds
+
+        if job.until_clear and job.until_clear.warning:
+            tell(job.until_clear.warning)
         if not self.waits:
             return show_json(job) if self.ending.as_json else say(str(job.id))
         tell(f"Job {job.id}, on the run {job.run_id}.")
         with click.progressbar(length=job.total, file=sys.stderr, show_pos=True) as bar:
+
+            def advance(now: "Job") -> None:
+                bar.length, bar.finished = now.total, False
+                bar.update(now.done - bar.pos)
+
             try:
-                job = client.wait_for_job(job.id, lambda now: bar.update(now.done - bar.pos))
+                job = client.wait_for_job(job.id, advance)
             except KeyboardInterrupt:
                 raise Interrupted(f"The job goes on. To stop it: evalshelf evals cancel {job.id}") from None
         if job.error:
             raise Refused(printable(job.error))
-        self.ending.of_run(client, client.get_eval_run(job.run_id), self.compare_to)
+        run = client.get_eval_run(job.run_id)
+        if not (self.until_clear and job.until_clear):
+            return self.ending.of_run(client, run, self.compare_to)
+        rounds = Rounds(client, self.until_clear.model_copy(update={"baseline": job.until_clear.baseline}))
+        checks = [evaluator.name for evaluator in run.evaluators]
+        ended = rounds.ending(run, "start", endpoint=job.endpoint, model=job.model, check=checks)
+        self.ending.of_run(client, run, rounds.wanted.baseline, ended)
 
 
 @jobs.command()
@@ -72,11 +94,26 @@ class _Follower:
 @click.option("--run-id", "run_name", help="Default: a new one.")
 @click.option("--trials", type=int, default=1, show_default=True)
 @click.option("--check", "checks", multiple=True, help="A built-in check. Repeatable.")
+@until_clear_options
 @_following
 def start(client: "Client", **options: Any) -> None:
     """Have the server send every case of a set to an endpoint."""
     follower = _Follower(options)
-    follower.follow(client, client.start_eval_run(**options))
+    until_clear = follower.until_clear.model_dump() if follower.until_clear else None
+    follower.follow(client, client.start_eval_run(**options, until_clear=until_clear))
+
+
+@jobs.command()
+@click.argument("compare_to", metavar="BASELINE")
+@click.argument("candidate")
+@max_rounds_option
+@_no_wait
+@gate_options
+def settle(client: "Client", candidate: str, **options: Any) -> None:
+    """Have the server run the candidate's endpoint anew, until the verdict is clear."""
+    follower = _Follower(options | {"until_clear": True})
+    wanted = follower.until_clear.model_dump() if follower.until_clear else {}
+    follower.follow(client, client.settle_comparison(candidate=candidate, **wanted))
 
 
 @jobs.command()

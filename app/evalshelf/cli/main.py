@@ -11,6 +11,7 @@ from evalshelf.cli.evals import evals
 from evalshelf.cli.jobs import jobs
 from evalshelf.cli.manage import manage
 from evalshelf.cli.remote import connection_options
+from evalshelf.cli.run import running
 from evalshelf.cli.scores import score_configs, scores
 from evalshelf.cli.serve import serve, worker
 from evalshelf.cli.sets import eval_sets
@@ -53,5 +54,5 @@ def completion(shell: str) -> None:
 
 for _command in (serve, worker, manage, eval_sets, admin, evals):
     main.add_command(_command)
-for _command in (*jobs.commands.values(), scores, score_configs, definitions):
+for _command in (*running.commands.values(), *jobs.commands.values(), scores, score_configs, definitions):
     evals.add_command(_command)

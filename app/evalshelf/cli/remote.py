@@ -17,6 +17,9 @@ _CONNECTION = {
 Command = Callable[..., None]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+version_option = click.option(
+    "--version", required=True, help="The agent's version, such as a tag or a branch."
+)
 limit_option = click.option("--limit", type=click.IntRange(1), default=50, show_default=True)
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 

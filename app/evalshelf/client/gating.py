@@ -6,15 +6,20 @@ from contextlib import suppress
 from evalshelf.client.clients import Client
 from evalshelf.client.reports import REGRESSIONS_SHOWN
 from evalshelf.contracts import limits
-from evalshelf.contracts.compare import Comparison
+from evalshelf.contracts.compare import DEFAULT_MARGIN, Comparison
 from evalshelf.contracts.errors import NotFound
-from evalshelf.contracts.gate import Report
+from evalshelf.contracts.gate import GateCheck, Report
 from evalshelf.contracts.runs import USUAL_BASELINES, Run, Trial
+from evalshelf.contracts.until_clear import NextTrials
 from evalshelf.rules.common.wording import plural, shorten
 from evalshelf.rules.compare.gate import Gate
 
+_NO_GATE = Gate()
 
-def compare(client: Client, baseline: str, candidate: str, **scope: str | None) -> Comparison:
+
+def compare(
+    client: Client, baseline: str, candidate: str, *, gate: Gate = _NO_GATE, **scope: str | None
+) -> Comparison:
     return client.compare_eval_runs(
         baseline,
         candidate,
@@ -22,21 +27,38 @@ def compare(client: Client, baseline: str, candidate: str, **scope: str | None) 
         limit=limits.MAX_PAGE_SIZE,
         agent=scope.get("agent"),
         set=scope.get("set"),
+        margin=gate.margin or DEFAULT_MARGIN,
+        **gate.scaling,
     )
 
 
-def with_usual_baseline(client: Client, run: Run) -> Comparison | None:
+def with_usual_baseline(client: Client, run: Run, gate: Gate = _NO_GATE) -> Comparison | None:
     for alias in USUAL_BASELINES:
         with suppress(NotFound):
-            return compare(client, alias, run.run_id)
+            return compare(client, alias, run.run_id, gate=gate)
     return None
 
 
-def report(client: Client, run: Run, comparison: Comparison | None, gate: Gate) -> Report:
+def report(
+    client: Client, run: Run, comparison: Comparison | None, gate: Gate, ended: NextTrials | None = None
+) -> Report:
+    """`ended` is the last word of a run until clear."""
+    must_pass = []
+    if gate.must_pass or gate.scaling:
+        checked = client.check_eval_run(run.run_id, must_pass=gate.must_pass, **gate.scaling)
+        run, must_pass = checked.run, checked.must_pass
     problems = comparison.problems if comparison else client.list_run_problems(run.run_id).items
     # Unless the gate names a baseline, it must not depend on which run happened to come before.
-    gated = client.list_run_problems(run.run_id).items if comparison and not gate.on_verdict else problems
-    checks = gate.checks(run, comparison, gated)
+    gated = (
+        client.list_run_problems(run.run_id).items
+        if comparison and not gate.counts_verdict(comparison)
+        else problems
+    )
+    checks = gate.checks(run, comparison, gated, must_pass)
+    if ended:
+        checks.append(
+            GateCheck(name="until clear", passed=ended.outcome == "within_margin", message=ended.message)
+        )
     return Report(
         run_id=run.run_id,
         passed=all(check.passed for check in checks),
@@ -54,6 +76,7 @@ def report(client: Client, run: Run, comparison: Comparison | None, gate: Gate) 
         url=client.url + (comparison or run).links["page"].href,
         run=run,
         comparison=comparison,
+        until_clear=ended.outcome if ended else None,
     )
 
 

@@ -19,6 +19,7 @@ from evalshelf.rules.compare.gate import Gate
 from evalshelf.rules.scoring import findings
 from evalshelf.rules.scoring.answers import describe, read_answer
 from evalshelf.rules.scoring.findings import Finding
+from evalshelf.rules.scoring.names import folded
 from evalshelf.settings import Settings
 
 
@@ -74,6 +75,7 @@ class Recording:
         self._runs: dict[str, tuple[str, Recorder]] = {}
         self._crashes: dict[tuple[str, str, int], str] = {}
         self._tests: dict[tuple[str, str], str] = {}
+        self._spellings: dict[tuple[str, str], dict[str, Any]] = {}
         self._failures: list[str] = []
 
     def trials(self, test: pytest.Item, /, set: str, trials: int = 1) -> dict[str, EvalTrial]:
@@ -96,13 +98,18 @@ class Recording:
         }
 
     def add(self, result: dict[str, Any]) -> None:
-        name, first = result["place"]["set"], result["rows"][0]
-        # A later score would clear the crash that another test of this trial saw.
-        trial = name, first["case_id"], first["trial"]
-        if crash := first.get("agent_error") or self._crashes.get(trial):
-            first["agent_error"] = self._crashes[trial] = crash
+        name, rows = result["place"]["set"], list(result["rows"])
+        for row in result["rows"]:
+            # The server keeps `test[Hi]` and `test[hi]` apart only if it gets them together.
+            first = self._spellings.setdefault((name, folded(row["name"])), row)
+            rows += [first] * (first["name"] != row["name"] and first not in rows)
+        for row in rows:
+            # A later score would clear the crash that another test of this trial saw.
+            trial = name, row["case_id"], row["trial"]
+            if crash := row.get("agent_error") or self._crashes.get(trial):
+                row["agent_error"] = self._crashes[trial] = crash
         try:
-            self._recorder(result["place"]).add(result["rows"])
+            self._recorder(result["place"]).add(rows)
         except EvalshelfError as error:
             self._failures.append(error.message)
 

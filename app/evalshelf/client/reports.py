@@ -8,6 +8,7 @@ from evalshelf.contracts.compare import CaseComparison, Figures
 from evalshelf.contracts.gate import Report
 from evalshelf.contracts.runs import EvaluatorSummary, Outcome, Run
 from evalshelf.rules.common.wording import brief, number, p_value, percent, plural, printable, signed
+from evalshelf.rules.compare.headline import up_to, weakest
 
 REGRESSIONS_SHOWN = 20
 # A paragraph, or a table whose first row is its header.
@@ -17,13 +18,17 @@ Block = str | list[Sequence[str]]
 def headline(report: Report) -> str:
     if report.comparison:
         return report.comparison.summary
-    return f"Recorded {plural(report.run.trials, 'trial')} of {plural(report.run.cases, 'case')}"
+    run = report.run
+    return f"Recorded {plural(run.trials, 'trial')} of {run.coverage or plural(run.cases, 'case')}"
 
 
 def blocks(report: Report) -> Iterator[Block]:
     run, compared = report.run, report.comparison
     against = f", against {compared.baseline} ({compared.baseline_run.version})" if compared else ""
-    yield f"{run.run_id} ({run.version}) on {run.set}{against}."
+    reruns = f", with {plural(run.reruns, 'rerun')}" if run.reruns else ""
+    yield f"{run.run_id} ({run.version}) on {run.set}{reruns}{against}."
+    if compared and compared.details:
+        yield " ".join(compared.details)
     if compared and compared.evaluators:
         yield [
             ("Evaluator", "Baseline", "Candidate", "Change", "Worse", "Better", "Verdict"),
@@ -31,14 +36,14 @@ def blocks(report: Report) -> Iterator[Block]:
                 (
                     *(
                         evaluator.name,
-                        rate(evaluator.baseline),
-                        rate(evaluator.candidate),
+                        rate(evaluator.baseline, compared.baseline_run),
+                        rate(evaluator.candidate, run),
                         signed(evaluator.delta),
                     ),
                     *(
                         str(evaluator.worse),
                         str(evaluator.better),
-                        f"{evaluator.verdict} ({p_value(evaluator.adjusted_p_value)})",
+                        f"{evaluator.standing} ({p_value(evaluator.adjusted_p_value)})",
                     ),
                 )
                 for evaluator in compared.evaluators
@@ -48,12 +53,10 @@ def blocks(report: Report) -> Iterator[Block]:
         yield [
             ("Evaluator", "Pass rate", "Mean", "Errors"),
             *(
-                (evaluator.name, rate(evaluator), number(evaluator.mean), str(evaluator.errors))
+                (evaluator.name, rate(evaluator, run), number(evaluator.mean), str(evaluator.errors))
                 for evaluator in run.evaluators
             ),
         ]
-    if compared and compared.verdict == "unclear":
-        yield "Unclear does not mean safe."
     if compared and (shown := compared.cases.results[:REGRESSIONS_SHOWN]):
         rows = [
             (case.case_id, brief(case.input, 40), _moves(case), brief(report.reasons.get(case.case_id), 80))
@@ -71,27 +74,58 @@ def blocks(report: Report) -> Iterator[Block]:
     if report.checks:
         checks = [("pass" if check.passed else "FAIL", check.name, check.message) for check in report.checks]
         yield [("Gate", "Check", "Why"), *checks]
-        yield "The gate passed." if report.passed else "The gate failed."
+        yield _closing(report)
 
 
-def rate(figures: Figures | EvaluatorSummary | Run) -> str:
+def way_forward(report: Report) -> list[str]:
+    """Paragraphs that are safe in a terminal and in Markdown, to which the indent makes a command code."""
+    settling = report.comparison.settling if report.comparison else None
+    is_open = report.comparison and (report.comparison.is_open or not report.passed)
+    if not (settling and is_open) or report.until_clear:
+        return []
+    return ["To settle it:", f"    {printable(settling.command)}"]
+
+
+def _closing(report: Report) -> str:
+    if not report.passed:
+        return "The gate failed."
+    return f"The gate passed, but {doubt}." if (doubt := _doubt(report)) else "The gate passed."
+
+
+def _doubt(report: Report) -> str | None:
+    """Why a gate that passed gets no tick."""
+    compared = report.comparison
+    if compared and compared.is_open:
+        unclear = weakest([evaluator for evaluator in compared.evaluators if evaluator.verdict == "unclear"])
+        return f"the agent could be {up_to(unclear)}" if unclear else "the verdict is unclear"
+    if compared and compared.fails_gate:
+        return "it leaves out the regression above"
+    return "the run has a problem" if report.problems else None
+
+
+def rate(figures: Figures | EvaluatorSummary | Run, run: Run | None = None) -> str:
+    """`run` is that of the figures, if they are not a run's own."""
+    of = run or (figures if isinstance(figures, Run) else None)
+    coverage = f", in {of.coverage}" if of and of.coverage else ""
     if figures.pass_rate is None:
-        return "no verdicts"
-    return f"{percent(figures.pass_rate)} ({figures.passes:,} of {figures.passes + figures.failures:,})"
+        mean = figures.mean if isinstance(figures, Figures) else None
+        return ("no verdicts" if mean is None else f"mean {number(mean)}") + coverage
+    verdicts = figures.passes + figures.failures
+    return f"{percent(figures.pass_rate)} ({figures.passes:,} of {verdicts:,}){coverage}"
 
 
 def as_markdown(report: Report) -> str:
     def row(cells: Sequence[str]) -> str:
         return f"| {' | '.join(map(_escaped, cells))} |"
 
-    mark = ("✅ " if report.passed else "❌ ") if report.checks else ""
+    mark = ("❌ " if not report.passed else "⚠️ " if _doubt(report) else "✅ ") if report.checks else ""
     parts = [f"### {mark}{_escaped(headline(report))}"]
     for block in blocks(report):
         if isinstance(block, str):
             parts.append(_escaped(block))
         else:
             parts.append("\n".join([row(block[0]), "|" + " --- |" * len(block[0]), *map(row, block[1:])]))
-    return "\n\n".join([*parts, f"[Open in Evalshelf](<{report.url}>)"]) + "\n"
+    return "\n\n".join([*parts, *way_forward(report), f"[Open in Evalshelf](<{report.url}>)"]) + "\n"
 
 
 def as_junit(report: Report) -> str:
@@ -126,10 +160,20 @@ def as_junit(report: Report) -> str:
 def _moves(case: CaseComparison) -> str:
     moves = [
         f"{evaluator.name}: {_outcome(evaluator.baseline)} to {_outcome(evaluator.candidate)}"
+        + (
+            f" (reruns: {again.passes} of {again.passes + again.failures})"
+            if (again := evaluator.reruns)
+            else ""
+        )
         for evaluator in case.evaluators
         if evaluator.change == "worse"
     ]
-    marks = {"new, and fails": case.no_baseline, "agent error": case.agent_errors, "flaky": case.flaky}
+    marks = {
+        "confirmed": case.confirmed,
+        "new, and fails": case.no_baseline,
+        "agent error": case.agent_errors,
+        "flaky": case.flaky,
+    }
     return "; ".join([*moves, *(mark for mark, applies in marks.items() if applies)])
 
 

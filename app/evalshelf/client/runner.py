@@ -4,10 +4,11 @@ import asyncio
 import copy
 import inspect
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import count, islice
 from typing import Any, Self
 
 from evalshelf.client import user_code
@@ -18,6 +19,7 @@ from evalshelf.client.tracing import Tracing
 from evalshelf.contracts.cases import Case
 from evalshelf.contracts.errors import Conflict, Invalid, NotFound
 from evalshelf.contracts.runs import ResultsTarget, Run
+from evalshelf.contracts.until_clear import NextTrials
 from evalshelf.rules.scoring.answers import read_answer
 
 
@@ -29,6 +31,9 @@ class Plan:
     run_id: str
     todo: list[tuple[Case, int]]
     done: int
+    cases: Mapping[str, Case] = field(default_factory=dict)
+    # Whether they are further trials of doubtful cases.
+    rerun: bool = False
 
     @classmethod
     def make(cls, client: Client, name: str, version: str, run_id: str, trials: int) -> Self:
@@ -42,13 +47,25 @@ class Plan:
         if not pulled.cases:
             raise Invalid(f"The set {name} has no cases.")
         # A crashed trial is a finished one: trying it again would hide the crash.
-        done = {(trial.case_id, trial.trial) for trial in client.iter_trials(run_id)} if begun else set()
-        todo = [(case, n) for n in range(trials) for case in pulled.cases if (case.id, n) not in done]
+        is_rerun = {(t.case_id, t.trial): t.rerun for t in client.iter_trials(run_id)} if begun else {}
+        numbers = [islice(_numbers(case.id, is_rerun), trials) for case in pulled.cases]
+        rounds = (zip(pulled.cases, of_round, strict=True) for of_round in zip(*numbers, strict=True))
+        todo = [(case, n) for of_round in rounds for case, n in of_round if (case.id, n) not in is_rerun]
         agent = begun.agent if begun else pulled.agent
         target = ResultsTarget(
             agent=agent, version=version, set=name, run_id=run_id, set_revision=pulled.revision
         )
-        return cls(target, run_id, todo, len(pulled.cases) * trials - len(todo))
+        return cls(
+            target, run_id, todo, len(pulled.cases) * trials - len(todo), {c.id: c for c in pulled.cases}
+        )
+
+    def then(self, wanted: NextTrials) -> Self:
+        todo = [(self.cases[trial.case_id], trial.trial) for trial in wanted.trials]
+        return replace(self, todo=todo, rerun=any(trial.rerun for trial in wanted.trials))
+
+
+def _numbers(case_id: str, is_rerun: Mapping[tuple[str, int], bool]) -> Iterator[int]:
+    return (number for number in count() if not is_rerun.get((case_id, number)))
 
 
 @dataclass
@@ -71,20 +88,27 @@ class Runner:
             pass  # Some built-in functions do not say what they take.
 
     def run(self, client: Client, plan: Plan, on_trial: Callable[[], None]) -> Run:
-        with closing(Recorder(client, plan.target)) as recorder:
-            todo = iter(plan.todo)
+        return self.run_all(client, plan.run_id, [(plan, on_trial)])
 
-            async def work() -> None:
-                for case, number in todo:
-                    recorder.add(await self._trial(case, number))
-                    on_trial()
+    def run_all(self, client: Client, run_id: str, plans: Iterable[tuple[Plan, Callable[[], None]]]) -> Run:
+        """Takes each plan once the one before is stored. An agent's clients need one event loop for all."""
+        with asyncio.Runner() as loop:
+            for plan, on_trial in plans:
+                with closing(Recorder(client, plan.target)) as recorder:
+                    loop.run(self._take(plan, recorder, on_trial))
+                # A trial's trace can show that it crashed.
+                self._tracing.flush()
+        return client.finish_eval_run(run_id)
 
-            async def together() -> None:
-                await asyncio.gather(*(work() for _ in range(self.concurrency)))
+    async def _take(self, plan: Plan, recorder: Recorder, on_trial: Callable[[], None]) -> None:
+        todo, mark = iter(plan.todo), {"rerun": True} if plan.rerun else {}
 
-            asyncio.run(together())
-        self._tracing.flush()
-        return client.finish_eval_run(plan.run_id)
+        async def work() -> None:
+            for case, number in todo:
+                recorder.add([row | mark for row in await self._trial(case, number)])
+                on_trial()
+
+        await asyncio.gather(*(work() for _ in range(self.concurrency)))
 
     async def _trial(self, case: Case, number: int) -> list[dict[str, Any]]:
         key, start = {"case_id": case.id, "trial": number}, time.perf_counter()

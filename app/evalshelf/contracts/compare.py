@@ -1,6 +1,6 @@
 """The comparison of two runs."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -8,6 +8,7 @@ from evalshelf.contracts.base import Linked, Output, Page, Paging, Slug
 from evalshelf.contracts.cases import Case, CaseId
 from evalshelf.contracts.choices import Open
 from evalshelf.contracts.runs import Outcome, Run, RunScope, Trial
+from evalshelf.contracts.scores import Scaling, Unset
 
 Kind = Literal["regression", "missing", "edited", "improvement", "unchanged"]
 Verdict = Literal["worse", "better", "unclear", "same"]
@@ -21,9 +22,15 @@ ProblemKind = Literal[
     "too_few_cases",
     "nothing_paired",
 ]
+Reason = Literal["direction_unknown", "missing_results"]
+# For pages, reports and runs until clear.
+DEFAULT_MARGIN = 0.1
+Margin = Annotated[
+    float, Field(ge=0.001, le=1, description="The drop to rule out, as a share of each evaluator's scale.")
+]
 
 
-class RunPair(RunScope):
+class RunPair(Scaling, RunScope):
     baseline: str = Field(description="A run id, `latest:VERSION`, `previous` or `baseline`.")
     candidate: str
 
@@ -32,6 +39,8 @@ class CompareQuery(Paging, RunPair):
     kind: Kind | None = None
     evaluator: str | None = Field(default=None, description="Only cases that this evaluator moved on.")
     tag: str | None = None
+    confirmed: bool = Field(default=False, description="Only cases whose move is confirmed.")
+    margin: Margin | None = None
 
 
 class CaseOfPair(RunPair):
@@ -42,6 +51,21 @@ class Problem(Output):
     kind: Open[ProblemKind]
     count: int
     message: str
+    reason: Open[Literal["direction_unknown"]] | None = None
+
+
+class Confirmed(Output):
+    """Cases that have changed by more than chance, each on its own."""
+
+    regression: int = 0
+    improvement: int = 0
+
+
+class MoreTrials(Output):
+    """About how many would decide, if the change stays as it is."""
+
+    each_case: int
+    baseline_too: bool = Field(description="More in the candidate alone would hardly help.")
 
 
 class Figures(Output):
@@ -65,6 +89,25 @@ class EvaluatorComparison(Output):
     p_value: float
     adjusted_p_value: float = Field(description="After Holm's correction across evaluators.")
     verdict: Open[Verdict]
+    reason: Open[Reason] | None = Field(default=None, description="Why it is unclear, if not for noise.")
+    confirmed: Confirmed = Field(default_factory=Confirmed)
+    within_margin: bool | None = Field(default=None, description="Null without a margin, as are the next.")
+    worst_drop: float | None = Field(default=None, description="How much of its scale it could have lost.")
+    scale_width: float | None = None
+    more_trials: MoreTrials | None = None
+
+    @property
+    def standing(self) -> str:
+        """Its verdict, as tables show it."""
+        return "within margin" if self.verdict == "unclear" and self.within_margin else self.verdict
+
+    @property
+    def gain(self) -> float:
+        return (self.delta or 0) * (1 if self.higher_is_better else -1)
+
+    @property
+    def fails_gate(self) -> bool:
+        return self.verdict == "worse" or (self.confirmed.regression > 0 and self.verdict != "better")
 
 
 class CaseEvaluator(Output):
@@ -73,6 +116,8 @@ class CaseEvaluator(Output):
     candidate: Outcome | None
     change: Open[Change] | None
     delta: float | None
+    reruns: Outcome | None = Field(default=None, description="The candidate's.")
+    confirmed: bool = False
 
 
 class ToolStep(Output):
@@ -83,6 +128,7 @@ class ToolStep(Output):
 class CaseComparison(Output):
     case_id: str
     kind: Open[Kind]
+    confirmed: bool = Field(default=False, description="Its regression or improvement is more than chance.")
     no_baseline: bool
     flaky: bool
     delta: float | None = Field(description="Of the evaluator that moved most. Negative is worse.")
@@ -115,6 +161,14 @@ class Cost(Output):
     mean_tokens: float | None
 
 
+class Settling(Output):
+    """How to go on from a comparison that leaves the margin open."""
+
+    command: str
+    endpoint: str | None = Field(description="That which made the candidate. The server can then settle it.")
+    warning: str | None
+
+
 class Comparison(Linked):
     baseline: str
     candidate: str
@@ -122,8 +176,16 @@ class Comparison(Linked):
     candidate_run: Run
     verdict: Open[Verdict]
     summary: str
+    details: list[str] = Field(default_factory=list, description="What to read beside the summary.")
     paired: int
     counts: Counts
+    confirmed: Confirmed = Field(default_factory=Confirmed)
+    margin: float | None = None
+    within_margin: bool | None = Field(
+        default=None, description="Every evaluator is, and there is no problem. Null without a margin."
+    )
+    settling: Settling | None = None
+    unset: list[Unset] = Field(default_factory=list)
     problems: list[Problem]
     notes: list[str]
     evaluators: list[EvaluatorComparison]
@@ -132,6 +194,18 @@ class Comparison(Linked):
     candidate_cost: Cost
     cannot_save: str | None = Field(description="Why the regressions cannot be saved as a set, if so.")
     cases: Page[CaseComparison]
+
+    @property
+    def fails_gate(self) -> bool:
+        # A verdict of a later server, which this release does not know, lets nothing through.
+        passes = self.verdict in ("better", "same", "unclear")
+        return not passes or any(evaluator.fails_gate for evaluator in self.evaluators)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether something moved that could hide a drop beyond the margin."""
+        unclear = [evaluator for evaluator in self.evaluators if evaluator.verdict == "unclear"]
+        return not self.evaluators or not all(evaluator.within_margin for evaluator in unclear)
 
 
 class CaseSide(Output):
@@ -156,3 +230,4 @@ class SaveRegressions(RunPair):
     case_ids: list[CaseId] | None = Field(
         default=None, min_length=1, description="Default: all that regressed."
     )
+    confirmed: bool = Field(default=False, description="Only the confirmed regressions.")

@@ -8,6 +8,7 @@ from pydantic import Field, StringConstraints
 from evalshelf.contracts.base import Creator, Input, Linked, Name, Output, Paging
 from evalshelf.contracts.choices import Open
 from evalshelf.contracts.runs import Run, RunId, RunStatus
+from evalshelf.contracts.until_clear import UntilClear
 
 JobKind = Literal["run", "judge"]
 CheckName = Literal["exact", "contains", "json", "tools", "tools:in_order", "tools:exact", "tools:any_order"]
@@ -28,6 +29,9 @@ class StartRun(Calling):
     trials: int = Field(default=1, ge=1, le=100)
     checks: list[CheckName] = Field(default_factory=list)
     metadata: dict[str, Any] | None = None
+    until_clear: UntilClear | None = Field(
+        default=None, description="Goes on after `trials` rounds until the verdict is clear."
+    )
 
 
 class StartJudge(Calling):
@@ -35,6 +39,15 @@ class StartJudge(Calling):
     criteria: Prompt | None = Field(default=None, description="Default: the rubric saved under score_name.")
     llm_provider: Name = Field(default="openai", description="The name of an openai endpoint.")
     llm_name: Name = "gpt-4o-mini"
+
+
+class Clearing(Output):
+    """A job's way to a clear verdict."""
+
+    baseline: str
+    margin: float
+    max_rounds: int
+    warning: str | None = None
 
 
 class Job(Linked, Creator):
@@ -54,6 +67,7 @@ class Job(Linked, Creator):
     input_tokens: int
     output_tokens: int
     created_at: datetime
+    until_clear: Clearing | None = Field(default=None, description="If so, `total` grows with each round.")
 
     @property
     def active(self) -> bool:

@@ -21,7 +21,7 @@ from evalshelf.contracts.base import (
 )
 from evalshelf.contracts.cases import CaseId
 from evalshelf.contracts.choices import Open
-from evalshelf.contracts.scores import Score, ScoreValue
+from evalshelf.contracts.scores import Coverage, Score, ScoreValue, Unset
 
 RunStatus = Literal["pending", "in_progress", "completed", "failed"]
 LATEST = "latest:"
@@ -66,6 +66,10 @@ class ResultRow(Input):
     tools_called: list[str] | None = None
     latency_ms: Annotated[float, Field(ge=0, le=1e15)] | None = None
     agent_error: str | None = None
+    rerun: bool | None = Field(
+        default=None,
+        description="A further trial of a doubtful case. It can confirm that case, and is in no rate.",
+    )
 
     @property
     def is_score(self) -> bool:
@@ -105,15 +109,22 @@ class EvaluatorSummary(Output):
     pass_at_k: dict[str, float]
 
 
-class RunTotals(Output):
+class RunTotals(Coverage):
     cases: int = 0
     trials: int = 0
+    reruns: int = Field(default=0, description="Trials marked `rerun`, which are in no other figure.")
     agent_errors: int = 0
     passes: int = 0
     failures: int = 0
     pass_rate: float | None = Field(default=None, description="Over the verdicts of all evaluators.")
     warnings: list[str] = Field(default_factory=list)
     evaluators: list[EvaluatorSummary] = Field(default_factory=list)
+    unset: list[Unset] = Field(default_factory=list, description="Each is among the warnings too.")
+
+    @property
+    def unrated(self) -> set[str]:
+        """The evaluators that give no verdicts until they have a threshold."""
+        return {unset.name for unset in self.unset if unset.threshold}
 
 
 class Run(Linked, Creator, RunTotals):
@@ -161,6 +172,7 @@ class Trial(Output):
     agent_error: str | None
     latency_ms: float | None
     scores: list[Score]
+    rerun: bool = False
 
     @property
     def failed(self) -> bool:

@@ -1,9 +1,10 @@
 """Scores, and the evaluators that give them."""
 
+from contextlib import suppress
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from evalshelf.contracts.base import Creator, Input, Name, Output
 from evalshelf.contracts.choices import Open
@@ -85,7 +86,54 @@ class ScoreConfig(Output):
     higher_is_better: bool
 
 
-class TrendPoint(Output):
+def _threshold(text: str) -> tuple[str, float]:
+    name, _, number = text.rpartition("=")
+    with suppress(ValueError):
+        if name.strip() and abs(value := float(number)) <= MAX_SCORE:
+            return name.strip(), value
+    raise ValueError(f"{text[:80]!r} is not NAME=NUMBER, such as stars=4")
+
+
+class Scaling(Input):
+    """Thresholds and directions that hold for one request, and are not stored."""
+
+    threshold: list[Annotated[str, AfterValidator(lambda text: _threshold(text) and text)]] = Field(
+        default_factory=list, description="Each as `NAME=4`."
+    )
+    lower_is_better: list[str] = Field(default_factory=list, description="Names of evaluators.")
+    higher_is_better: list[str] = Field(default_factory=list, description="Names of evaluators.")
+
+    def thresholds(self) -> list[tuple[str, float]]:
+        return list(map(_threshold, self.threshold))
+
+    def scaling(self) -> dict[str, Any]:
+        """Those of its own fields that are given, to pass on."""
+        return {name: given for name in Scaling.model_fields if (given := getattr(self, name))}
+
+
+class Unset(Output):
+    """An evaluator whose threshold or direction must be set before its scores can be read."""
+
+    name: str
+    threshold: bool
+    direction: bool
+    mean: float | None
+    message: str
+
+
+class Coverage(Output):
+    expected_cases: int | None = Field(default=None, description="Those of the run's revision of its set.")
+    missing_cases: int = Field(default=0, description="How many of those the run has no trial of.")
+
+    @property
+    def coverage(self) -> str | None:
+        """What must stand beside each rate."""
+        if not (self.missing_cases and self.expected_cases):
+            return None
+        return f"{self.expected_cases - self.missing_cases:,} of {self.expected_cases:,} cases"
+
+
+class TrendPoint(Coverage):
     """An evaluator's results in one run, or in production on one day."""
 
     label: str

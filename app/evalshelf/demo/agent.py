@@ -107,14 +107,18 @@ def _ids(tag: str, *numbers: int) -> set[str]:
 _ALWAYS_HARD = _ids("refunds", 7, 18) | _ids("billing", 5)
 _WRONG = {
     "v1.0": _ALWAYS_HARD | _ids("shipping", 2, 3, 5, 6, 8, 9, 11, 12) | _ids("account", 2, 4, 6),
-    "v1.1": _ALWAYS_HARD | _ids("shipping", 5, 11) | _ids("account", 2, 4, 6),
+    "v1.1": _ALWAYS_HARD | _ids("shipping", 5, 11) | _ids("account", 4),
     "v1.2": _ALWAYS_HARD | _ids("shipping", 5, 11) | _ids("account", 4),
     "v2.0": _ALWAYS_HARD | _ids("refunds", 1, 3, 5, 9, 11, 13, 15, 17, 19) | _ids("account", 4, 7),
 }
 VERSIONS = tuple(_WRONG)
 _TIMES_OUT = {"v2.0": _ids("billing", 2, 6)}
-# By version, the trials in which one case goes wrong.
-_FLAKY = {"v1.0": {1}, "v1.1": {0}, "v1.2": {2}, "v2.0": {0, 2}}
+# By case and version, the trials that go wrong. Only these tell v1.1 from v1.2.
+_FLAKY = {
+    "shipping-07": {"v1.0": {1}, "v1.1": {0, 3}, "v1.2": {2}, "v2.0": {0, 2, 3}},
+    "billing-03": {"v1.2": {4}},
+    "account-02": {"v1.1": {1}, "v1.2": {0, 3}},
+}
 
 
 def _attempt(request: Request, correct: bool) -> Attempt:
@@ -130,7 +134,7 @@ def _timed_out(request: Request) -> Attempt:
 def in_a_run(request: Request, version: str, trial: int) -> Attempt:
     if request.case_id in _TIMES_OUT.get(version, ()):
         return _timed_out(request)
-    flakes = request.case_id == "shipping-07" and trial in _FLAKY[version]
+    flakes = trial in _FLAKY.get(request.case_id, {}).get(version, ())
     return _attempt(request, not flakes and request.case_id not in _WRONG[version])
 
 

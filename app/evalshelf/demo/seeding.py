@@ -22,7 +22,7 @@ from evalshelf.services.sets import cases, sets
 from evalshelf.services.traces import from_traces, ingest
 from evalshelf.store.database import Database
 
-DATASET, SET, TRIALS = "demo", "support-core", 3
+DATASET, SET, TRIALS = "demo", "support-core", 5
 
 
 async def fill_once(db: Database) -> str:

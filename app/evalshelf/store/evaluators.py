@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any, cast
 
 from evalshelf.contracts.scores import NewScoreConfig
+from evalshelf.rules.scoring import names
 from evalshelf.rules.scoring.passing import Scale
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
@@ -18,20 +19,28 @@ async def listed(tx: Tx, dataset_id: int) -> list[EvaluatorRow]:
 
 
 def scale_of(row: EvaluatorRow) -> Scale:
-    return Scale(row.pass_threshold, row.higher_is_better, row.min_value, row.max_value)
+    is_configured = row.data_type is not None
+    return Scale(row.pass_threshold, row.higher_is_better, row.min_value, row.max_value, is_configured)
 
 
 async def scales(tx: Tx, dataset_id: int) -> dict[str, Scale]:
-    return {row.name: scale_of(row) for row in await listed(tx, dataset_id)}
+    """The oldest first."""
+    query = evaluators.select().where(evaluators.c.dataset_id == dataset_id).order_by(evaluators.c.id)
+    return {row.name: scale_of(row) for row in await sql.every(tx, query)}
 
 
-async def register(tx: Tx, dataset_id: int, names: Collection[str]) -> None:
-    if rows := [{"dataset_id": dataset_id, "name": name, "higher_is_better": True} for name in sorted(names)]:
+async def spelling(tx: Tx, dataset_id: int, name: str) -> str:
+    """That of the evaluator which this name means."""
+    return names.spelling(name, await scales(tx, dataset_id))
+
+
+async def register(tx: Tx, dataset_id: int, new: Collection[str]) -> None:
+    if rows := [{"dataset_id": dataset_id, "name": name, "higher_is_better": True} for name in sorted(new)]:
         await tx.execute(sql.unless_present(tx, evaluators), rows)
 
 
 async def configure(tx: Tx, dataset_id: int, config: NewScoreConfig) -> EvaluatorRow:
-    return await _change(tx, dataset_id, config.name, config.model_dump())
+    return await _change(tx, dataset_id, config.name, config.model_dump(exclude={"name"}))
 
 
 async def set_rubric(tx: Tx, dataset_id: int, name: str, criteria: str | None) -> EvaluatorRow:
@@ -39,6 +48,7 @@ async def set_rubric(tx: Tx, dataset_id: int, name: str, criteria: str | None) -
 
 
 async def _change(tx: Tx, dataset_id: int, name: str, values: dict[str, Any]) -> EvaluatorRow:
+    name = await spelling(tx, dataset_id, name)
     await register(tx, dataset_id, [name])
     statement = evaluators.update().where(evaluators.c.dataset_id == dataset_id, evaluators.c.name == name)
     return cast(EvaluatorRow, await sql.first(tx, statement.values(values).returning(evaluators)))

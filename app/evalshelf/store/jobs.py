@@ -32,6 +32,7 @@ class JobValues(NamedTuple):
     fills_run: bool = False
     score_name: str | None = None
     criteria: str | None = None
+    until_clear: dict[str, Any] | None = None
 
 
 class Progress(NamedTuple):
@@ -76,6 +77,11 @@ async def active(tx: Tx, run_pk: int) -> list[JobRow]:
     return await sql.every(tx, query.order_by(jobs.c.id))
 
 
+async def that_filled(tx: Tx, run_pk: int) -> JobRow | None:
+    query = jobs.select().where(jobs.c.run_pk == run_pk, jobs.c.fills_run)
+    return cast(JobRow | None, await sql.first(tx, query))
+
+
 async def any_due(tx: Tx, now: int) -> bool:
     return await sql.first(tx, select(jobs.c.id).where(jobs.c.lease_until < now).limit(1)) is not None
 
@@ -90,6 +96,11 @@ async def claim(tx: Tx, now: int, until: int) -> JobRow | None:
 async def renew(tx: Tx, job: JobRow, until: int, progress: Progress) -> bool:
     added = {name: jobs.c[name] + amount for name, amount in progress._asdict().items()}
     return await _change_if_held(tx, job, lease_until=until, **added)
+
+
+async def expect(tx: Tx, job: JobRow, steps: int) -> None:
+    """So many are still to take."""
+    await _change_if_held(tx, job, total=jobs.c.done + steps)
 
 
 async def hand_back(tx: Tx, job: JobRow) -> None:

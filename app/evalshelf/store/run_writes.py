@@ -7,6 +7,7 @@ from sqlalchemy import Insert, bindparam, func, select
 
 from evalshelf.contracts.runs import RunStatus
 from evalshelf.rules.runs.attribution import Attribution
+from evalshelf.rules.scoring import passing
 from evalshelf.rules.scoring.passing import Scale
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
@@ -140,5 +141,10 @@ async def redecide(tx: Tx, dataset_id: int, name: str, scale: Scale) -> list[int
     of_evaluator = scores.c.dataset_id == dataset_id, scores.c.name == name
     decided = scores.update().where(*of_evaluator, scores.c.number_decides)
     await tx.execute(decided.values(passed=scale.passes(scores.c.value)))
+    labelled = *of_evaluator, scores.c.error.is_(None)
+    labels = await sql.column(tx, select(scores.c.label).where(*labelled).distinct())
+    for label in filter(passing.answers_a_question, labels):
+        answered = scores.update().where(*labelled, scores.c.label == label)
+        await tx.execute(answered.values(passed=passing.verdict(None, label, None, scale)))
     in_runs = select(scores.c.run_pk).where(*of_evaluator, scores.c.run_pk.is_not(None))
     return await sql.column(tx, in_runs.distinct())

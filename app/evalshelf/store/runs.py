@@ -55,10 +55,6 @@ async def with_ids(tx: Tx, ids: Collection[int]) -> list[RunRow]:
     return await sql.every_in(tx, runs.select(), runs.c.id, ids)
 
 
-async def names(tx: Tx, ids: Collection[int]) -> dict[int, str]:
-    return dict(await sql.every_in(tx, select(runs.c.id, runs.c.run_id), runs.c.id, ids))
-
-
 async def page(tx: Tx, dataset_id: int, wanted: RunQuery, set_id: int | None) -> tuple[int, list[StoredRun]]:
     """`set_id` is that of the stored set which `wanted.set` names, if there is one."""
     exact = {"agent": wanted.agent, "version": wanted.version, "user_email": wanted.user_email}

@@ -54,6 +54,9 @@ class Day(NamedTuple):
     failures: int
     errors: int
     mean: float | None
+    # The range of the numbers that decided a verdict.
+    lowest: float | None
+    highest: float | None
 
 
 async def with_id(tx: Tx, dataset_id: int, score_id: int) -> ScoreRow | None:
@@ -87,7 +90,7 @@ async def cases_scored_by_people(tx: Tx, run_pk: int) -> list[str]:
 async def facts(tx: Tx, run_pk: int, case_ids: Collection[str] | None = None) -> dict[str, list[ScoreFact]]:
     """By case id."""
     c = scores.c
-    columns = c.trial, c.name, c.source, c.value, c.passed, c.error.is_not(None), c.number_decides
+    columns = c.trial, c.name, c.source, c.value, c.passed, c.error.is_not(None), c.number_decides, c.label
     query = select(c.case_id, *columns).where(c.run_pk == run_pk)
     return sql.grouped(await sql.tuples_in(tx, query, c.case_id, case_ids), ScoreFact._make)
 
@@ -114,7 +117,8 @@ async def production_days(
     day = (c.created_at // DAY).label("day")
     counts: list[Any] = [func.count(case((is_so, 1))) for is_so in (c.passed, c.passed == false())]
     mean = func.avg(case((c.error.is_(None), c.value)))
-    query = select(c.name, day, func.count(), *counts, func.count(c.error), mean)
+    ends: list[Any] = [end(case((c.number_decides, c.value))) for end in (func.min, func.max)]
+    query = select(c.name, day, func.count(), *counts, func.count(c.error), mean, *ends)
     query = query.where(c.dataset_id == dataset_id, c.run_pk.is_(None), c.created_at >= since)
     if agent is not None:
         query = query.where(c.agent == agent)

@@ -92,6 +92,12 @@ async def revision(tx: Tx, set_id: int, number: int) -> RevisionRow | None:
     return cast(RevisionRow | None, await sql.first(tx, query))
 
 
+async def case_count(tx: Tx, at: RevisionKey) -> int:
+    c = revisions.c
+    query = select(c.trace + c.upload + c.hand_written).where(c.set_id == at.set_id, c.number == at.number)
+    return await tx.scalar(query) or 0
+
+
 async def history(tx: Tx, set_id: int, paging: Paging) -> tuple[int, list[RevisionRow]]:
     query = revisions.select().where(revisions.c.set_id == set_id).order_by(revisions.c.number.desc())
     return await sql.page(tx, query, paging)

@@ -28,8 +28,17 @@ async def of_cases(tx: Tx, run_pk: int, case_ids: Collection[str] | None = None)
 
 async def put_cases(tx: Tx, run_pk: int, cases: Mapping[str, CaseTally]) -> None:
     packed = {key: to_json(case) for key, case in {id(case): case for case in cases.values()}.items()}
-    rows = [(run_pk, case_id, packed[id(case)]) for case_id, case in cases.items()]
-    await bulk.write(tx, sql.replacing(tx, case_tallies), ("run_pk", "case_id", "packed"), rows)
+    rows = [(run_pk, case_id, packed[id(case)], case.trials) for case_id, case in cases.items()]
+    await bulk.write(tx, sql.replacing(tx, case_tallies), ("run_pk", "case_id", "packed", "trials"), rows)
+
+
+async def uneven(tx: Tx, run_pk: int, usual: int, limit: int) -> tuple[tuple[str, int], ...]:
+    """The first cases with another number of trials, and that number."""
+    c = case_tallies.c
+    query = select(c.case_id, c.trials).where(c.run_pk == run_pk, c.trials.not_in([0, usual]))
+    return tuple(
+        (row.case_id, row.trials) for row in await sql.every(tx, query.order_by(c.case_id).limit(limit))
+    )
 
 
 async def sums(tx: Tx, run_pk: int) -> RunSums:

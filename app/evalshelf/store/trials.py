@@ -27,6 +27,7 @@ class TrialValues(NamedTuple):
     agent_error: str | None
     latency_ms: float | None
     has_output: bool
+    rerun: bool
 
 
 class OutputValues(NamedTuple):
@@ -47,6 +48,7 @@ class FullTrial(NamedTuple):
     tools_called: list[str] | None
     traced_answer: str | None
     traced_tools: list[str] | None
+    rerun: bool
 
     @property
     def key(self) -> TrialKey:
@@ -77,7 +79,7 @@ async def stored(tx: Tx, run_pk: int, case_ids: Collection[str]) -> list[TrialRo
 
 async def facts(tx: Tx, run: RunRow, case_ids: Collection[str] | None = None) -> dict[str, list[TrialFact]]:
     """By case id."""
-    query = select(trials.c.case_id, trials.c.number, _AGENT_ERROR.is_not(None))
+    query = select(trials.c.case_id, trials.c.number, _AGENT_ERROR.is_not(None), trials.c.rerun)
     query = query.select_from(_with_traces(run)).where(trials.c.run_pk == run.id)
     return sql.grouped(await sql.tuples_in(tx, query, trials.c.case_id, case_ids), TrialFact._make)
 
@@ -92,16 +94,23 @@ async def keys(tx: Tx, run: RunRow, *, with_crashed: bool) -> list[TrialKey]:
     )
 
 
+async def next_numbers(tx: Tx, run_pk: int) -> dict[str, int]:
+    """For each case, the number that a further trial gets."""
+    query = select(trials.c.case_id, func.max(trials.c.number)).where(trials.c.run_pk == run_pk)
+    return {case_id: last + 1 for case_id, last in await sql.tuples(tx, query.group_by(trials.c.case_id))}
+
+
 async def costs(tx: Tx, run: RunRow) -> list[TrialCost]:
-    """Of the trials whose latency is known, as that of every traced one is."""
+    """Of the trials whose latency is known, as that of every traced one is. Reruns are left out."""
     query = select(trials.c.case_id, _LATENCY, traces.c.input_tokens + traces.c.output_tokens)
     query = query.select_from(_with_traces(run)).where(trials.c.run_pk == run.id, _LATENCY.is_not(None))
-    return list(map(TrialCost._make, await sql.every(tx, query)))
+    return list(map(TrialCost._make, await sql.every(tx, query.where(~trials.c.rerun))))
 
 
 def _full(run: RunRow) -> Any:
     of_trial = trials.c.case_id, trials.c.number, trials.c.trace_id, _AGENT_ERROR, _LATENCY
-    query = select(*of_trial, outputs.c.output, outputs.c.tools_called, traces.c.answer, traces.c.tools)
+    said = outputs.c.output, outputs.c.tools_called, traces.c.answer, traces.c.tools
+    query = select(*of_trial, *said, trials.c.rerun)
     query = query.select_from(_with_traces(run).outerjoin(outputs)).where(trials.c.run_pk == run.id)
     return query.order_by(trials.c.case_id, trials.c.number)
 
@@ -114,7 +123,9 @@ async def of_cases(tx: Tx, run: RunRow, case_ids: Collection[str] | None) -> lis
     return list(map(FullTrial._make, rows))
 
 
-async def page(tx: Tx, run: RunRow, wanted: TrialQuery) -> tuple[int, list[FullTrial]]:
+async def page(
+    tx: Tx, run: RunRow, wanted: TrialQuery, unrated: Collection[str]
+) -> tuple[int, list[FullTrial]]:
     score = exists().where(
         scores.c.run_pk == run.id, scores.c.case_id == trials.c.case_id, scores.c.trial == trials.c.number
     )
@@ -124,7 +135,8 @@ async def page(tx: Tx, run: RunRow, wanted: TrialQuery) -> tuple[int, list[FullT
         *same, case(SOURCE_RANK, value=other.c.source) > case(SOURCE_RANK, value=scores.c.source)
     )
     shown = {
-        "failed": _AGENT_ERROR.is_not(None) | score.where(scores.c.passed == false(), counts),
+        "failed": _AGENT_ERROR.is_not(None)
+        | score.where(scores.c.passed == false(), scores.c.name.not_in(unrated), counts),
         "agent_errors": _AGENT_ERROR.is_not(None),
         "evaluator_errors": score.where(scores.c.error.is_not(None), counts),
     }

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, get_origin
 from urllib.parse import unquote
 
 from litestar import Request
@@ -65,12 +65,16 @@ class Call(Request[Any, Caller, State]):
 
     def query(self, model: type[M], **fixed: Any) -> M:
         """An empty value counts as none, which is how a form sends a filter that is not set."""
-        names = [field.alias or name for name, field in model.model_fields.items()]
-        return parse(model, {name: value for name in names if (value := self.query_params.get(name))} | fixed)
+        given = {}
+        for name, field in model.model_fields.items():
+            key, values = field.alias or name, self.query_params.getall(field.alias or name, [""])
+            if value := list(filter(None, values)) if get_origin(field.annotation) is list else values[0]:
+                given[key] = value
+        return parse(model, given | fixed)
 
     def here(self, **changes: Any) -> str:
         """This URL with some query values changed. None drops one."""
-        return links.url(self.scope["raw_path"].decode("latin-1"), **{**self.query_params, **changes})
+        return links.url(self.scope["raw_path"].decode("latin-1"), **self.query_params.dict() | changes)
 
     @property
     def ticket(self) -> Ticket:

@@ -12,6 +12,7 @@ from litestar.plugins.jinja import JinjaTemplateEngine
 from litestar.template import TemplateConfig
 
 from evalshelf import assets
+from evalshelf.contracts.compare import DEFAULT_MARGIN
 from evalshelf.contracts.sets import SAVED_FROM_COMPARE, SetSummary
 from evalshelf.formats.files import cells
 from evalshelf.formats.messages import Said, find_messages, last_input
@@ -47,6 +48,7 @@ def config() -> TemplateConfig[JinjaTemplateEngine]:
         wording.percent,
         wording.number,
         wording.signed,
+        wording.points,
     )
     environment.filters.update({function.__name__: function for function in (*filters, *shared)}, quote=quote)
     environment.globals.update(
@@ -58,6 +60,7 @@ def config() -> TemplateConfig[JinjaTemplateEngine]:
         who_may=access.who_may,
         may_delete_score=access.may_delete_score,
         default_threshold=DEFAULT_THRESHOLD,
+        default_margin=DEFAULT_MARGIN,
     )
     return TemplateConfig(instance=JinjaTemplateEngine.from_environment(environment))
 

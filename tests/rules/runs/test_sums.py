@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from evalshelf.rules.runs import sums
 from evalshelf.rules.runs.sums import RunSums, WorstIsGone
-from evalshelf.rules.runs.tally import RunTally, ScoreFact, TrialFact, count_cases, with_crashes
+from evalshelf.rules.runs.tally import RunTally, ScoreFact, TrialFact, as_read, count_cases
 from evalshelf.rules.runs.totals import totals
 from evalshelf.rules.scoring.passing import Scale
 
@@ -54,7 +54,7 @@ def test_any_order_of_writes_gives_the_sums_of_a_recount(sequence):
 @given(writes)
 def test_totals_are_what_going_through_every_case_gives(sequence):
     cases = {case_id: tally(attempts) for case_id, attempts in sequence}
-    [run] = with_crashes([RunTally.of(cases)], SCALES)
+    [run] = as_read([RunTally.of(cases)], SCALES)
     figures = totals(added_up(cases), SCALES, [], "")
     assert (figures.cases, figures.trials, figures.agent_errors) == (len(cases), run.trials, run.crashes)
     assert [evaluator.name for evaluator in figures.evaluators] == sorted(run.numbers)

@@ -27,6 +27,12 @@ def test_the_threshold_itself_passes_in_both_directions():
     ]
 
 
+def test_where_lower_is_better_yes_fails_and_the_other_words_keep_their_meaning():
+    labels = ["Yes", "true", "no", "FALSE", "pass", "correct", "fail", "unsafe"]
+    said = [verdict(None, label, None, Scale(higher_is_better=False)) for label in labels]
+    assert said == [False, False, True, True, True, True, False, False]
+
+
 def test_a_crash_is_never_better_than_a_real_score():
     assert (Scale(4, min_value=1).worst([3, 5]), Scale().worst([-2, 1])) == (1, -2)
     assert Scale(2, higher_is_better=False).worst([1, 7]) == 7

@@ -197,3 +197,69 @@ def test_nothing_can_be_saved_without_a_stored_set_or_a_regression(api):
     assert "stored eval set" in compared(api, scores(a=1), scores(a=0))["cannot_save"]
     refused(api.post(SAVE, json=PAIR), 422)
     assert api.compare("b", "a")["cannot_save"] == "No case regressed."
+
+
+@pytest.mark.parametrize(("improved", "verdict"), [(8, "unclear"), (25, "better")])
+def test_better_must_hold_with_each_missing_result_as_a_failure(api, improved, verdict):
+    comparison = compared(api, numbered([0] * improved + [1] * (40 - improved)), numbered([1] * 31))
+    [evaluator] = comparison["evaluators"]
+    assert (comparison["verdict"], problems(comparison)) == (verdict, {"missing_cases": 9})
+    assert evaluator["p_value"] < 0.01 and "noise" not in comparison["summary"]
+
+
+@pytest.mark.parametrize(("before", "after", "is_problem"), [(0, 1, True), (2, 3, False), (2, 10, True)])
+def test_crashes_are_a_problem_when_new_or_more_than_chance(api, before, after, is_problem):
+    def crashing(count):
+        return numbered([1] * 100)[count:] + [
+            {"case_id": f"c{n:03}", "agent_error": "slow"} for n in range(count)
+        ]
+
+    comparison = compared(api, crashing(before), crashing(after))
+    assert ("agent_errors" in problems(comparison)) == is_problem
+    assert any("crashed or timed out" in note for note in comparison["notes"]) != is_problem
+
+
+def test_a_margin_says_how_much_worse_it_could_be(api):
+    assert compared(api, numbered([1] * 99 + [0]), numbered([0] + [1] * 99))["within_margin"] is None
+    wide, narrow = api.compare(margin=0.1), api.compare(margin=0.02)
+    assert (wide["within_margin"], wide["evaluators"][0]["within_margin"], wide["settling"]) == (
+        True,
+        True,
+        None,
+    )
+    assert wide["summary"].startswith("No worse by more than 10 points: 1 case regressed and 1 improved")
+    assert (narrow["verdict"], narrow["within_margin"]) == ("unclear", False)
+    assert (
+        narrow["summary"].startswith("Could be up to 4 points worse")
+        and "would tell" in narrow["details"][-1]
+    )
+    assert narrow["settling"]["command"].endswith("--compare-to a --until-clear --margin 0.02")
+    api.record("b", scores(c000=0), partial="true")
+    unfinished = api.compare(margin=0.1)
+    assert (unfinished["within_margin"], unfinished["evaluators"][0]["within_margin"]) == (False, True)
+    assert unfinished["summary"].startswith("Unclear:")
+    refused(api.get(f"{EVALS}/compare", params=PAIR | {"margin": 10}), 422)
+
+
+def test_confirmed_cases_can_be_listed_and_saved_alone(api):
+    api.create(cases("broken", "shaky", "fixed"))
+    comparison = compared(
+        api,
+        scores(broken=[1] * 6, shaky=[1] * 6, fixed=[0] * 6),
+        scores(broken=[0] * 6, shaky=[1] * 5 + [0], fixed=[1] * 6),
+    )
+    assert comparison["confirmed"] == {"regression": 1, "improvement": 1}
+    assert list(kinds(api.compare(confirmed="true"))) == ["broken", "fixed"]
+    saved = ok(api.post(SAVE, json=PAIR | {"confirmed": True}), 201)
+    assert [case["id"] for case in saved["cases"]] == ["broken"]
+    refused(api.post(SAVE, json=PAIR | {"confirmed": True, "name": "none", "case_ids": ["shaky"]}), 422)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "shown"),
+    [([0, 1, 1, 1, 1], [1, 1, 1, 0, 0], [1, 3]), ([0.8, 1], [0.9, 0.6, 0.7], [1, 1])],
+)
+def test_a_regressed_case_opens_on_its_worst_trial_even_if_most_pass(api, before, after, shown):
+    compared(api, scores(c=before), scores(c=after))
+    detail = ok(api.get(f"{EVALS}/compare/case", params=PAIR | {"case_id": "c"}))
+    assert [detail[side]["telling_trial"]["trial"] for side in ("baseline", "candidate")] == shown

@@ -14,6 +14,7 @@ RUNS = PUBLIC / "runs"
 @pytest.mark.parametrize("group", ["tau-airline", "tau2-airline", "rag-judge", "swebench-verified"])
 def test_the_api_reproduces_every_figure(api, group):
     expected = json.loads((RUNS / "expected.json").read_text())[group]
+    expected |= json.loads((RUNS / "expected-with-repeats.json").read_text()).get(group, {})
     if (file := RUNS / group / "cases.jsonl").exists():
         api.create()
         ok(api.upload(file.read_bytes(), file.name))

@@ -130,7 +130,7 @@ def test_a_set_has_one_approved_baseline_which_takes_no_more_results(api):
 def test_a_threshold_recomputes_what_numbers_decided(api):
     labelled = {"case_id": "c", "name": "correct", "score": 1, "label": "Pass"}
     run = api.record("r", [*scores(a=2, b=5), labelled])
-    assert only(run)["passes"] == 3 and "outside 0 to 1" in run["warnings"][0]
+    assert only(run)["pass_rate"] is None and "outside 0 to 1" in run["warnings"][0]
     config = ok(api.post(f"{EVALS}/score-configs", json={"name": "correct", "pass_threshold": 4}), 201)
     assert (only(api.run("r"))["passes"], api.run("r")["warnings"]) == (2, [])
     change = {"higher_is_better": False, "pass_threshold": 1}

@@ -30,12 +30,13 @@ class Writes:
         def row():
             says = [
                 *[{"name": self.pick(NAMES), "score": self.pick(VALUES)}] * 4,
-                {"name": self.pick(NAMES), "label": self.pick(["pass", "skipped"])},
+                {"name": self.pick(NAMES), "label": self.pick(["pass", "yes", "skipped"])},
                 {"name": self.pick(NAMES), "error": "No answer"},
                 {"agent_error": "timeout"},
                 {"output": "Hi"},
             ]
             place = {"case_id": self.pick(CASES), "trial": self.pick([0, 0, 1])}
+            place |= self.pick([{}, {}, {}, {"rerun": True}, {"rerun": False}])
             return place | {"trace_id": otlp.trace_id(self.pick(range(1, 9)))} | self.pick(says)
 
         self.api.record("r", [row() for _ in range(self.pick([1, 1, 2, 8]))])

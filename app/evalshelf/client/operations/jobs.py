@@ -41,11 +41,12 @@ class JobOperations:
         max_concurrency: int | None = None,
         timeout: float | None = None,
         metadata: Mapping[str, Any] | None = None,
+        until_clear: Mapping[str, Any] | None = None,
     ) -> Request[Job]:
-        """Returns at once. `wait_for_job` waits."""
+        """Returns at once. `wait_for_job` waits. `until_clear` is {"baseline", "margin"?, "max_rounds"?}."""
         body = given(endpoint=endpoint, run_name=run_name, version=version, model=model, trials=trials)
         body |= given(system_prompt=system_prompt, checks=checks, max_concurrency=max_concurrency)
-        body |= given(timeout=timeout, metadata=metadata)
+        body |= given(timeout=timeout, metadata=metadata, until_clear=until_clear)
         return Request("POST", path("eval-sets", name, "runs"), Job, body=body)
 
     @operation

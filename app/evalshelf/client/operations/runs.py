@@ -3,15 +3,31 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from types import NoneType
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from evalshelf.client.request import FileSource, Request, as_json, given, path, read_file
 from evalshelf.client.transport import every_page, operation
 from evalshelf.contracts.base import Items, Page
 from evalshelf.contracts.compare import CaseDetail, Comparison, Kind, Problem
-from evalshelf.contracts.jobs import RunDetail
+from evalshelf.contracts.gate import RunCheck
+from evalshelf.contracts.jobs import Job, RunDetail
 from evalshelf.contracts.runs import ResultRow, Run, Trial, new_run_id
 from evalshelf.contracts.sets import EvalSet
+from evalshelf.contracts.until_clear import NextTrials
+
+
+class ScalingOptions(TypedDict, total=False):
+    """They hold for one request. A threshold is `NAME=4`."""
+
+    threshold: Sequence[str]
+    lower_is_better: Sequence[str]
+    higher_is_better: Sequence[str]
+
+
+class UntilClearOptions(ScalingOptions, total=False):
+    margin: float | None
+    max_rounds: int | None
+    allow_problems: bool
 
 
 class RunOperations:
@@ -67,6 +83,14 @@ class RunOperations:
         return Request("GET", path("evals", "runs", run_id, "problems"), Items[Problem])
 
     @operation
+    def check_eval_run(
+        self, /, run_id: str, *, must_pass: Sequence[str] = (), **scaling: Unpack[ScalingOptions]
+    ) -> Request[RunCheck]:
+        """Each of `must_pass` is `TAG`, or `TAG=0.8`."""
+        query = given(must_pass=must_pass, **scaling)
+        return Request("GET", path("evals", "runs", run_id, "check"), RunCheck, query)
+
+    @operation
     def list_trials(
         self,
         run_id: str,
@@ -106,6 +130,7 @@ class RunOperations:
     @operation
     def compare_eval_runs(
         self,
+        /,
         baseline: str,
         candidate: str,
         *,
@@ -116,20 +141,50 @@ class RunOperations:
         set: str | None = None,
         page: int = 1,
         limit: int = 50,
+        margin: float | None = None,
+        confirmed: bool | None = None,
+        **scaling: Unpack[ScalingOptions],
     ) -> Request[Comparison]:
         """The verdict covers every case. The filters and paging choose which are listed."""
         query = given(baseline=baseline, candidate=candidate, kind=kind, evaluator=evaluator, tag=tag)
-        query |= given(agent=agent, set=set, page=page, limit=limit)
-        return Request("GET", "evals/compare", Comparison, query)
+        query |= given(agent=agent, set=set, page=page, limit=limit, margin=margin, confirmed=confirmed)
+        return Request("GET", "evals/compare", Comparison, query | given(**scaling))
 
     @operation
-    def compare_eval_case(self, baseline: str, candidate: str, case_id: str) -> Request[CaseDetail]:
-        query = given(baseline=baseline, candidate=candidate, case_id=case_id)
+    def compare_eval_case(
+        self, /, baseline: str, candidate: str, case_id: str, **scaling: Unpack[ScalingOptions]
+    ) -> Request[CaseDetail]:
+        query = given(baseline=baseline, candidate=candidate, case_id=case_id, **scaling)
         return Request("GET", "evals/compare/case", CaseDetail, query)
 
     @operation
+    def get_next_trials(
+        self, /, baseline: str, candidate: str, **options: Unpack[UntilClearOptions]
+    ) -> Request[NextTrials]:
+        """To run until the verdict is clear: record these trials with their `rerun`, and ask again."""
+        query = given(baseline=baseline, candidate=candidate, **options)
+        return Request("GET", "evals/compare/next-trials", NextTrials, query)
+
+    @operation
+    def settle_comparison(
+        self, /, baseline: str, candidate: str, **options: Unpack[UntilClearOptions]
+    ) -> Request[Job]:
+        """Has the server run the candidate's endpoint anew, until the verdict is clear."""
+        body = given(baseline=baseline, candidate=candidate, **options)
+        return Request("POST", "evals/compare/settle", Job, body=body)
+
+    @operation
     def save_regressed_cases(
-        self, baseline: str, candidate: str, *, name: str | None = None, case_ids: Sequence[str] | None = None
+        self,
+        /,
+        baseline: str,
+        candidate: str,
+        *,
+        name: str | None = None,
+        case_ids: Sequence[str] | None = None,
+        confirmed: bool | None = None,
+        **scaling: Unpack[ScalingOptions],
     ) -> Request[EvalSet]:
         body = given(baseline=baseline, candidate=candidate, name=name, case_ids=case_ids)
+        body |= given(confirmed=confirmed, **scaling)
         return Request("POST", "evals/compare/save-regressions", EvalSet, body=body)

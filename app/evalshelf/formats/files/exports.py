@@ -40,11 +40,13 @@ def cases_as_csv(documents: Iterable[str]) -> bytes:
 
 
 def run_as_csv(trials: Sequence[Trial], evaluators: Sequence[str]) -> bytes:
+    has_reruns = any(trial.rerun for trial in trials)
     rows: list[list[str]] = [
         [
             *("item_id", "input", "expected_output", "actual_output", "trace_id"),
             *(f"score_{name}" for name in evaluators),
             *("trial", "agent_error"),
+            *["rerun"] * has_reruns,
         ]
     ]
     for trial in trials:
@@ -52,7 +54,8 @@ def run_as_csv(trials: Sequence[Trial], evaluators: Sequence[str]) -> bytes:
         scores = {score.name: score for score in ranked}
         texts = (trial.case_id, trial.input, trial.reference, trial.output, trial.trace_id)
         cells = [_score_cell(scores.get(name)) for name in evaluators]
-        rows.append([*map(_defused, texts), *cells, str(trial.trial), _defused(trial.agent_error)])
+        rest = [str(trial.trial), _defused(trial.agent_error), *[as_text(trial.rerun)] * has_reruns]
+        rows.append([*map(_defused, texts), *cells, *rest])
     return _csv(rows)
 
 

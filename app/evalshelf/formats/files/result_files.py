@@ -26,10 +26,14 @@ _NAMES = {
     "tools_called": "toolscalled toolcalls",
 } | {
     name: plain(name)
-    for name in ("label", "error", "evaluator", "trace_id", "span_id", "latency_ms", "agent_error")
+    for name in ("label", "error", "evaluator", "trace_id", "span_id", "latency_ms", "agent_error", "rerun")
 }
 
-_CONTENT = frozenset(["score", "label", "error", "output", "tools_called", "agent_error"])
+_SCORE_OR_CRASH = frozenset(["score", "label", "error", "agent_error"])
+_CONTENT = _SCORE_OR_CRASH | {"output", "tools_called"}
+# How harnesses and spreadsheets write that there is nothing.
+_NOTHING = frozenset(["", "nan", "n/a", "na", "n.a.", "#n/a", "<na>", "none", "null", "-", "–", "—"])
+_NO = _NOTHING | {"false", "no", "0", "0.0"}
 _LAYOUTS = "Give each row a name and a score or label, or head each evaluator's column score_NAME."
 
 RESULT_FILE = Shape(
@@ -77,6 +81,7 @@ def _read_rows(table: Table) -> Iterator[ResultRow]:
         message = f"No column holds a result. {columns_found(table)} {_LAYOUTS}"
         table.report([Detail(line=table.rows[0].line, message=message)])
         return
+    scores_in = mapping.get("score") or (None if wide else mapping.get("label"))
     for row in table.rows:
         try:
             fields = _fields(row, mapping, table.textual)
@@ -84,6 +89,10 @@ def _read_rows(table: Table) -> Iterator[ResultRow]:
             for column in scored:
                 yield parse(ResultRow, {**fields, "name": column[6:], **_wide(row.cells[column])}, row.line)
             if not scored:
+                # An object without the key has no blank score. It may have misspelt the key.
+                has_cell = scores_in is not None and (table.textual or scores_in in row.cells)
+                if has_cell and "name" in fields and _SCORE_OR_CRASH.isdisjoint(fields):
+                    fields |= _no_score(row.cells.get(scores_in or ""))
                 # A text cell can spell NaN, which the contract refuses, or JSON, which only a walk can check.
                 storable = row.known_storable and "tools_called" not in fields
                 yield parse(ResultRow, fields, row.line, storable)
@@ -100,7 +109,8 @@ def _fields(row: Row, mapping: dict[str, str], textual: bool) -> dict[str, Any]:
         if isinstance(value, str) and field != "output" and (textual or field != "case_id"):
             value = value.strip()
         try:
-            fields[field] = _CONVERTERS[field](value) if field in _CONVERTERS else value
+            if (read := _CONVERTERS[field](value) if field in _CONVERTERS else value) is not None:
+                fields[field] = read
         except ValueError as error:
             if field == "score" and label_verdict(as_text(value)) is not None:
                 fields["label"] = value
@@ -109,11 +119,27 @@ def _fields(row: Row, mapping: dict[str, str], textual: bool) -> dict[str, Any]:
     return fields
 
 
+def _no_score(cell: Any) -> dict[str, Any]:
+    """An evaluator that was asked and gave no number has failed."""
+    return {"error": f"the score is {as_text(cell).strip() or 'blank'}"}
+
+
 def _wide(value: Any) -> dict[str, Any]:
     try:
-        return {"score": cells.number(value)}
+        number = cells.number(value)
     except ValueError:
         return {"error": value[7:]} if value.startswith("error: ") else {"label": value}
+    return {"score": number} if number == number else _no_score(value)
+
+
+def _score(value: Any) -> Any:
+    is_nothing = value.lower() in _NOTHING if isinstance(value, str) else value != value
+    return None if is_nothing else cells.number(value)
+
+
+def _rerun(value: Any) -> Any:
+    text = as_text(value).lower()
+    return text not in _NO and (text in ("1.0", "x") or value)
 
 
 def _identifier(value: Any) -> Any:
@@ -123,12 +149,13 @@ def _identifier(value: Any) -> Any:
 def _error(value: Any) -> str | None:
     """Harnesses also write a flag here, and `false` is no error."""
     text = as_text(value).strip()
-    return None if text.lower() in ("", "false", "0", "none", "null") else text
+    return None if text.lower() in _NO else text
 
 
 _CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "case_id": _identifier,
-    "score": cells.number,
+    "score": _score,
+    "rerun": _rerun,
     "latency_ms": cells.number,
     "trial": lambda value: cells.number(value) if isinstance(value, str) else value,
     "tools_called": cells.names,

@@ -29,6 +29,7 @@ class Placement(Input):
     set: Name | None = None
     set_revision: RevisionNumber | None = None
     trial: TrialNumber = 0
+    rerun: bool | None = None
 
     @property
     def key(self) -> TrialKey:

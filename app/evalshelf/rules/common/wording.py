@@ -1,11 +1,21 @@
 """Small pieces of English that messages and pages share."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
+
+# How many things a message names, before it counts the rest.
+NAMED = 10
 
 
 def plural(count: int, noun: str, nouns: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def listing(names: Sequence[str], total: int | None = None) -> str:
+    shown = [shorten(name, 60) for name in names[:NAMED]]
+    rest = (len(names) if total is None else total) - len(shown)
+    return ", ".join(shown) + (f" and {rest:,} more" if rest else "")
 
 
 def as_text(value: Any, indent: int | None = None) -> str:
@@ -48,6 +58,11 @@ def number(value: float | None) -> str:
     if abs(value) >= 1e12 or 0 < abs(value) < 0.001:
         return f"{value:.2g}".replace("-", "−")
     return f"{value + 0:,.{1 if abs(value) >= 100 else 3}f}".rstrip("0").rstrip(".").replace("-", "−")
+
+
+def points(share: float) -> str:
+    count = number(share * 100)
+    return f"{count} point{'' if count == '1' else 's'}"
 
 
 def signed(value: float | None) -> str:

@@ -2,15 +2,17 @@
 
 import operator
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 from evalshelf.contracts.compare import Comparison, Problem
 from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.gate import GateCheck
 from evalshelf.contracts.runs import Run
-from evalshelf.rules.common.wording import plural
+from evalshelf.rules.common.wording import plural, points
+from evalshelf.rules.compare import headline
+from evalshelf.rules.scoring.names import spelling
 
 _OPERATORS = {
     "<": operator.lt,
@@ -21,8 +23,10 @@ _OPERATORS = {
     "!=": operator.ne,
 }
 _CONDITION = re.compile(r"(?:(.+)\.)?([\w^@]+)\s*([<>]=?|[=!]=)\s*(-?(?:\d+\.?\d*|\.\d+))\s*(%?)")
+_NO_BASELINE = "There is no baseline. Name one with --compare-to, or approve one."
 _OF_RUN = ("pass_rate", "cases", "trials", "agent_errors")
-_OF_EVALUATOR = ("pass_rate", "mean", "passes", "failures", "errors", "flaky", "results", "cases")
+_OF_VERDICTS = ("pass_rate", "passes", "failures", "flaky")
+_OF_NUMBERS = ("mean", "errors", "results", "cases")
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class Condition:
         elif (value := metrics.get(self.metric)) is None:
             names = ", ".join(name for name, known in metrics.items() if known is not None)
             passed, message = False, f"The run has no {self.metric} here. It has: {names}."
+            message = " ".join([message, *(unset.message for unset in run.unset if unset.threshold)])
         else:
             # A mean of scores carries rounding error, which must not tip it over its bound.
             passed, message = not _OPERATORS[self.op](round(value, 12), self.bound), f"It is {value:.6g}."
@@ -60,13 +65,15 @@ class Condition:
     def _metrics(self, run: Run) -> dict[str, float | None] | None:
         if self.evaluator is None:
             return {name: getattr(run, name) for name in _OF_RUN}
-        for evaluator in run.evaluators:
-            if evaluator.name == self.evaluator:
-                by_k = {"pass^": evaluator.pass_hat_k, "pass@": evaluator.pass_at_k}
-                return {name: getattr(evaluator, name) for name in _OF_EVALUATOR} | {
-                    name + k: value for name, values in by_k.items() for k, value in values.items()
-                }
-        return None
+        evaluators = {evaluator.name: evaluator for evaluator in run.evaluators}
+        if (evaluator := evaluators.get(spelling(self.evaluator, evaluators))) is None:
+            return None
+        by_k = {"pass^": evaluator.pass_hat_k, "pass@": evaluator.pass_at_k}
+        # Without verdicts, no failures is no good news.
+        known = _OF_NUMBERS if evaluator.name in run.unrated else _OF_VERDICTS + _OF_NUMBERS
+        return {name: getattr(evaluator, name) for name in known} | {
+            name + k: value for name, values in by_k.items() for k, value in values.items()
+        }
 
 
 @dataclass(frozen=True)
@@ -78,19 +85,38 @@ class Gate:
     allow_problems: bool = False
     # Otherwise the comparison is with the approved baseline or, for information only, the run before.
     names_baseline: bool = False
+    margin: float | None = None
+    # Each as TAG or TAG=SHARE.
+    must_pass: Sequence[str] = ()
+    # The fields of a `Scaling` that are given.
+    scaling: Mapping[str, Any] = field(default_factory=dict)
 
-    def checks(self, run: Run, comparison: Comparison | None, problems: Sequence[Problem]) -> list[GateCheck]:
-        if not (self.on_verdict or self.conditions or self.max_regressions is not None):
+    def trusts(self, comparison: Comparison) -> bool:
+        """Against whichever run came before, a failed gate would pass on its second try."""
+        return self.names_baseline or comparison.baseline_run.is_baseline
+
+    def counts_verdict(self, comparison: Comparison) -> bool:
+        return self.on_verdict or (self.margin is not None and self.trusts(comparison))
+
+    def checks(
+        self,
+        run: Run,
+        comparison: Comparison | None,
+        problems: Sequence[Problem],
+        must_pass: Sequence[GateCheck] = (),
+    ) -> list[GateCheck]:
+        found = [*(condition.check(run) for condition in self.conditions), *must_pass]
+        if not (self.on_verdict or found or self.margin or self.max_regressions is not None):
             return []
-        found = [condition.check(run) for condition in self.conditions]
-        if self.on_verdict and comparison:
-            # A verdict of a later server, which this release does not know, lets nothing through.
-            passed = comparison.verdict in ("better", "same", "unclear")
+        on_verdict = self.on_verdict
+        if comparison and (on_verdict := self.counts_verdict(comparison)):
+            passed = not comparison.fails_gate
             found.append(GateCheck(name="verdict", passed=passed, message=f"{comparison.summary}."))
+        if self.margin:
+            found.append(_within(self.margin, comparison if comparison and on_verdict else None))
         if self.max_regressions is not None:
-            passed, message = False, "There is no baseline. Name one with --compare-to, or approve one."
-            # Against whichever run came before, a failed gate would pass on its second try.
-            if comparison and (self.names_baseline or comparison.baseline_run.is_baseline):
+            passed, message = False, _NO_BASELINE
+            if comparison and self.trusts(comparison):
                 count = comparison.counts.regression
                 passed, message = count <= self.max_regressions, f"{plural(count, 'case')} regressed."
             name = f"at most {plural(self.max_regressions, 'regression')}"
@@ -102,7 +128,22 @@ class Gate:
                 GateCheck(
                     name="problems",
                     passed=True,
-                    message="There are none." if self.on_verdict else "None that needs no baseline.",
+                    message="There are none." if on_verdict else "None that needs no baseline.",
                 )
             ]
         return found
+
+
+def _within(margin: float, comparison: Comparison | None) -> GateCheck:
+    """Problems have checks of their own, which can be left out."""
+    evaluators = comparison.evaluators if comparison else []
+    outside = [evaluator for evaluator in evaluators if not evaluator.within_margin]
+    passed = bool(evaluators) and not outside
+    if passed:
+        message = f"No worse by more than {points(margin)}."
+    elif weakest := headline.weakest(outside):
+        message = f"Could be {headline.up_to(weakest)} on {weakest.name}. {headline.would_tell(weakest)}"
+    else:
+        message = f"Not shown for {', '.join(e.name for e in outside) or 'any evaluator'}."
+    name = f"within {points(margin)}"
+    return GateCheck(name=name, passed=passed, message=message if comparison else _NO_BASELINE)

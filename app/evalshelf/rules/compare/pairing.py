@@ -1,17 +1,22 @@
 """Pairs the cases of two runs, and gives each its kind."""
 
-from collections.abc import Mapping
+import math
+from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import msgspec
 
 from evalshelf.contracts.compare import CaseComparison, CaseEvaluator, Change, Kind
+from evalshelf.rules.common.reshuffle import Values
 from evalshelf.rules.common.statistics import EPSILON
+from evalshelf.rules.compare.confirmation import Confirmation, Outcomes
 from evalshelf.rules.runs.tally import CaseTally, RunTally, Tally
 
 MIN_MOVE = 0.05
 _ORDER = {kind: rank for rank, kind in enumerate(get_args(Kind))}
+_KINDS: dict[Change, Kind] = {"worse": "regression", "better": "improvement"}
 
 
 @dataclass(frozen=True)
@@ -22,26 +27,35 @@ class Side:
     completed: bool = True
 
 
-class Move(msgspec.Struct, frozen=True, gc=False):
+class Move(msgspec.Struct, gc=False):
+    """One evaluator on one case, in both runs."""
+
     change: Change
     difference: float
+    values: Values
+    outcomes: Outcomes
+    confirmed: bool = False
 
 
-class _Measure(msgspec.Struct, frozen=True):
-    kind: Kind
-    moves: dict[str, Move]
-    delta: float | None
+class Alike(msgspec.Struct, gc=False):
+    """Paired cases with the same results, which are measured once."""
 
-
-@dataclass(slots=True)
-class Pair:
-    case_id: str
-    kind: Kind
-    before: CaseTally | None
-    after: CaseTally | None
+    before: CaseTally
+    after: CaseTally
     # For each evaluator with a value on both sides.
     moves: dict[str, Move]
-    delta: float | None
+    case_ids: list[str]
+
+
+class Pair(msgspec.Struct, gc=False):
+    case_id: str
+    before: CaseTally | None
+    after: CaseTally | None
+    kind: Kind
+    moves: dict[str, Move] = {}
+    delta: float | None = None
+    # Whether a confirmed move gives it its kind.
+    confirmed: bool = False
 
     @property
     def moved_on(self) -> set[str]:
@@ -50,11 +64,24 @@ class Pair:
             return {name for name, tally in self.after.by_evaluator.items() if tally.passed is False}
         return {name for name, move in self.moves.items() if move.change != "same"}
 
+    def lacks(self, name: str) -> bool:
+        """Whether the baseline has a result of this evaluator, and the candidate none, nor an error."""
+        if not self.before or (was := self.before.by_evaluator.get(name)) is None:
+            return False
+        if not self.after:
+            return self.kind == "missing"
+        if (now := self.after.by_evaluator.get(name)) is None:
+            return True
+        # A skip or an unknown label drops a case from the statistics, just as no score does.
+        return now.value is None and not now.errors and self.kind != "edited" and was.value is not None
+
     def contract(self) -> CaseComparison:
         before, after = (side.by_evaluator if side else {} for side in (self.before, self.after))
+        again = self.after.reruns.by_evaluator if self.after and self.after.reruns else {}
         return CaseComparison(
             case_id=self.case_id,
             kind=self.kind,
+            confirmed=self.confirmed,
             no_baseline=self.before is None,
             flaky=any(side.flaky for side in (self.before, self.after) if side),
             delta=self.delta,
@@ -64,55 +91,70 @@ class Pair:
                     name=name,
                     baseline=before[name].outcome() if name in before else None,
                     candidate=after[name].outcome() if name in after else None,
-                    change=self.moves[name].change if name in self.moves else None,
-                    delta=self.moves[name].difference if name in self.moves else None,
+                    reruns=again[name].outcome() if name in again else None,
+                    change=move.change if (move := self.moves.get(name)) else None,
+                    delta=move.difference if move else None,
+                    confirmed=move.confirmed if move else False,
                 )
                 for name in sorted(before | after)
             ],
         )
 
 
-def pair_cases(baseline: Side, candidate: Side, signs: Mapping[str, int]) -> list[Pair]:
-    """Regressions first, largest drop first. `signs` is 1 where higher is better, else -1."""
+class Pairing(NamedTuple):
+    # Regressions first. Within a kind the confirmed cases lead, and then the largest moves.
+    pairs: list[Pair]
+    alike: list[Alike]
+    confirmation: Confirmation
+
+
+def pair_cases(
+    baseline: Side, candidate: Side, signs: Mapping[str, int], undirected: Collection[str]
+) -> Pairing:
+    """`signs` is 1 where higher is better, else -1. An `undirected` evaluator confirms no case."""
     scored_before, scored_after = (
         {case_id: case for case_id, case in side.tally.cases.items() if case.scored}
         for side in (baseline, candidate)
     )
+    pinned_before, pinned_after = baseline.pinned or {}, candidate.pinned or {}
     pairs = []
-    measured: dict[tuple[int, int], _Measure] = {}
+    alike: dict[tuple[int, int], Alike] = {}
     for case_id in scored_before | scored_after:
         before, after = scored_before.get(case_id), scored_after.get(case_id)
-        was, now = (baseline.pinned or {}).get(case_id), (candidate.pinned or {}).get(case_id)
+        was, now = pinned_before.get(case_id), pinned_after.get(case_id)
         removed = candidate.pinned is not None and now is None and (was is not None or not after)
         if after is None:
-            measure = _Measure("edited" if removed else "missing", {}, None)
+            pairs.append(Pair(case_id, before, after, "edited" if removed else "missing"))
         elif removed or (was and now and was != now):
-            measure = _Measure("edited", {}, None)
+            pairs.append(Pair(case_id, before, after, "edited"))
         elif before is None:
-            measure = _Measure("regression" if after.fails else "unchanged", {}, None)
+            pairs.append(Pair(case_id, before, after, "regression" if after.fails else "unchanged"))
+        elif known := alike.get(key := (id(before), id(after))):
+            known.case_ids.append(case_id)
         else:
-            alike = id(before), id(after)
-            measure = measured.get(alike) or measured.setdefault(alike, _measure(before, after, signs))
-        pairs.append(Pair(case_id, measure.kind, before, after, measure.moves, measure.delta))
-    return sorted(pairs, key=lambda p: (_ORDER[p.kind], -abs(p.delta or 0), p.case_id))
+            alike[key] = Alike(before, after, _moves(before, after, signs), [case_id])
+    groups = list(alike.values())
+    confirmation = _confirm(groups, undirected)
+    for group in groups:
+        kind, delta, confirmed = _kind(group.moves, signs)
+        pairs += [
+            Pair(i, group.before, group.after, kind, group.moves, delta, confirmed) for i in group.case_ids
+        ]
+    pairs.sort(key=lambda p: (_ORDER[p.kind], not p.confirmed, -abs(p.delta or 0), p.case_id))
+    return Pairing(pairs, groups, confirmation)
 
 
-def _measure(before: CaseTally, after: CaseTally, signs: Mapping[str, int]) -> _Measure:
-    gains: dict[Change, list[float]] = {"worse": [], "better": [], "same": []}
+def _moves(before: CaseTally, after: CaseTally, signs: Mapping[str, int]) -> dict[str, Move]:
     moves = {}
     for name, old in before.by_evaluator.items():
-        new = after.by_evaluator.get(name)
-        if new is None or (old_value := old.value) is None or (new_value := new.value) is None:
+        if (new := after.by_evaluator.get(name)) is None:
             continue
-        difference = new_value - old_value
-        change = _change(old, new, difference * signs[name])
-        moves[name] = Move(change, difference)
-        gains[change].append(difference * signs[name])
-    if gains["worse"]:
-        return _Measure("regression", moves, min(gains["worse"]))
-    if gains["better"]:
-        return _Measure("improvement", moves, max(gains["better"]))
-    return _Measure("unchanged", moves, max(sorted(gains["same"]), key=abs) + 0.0 if moves else None)
+        sign = signs[name]
+        if (was := old.sample(sign)) and (now := new.sample(sign)):
+            difference = math.fsum(now) / len(now) - math.fsum(was) / len(was)
+            outcomes = before.verdicts(name) + after.verdicts(name)
+            moves[name] = Move(_change(old, new, difference * sign), difference, (was, now), outcomes)
+    return moves
 
 
 def _change(old: Tally, new: Tally, gain: float) -> Change:
@@ -122,3 +164,27 @@ def _change(old: Tally, new: Tally, gain: float) -> Change:
     if abs(gain) >= MIN_MOVE - EPSILON:
         return "better" if gain > 0 else "worse"
     return "same"
+
+
+def _confirm(groups: Collection[Alike], undirected: Collection[str]) -> Confirmation:
+    """Marks the moves that it confirms. With its reruns a case can show what its other trials did not."""
+    seen: Counter[Outcomes] = Counter()
+    for group in groups:
+        for move in group.moves.values():
+            seen[move.outcomes] += len(group.case_ids)
+    confirmation = Confirmation.of(seen)
+    for group in groups if confirmation.changes else ():
+        for name, move in group.moves.items():
+            if (change := confirmation.changes.get(move.outcomes)) and name not in undirected:
+                move.change, move.confirmed = change, True
+    return confirmation
+
+
+def _kind(moves: Mapping[str, Move], signs: Mapping[str, int]) -> tuple[Kind, float | None, bool]:
+    """With the gain of the evaluator that moved most, and whether one is confirmed."""
+    for change, kind in _KINDS.items():
+        if gains := [move.difference * signs[name] for name, move in moves.items() if move.change == change]:
+            confirmed = any(move.confirmed for move in moves.values() if move.change == change)
+            return kind, min(gains) if change == "worse" else max(gains), confirmed
+    gains = sorted([move.difference * signs[name] for name, move in moves.items()])
+    return "unchanged", max(gains, key=abs) + 0.0 if gains else None, False

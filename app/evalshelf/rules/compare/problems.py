@@ -2,14 +2,20 @@
 
 from collections.abc import Sequence
 
-from evalshelf.contracts.compare import Problem, ProblemKind
+from evalshelf.contracts.compare import EvaluatorComparison, Problem, ProblemKind
+from evalshelf.rules.common.statistics import SIGNIFICANCE, fisher_p
 from evalshelf.rules.common.wording import plural
 from evalshelf.rules.compare.pairing import Pair, Side
 
 ENOUGH_CASES = 20
 
 
-def find(candidate: Side, baseline: Side | None = None, pairs: Sequence[Pair] = ()) -> list[Problem]:
+def find(
+    candidate: Side,
+    baseline: Side | None = None,
+    pairs: Sequence[Pair] = (),
+    evaluators: Sequence[EvaluatorComparison] = (),
+) -> list[Problem]:
     """Without a baseline, the problems that need none."""
     run = candidate.tally
     tallies = [tally for case in run.cases.values() for tally in case.by_evaluator.values()]
@@ -18,14 +24,16 @@ def find(candidate: Side, baseline: Side | None = None, pairs: Sequence[Pair] = 
     edited = sum(1 for pair in pairs if pair.kind == "edited" and pair.after and pair.after.fails)
     paired = sum(1 for pair in pairs if pair.moves)
     regressed = any(pair.kind == "regression" for pair in pairs)
-    crashes = f"The agent crashed or timed out in {run.crashes:,} of {plural(run.trials, 'trial')}"
-    crashed_more = run.crashes > 0
-    if baseline and baseline.tally.trials:
-        crashes += f" (baseline: {baseline.tally.crashes:,} of {baseline.tally.trials:,})"
-        crashed_more = run.crashes * baseline.tally.trials > baseline.tally.crashes * run.trials
+    is_shown = any(e.verdict == "worse" or e.confirmed.regression for e in evaluators)
+    too_few = "the verdict says little of others" if is_shown else "a regression cannot be told from noise"
     checks: list[tuple[ProblemKind, bool, int, str]] = [
         ("unfinished", not candidate.completed, 1, "The candidate run has not completed."),
-        ("agent_errors", crashed_more, run.crashes, f"{crashes}. Each counts as a failure."),
+        (
+            "agent_errors",
+            _crashed_more(candidate, baseline),
+            run.crashes,
+            f"{_crashes(candidate, baseline)}. Each counts as a failure.",
+        ),
         (
             "evaluator_errors",
             errors > 0,
@@ -49,28 +57,58 @@ def find(candidate: Side, baseline: Side | None = None, pairs: Sequence[Pair] = 
             "too_few_cases",
             regressed and paired < ENOUGH_CASES,
             paired,
-            f"With {plural(paired, 'paired case')}, fewer than {ENOUGH_CASES},"
-            " a regression cannot be told from noise.",
+            f"With {plural(paired, 'paired case')}, fewer than {ENOUGH_CASES}, {too_few}.",
         ),
         ("nothing_paired", baseline is not None and not paired, 0, "The runs have no scored case in common."),
     ]
-    return [Problem(kind=kind, count=count, message=text) for kind, found, count, text in checks if found]
+    undirected = [
+        Problem(
+            kind="evaluator_errors",
+            reason="direction_unknown",
+            count=e.worse + e.better,
+            message=f"It is not known which way {e.name} is better. Its name suggests less, but its cases are"
+            " listed as if more were. Set its direction.",
+        )
+        for e in evaluators
+        if e.reason == "direction_unknown"
+    ]
+    return [
+        Problem(kind=kind, count=n, message=text) for kind, found, n, text in checks if found
+    ] + undirected
+
+
+def notes(candidate: Side, baseline: Side) -> list[str]:
+    if not candidate.tally.crashes or _crashed_more(candidate, baseline):
+        return []
+    return [f"{_crashes(candidate, baseline)}, no more than chance explains. Each counts as a failure."]
+
+
+def _crashed_more(candidate: Side, baseline: Side | None) -> bool:
+    """An agent that now and then times out must be able to pass."""
+    new = candidate.tally
+    if not (new.crashes and baseline and baseline.tally.crashes):
+        return new.crashes > 0
+    old = baseline.tally
+    return fisher_p(old.trials - old.crashes, old.trials, new.trials - new.crashes, new.trials) < SIGNIFICANCE
+
+
+def _crashes(candidate: Side, baseline: Side | None) -> str:
+    run = candidate.tally
+    said = f"The agent crashed or timed out in {run.crashes:,} of {plural(run.trials, 'trial')}"
+    if baseline and baseline.tally.trials:
+        said += f" (baseline: {baseline.tally.crashes:,} of {baseline.tally.trials:,})"
+    return said
 
 
 def _missing(candidate: Side, pairs: Sequence[Pair], by_hand: frozenset[str]) -> set[str]:
     scored = {case_id for case_id, case in candidate.tally.cases.items() if case.scored}
     missing = (candidate.pinned or {}).keys() - scored
     for pair in pairs:
-        before, after = pair.before, pair.after
-        if pair.kind == "missing":
+        expected = pair.before.by_evaluator if pair.before else {}
+        if pair.kind == "missing" or (
+            len(pair.moves) < len(expected) and any(map(pair.lacks, expected.keys() - by_hand))
+        ):
             missing.add(pair.case_id)
-        elif before and after and len(pair.moves) < len(before.by_evaluator):
-            for name in before.by_evaluator.keys() - by_hand:
-                now = after.by_evaluator.get(name)
-                # A skip or an unknown label drops a case from the statistics, just as no score does.
-                is_undecided = now and now.value is None and not now.errors and pair.kind != "edited"
-                if now is None or (is_undecided and before.by_evaluator[name].value is not None):
-                    missing.add(pair.case_id)
     return missing
 
 

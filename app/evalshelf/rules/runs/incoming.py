@@ -46,6 +46,7 @@ class IncomingTrial(msgspec.Struct, frozen=True):
     tools_called: list[str] | None = None
     # An output or a score shows that the agent answered, and clears an earlier crash.
     answered: bool = False
+    rerun: bool | None = None
 
 
 _NOTHING_KNOWN = IncomingTrial()
@@ -77,6 +78,7 @@ def from_rows(rows: Iterable[ResultRow]) -> Results:
             known.output if row.output is None else row.output,
             known.tools_called if row.tools_called is None else row.tools_called,
             known.answered or row.output is not None or (is_score and row.error is None),
+            known.rerun or (known.rerun if row.rerun is None else row.rerun),
         )
         if is_score:
             scoring.append((key, row))
@@ -93,6 +95,10 @@ def from_rows(rows: Iterable[ResultRow]) -> Results:
         for key, row in scoring
     ]
     return Results(trials, scores)
+
+
+def respelt(scores: Sequence[IncomingScore], names: Mapping[str, str]) -> Sequence[IncomingScore]:
+    return [msgspec.structs.replace(s, name=names.get(s.name, s.name)) for s in scores] if names else scores
 
 
 def last_of_each(scores: Iterable[IncomingScore]) -> list[IncomingScore]:

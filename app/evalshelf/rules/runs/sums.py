@@ -3,6 +3,8 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import msgspec
@@ -27,7 +29,8 @@ class EvaluatorSums(msgspec.Struct, frozen=True):
     cases: tuple[tuple[Verdicts, int], ...] = ()
     results: int = 0
     errors: int = 0
-    off_scale_cases: int = 0
+    # How many cases have their verdicts on each of the grounds of `unset`.
+    cases_by_grounds: dict[int, int] = {}
     numbers: int = 0
     # The numbers' sum without rounding, so that taking one out leaves no trace of it.
     exact_sum: tuple[float, ...] = ()
@@ -35,15 +38,24 @@ class EvaluatorSums(msgspec.Struct, frozen=True):
     worst: float | None = None
     at_worst: int = 0
 
+    @property
+    def grounds(self) -> int:
+        return reduce(or_, self.cases_by_grounds, 0)
+
 
 class RunSums(msgspec.Struct, frozen=True):
-    trials: int = 0
+    reruns: int = 0
+    cases_by_trials: dict[int, int] = {}
     # How many cases have each number of crashed trials, none included.
     cases_by_crashes: dict[int, int] = {}
     evaluators: dict[str, EvaluatorSums] = {}
     # The cases that the run's revision of its set lacks, and the first of their ids.
     unknown_cases: int = 0
     first_unknown: str | None = None
+    # The cases of that revision; None if the set is not a stored one.
+    expected_cases: int | None = None
+    # The first cases with another number of trials than the usual, and that number.
+    uneven: tuple[tuple[str, int], ...] = ()
 
     @property
     def crash_values(self) -> CrashValues:
@@ -56,11 +68,13 @@ class WorstIsGone(Exception):
 
 def changed(sums: RunSums, cases: Iterable[tuple[CaseTally, int]], scales: Mapping[str, Scale]) -> RunSums:
     """Each tally comes with how many more cases have it; fewer, if that is negative."""
-    trials, by_crashes = sums.trials, Counter(sums.cases_by_crashes)
+    reruns, by_trials, by_crashes = sums.reruns, Counter(sums.cases_by_trials), Counter(sums.cases_by_crashes)
     by_evaluator = defaultdict(list)
     for case, more in cases:
-        trials += case.trials * more
-        by_crashes[case.crashes] += more
+        reruns += case.reruns.trials * more if case.reruns else 0
+        if case.trials:
+            by_trials[case.trials] += more
+            by_crashes[case.crashes] += more
         for name, tally in case.by_evaluator.items():
             by_evaluator[name].append((tally, case.crashes, more))
     evaluators = sums.evaluators | {
@@ -69,7 +83,8 @@ def changed(sums: RunSums, cases: Iterable[tuple[CaseTally, int]], scales: Mappi
     }
     return msgspec.structs.replace(
         sums,
-        trials=trials,
+        reruns=reruns,
+        cases_by_trials=dict(+by_trials),
         cases_by_crashes=dict(+by_crashes),
         evaluators={name: evaluators[name] for name in sorted(evaluators) if evaluators[name].cases},
     )
@@ -77,27 +92,32 @@ def changed(sums: RunSums, cases: Iterable[tuple[CaseTally, int]], scales: Mappi
 
 def emptied(sums: RunSums) -> RunSums:
     """Ready to take every case again."""
-    return RunSums(unknown_cases=sums.unknown_cases, first_unknown=sums.first_unknown)
+    return msgspec.structs.replace(sums, reruns=0, cases_by_trials={}, cases_by_crashes={}, evaluators={})
 
 
-def with_unknown(sums: RunSums, case_ids: Collection[str]) -> RunSums:
-    """Takes cases that are new to the run. None ever leaves it."""
-    first = min(filter(None, [sums.first_unknown, *case_ids]), default=None)
-    return msgspec.structs.replace(
-        sums, unknown_cases=sums.unknown_cases + len(case_ids), first_unknown=first
-    )
+def grouped(counted: Collection[CaseTally], sign: int = 1) -> list[tuple[CaseTally, int]]:
+    """Cases with the same results share one tally, which is then added once."""
+    distinct = {id(case): case for case in counted}
+    return [(distinct[key], sign * count) for key, count in Counter(map(id, counted)).items()]
+
+
+def with_unknown(sums: RunSums, came: Collection[str], left: Collection[str]) -> RunSums:
+    """A case leaves a run only when all its trials turn out to be reruns."""
+    first = min(filter(None, [sums.first_unknown, *came]), default=None)
+    count = sums.unknown_cases + len(came) - len(left)
+    return msgspec.structs.replace(sums, unknown_cases=count, first_unknown=first if count else None)
 
 
 def _changed(sums: EvaluatorSums, tallies: Iterable[tuple[Tally, int, int]], scale: Scale) -> EvaluatorSums:
     cases: Counter[tuple[int, int, int]] = Counter(dict(sums.cases))
-    results, errors, off_scale = sums.results, sums.errors, sums.off_scale_cases
+    results, errors, by_grounds = sums.results, sums.errors, Counter(sums.cases_by_grounds)
     added: list[float] = []
     removed: list[float] = []
     for tally, crashes, more in tallies:
         cases[tally.passes, tally.failures, crashes] += more
         results += tally.results * more
         errors += tally.errors * more
-        off_scale += tally.off_scale * more
+        by_grounds[tally.grounds] += more
         (added if more > 0 else removed).extend(tally.values * abs(more))
     numbers = sums.numbers + len(added) - len(removed)
     worst = scale.worst(added if sums.worst is None else [sums.worst, *added])
@@ -108,7 +128,7 @@ def _changed(sums: EvaluatorSums, tallies: Iterable[tuple[Tally, int, int]], sca
         cases=tuple((Verdicts(*verdicts), count) for verdicts, count in sorted((+cases).items())),
         results=results,
         errors=errors,
-        off_scale_cases=off_scale,
+        cases_by_grounds=dict(+by_grounds),
         numbers=numbers,
         exact_sum=_exact_sum([*sums.exact_sum, *added, *(-number for number in removed)]),
         worst=worst if numbers else None,

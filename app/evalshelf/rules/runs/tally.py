@@ -13,6 +13,7 @@ import msgspec
 from evalshelf.contracts.runs import CaseResult, Outcome
 from evalshelf.contracts.scores import ScoreSource
 from evalshelf.rules.common import statistics
+from evalshelf.rules.scoring import passing, unset
 from evalshelf.rules.scoring.passing import DEFAULT_SCALE, Scale
 
 SOURCE_RANK = {"harness": 0, "judge": 1, "human": 2}
@@ -25,6 +26,7 @@ class TrialFact(NamedTuple):
 
     number: int
     crashed: bool
+    rerun: bool = False
 
 
 class ScoreFact(NamedTuple):
@@ -37,6 +39,11 @@ class ScoreFact(NamedTuple):
     passed: bool | None
     is_error: bool
     number_decides: bool
+    label: str | None = None
+
+    def on_scale(self, scale: Scale) -> "ScoreFact":
+        error = "" if self.is_error else None
+        return self._replace(passed=passing.verdict(self.value, self.label, error, scale))
 
 
 # Tallies are stored as arrays, so a new field goes last and has a default.
@@ -50,8 +57,8 @@ class Tally(msgspec.Struct, array_like=True, gc=False):
     values: tuple[float, ...] = ()
     # Whether anything but a person scored it.
     by_machine: bool = False
-    # Whether a number outside 0 to 1 decided a verdict.
-    off_scale: bool = False
+    # What its verdicts rest on, in the bits of `unset`.
+    grounds: int = 0
 
     @property
     def passed(self) -> bool | None:
@@ -66,6 +73,10 @@ class Tally(msgspec.Struct, array_like=True, gc=False):
         if self.values:
             return math.fsum(self.values) / len(self.values)
         return statistics.share(self.passes, self.failures)
+
+    def sample(self, sign: int) -> tuple[float, ...]:
+        """A value for each trial. Labels alone stand for the ends of 0 to 1; `sign` says which is good."""
+        return self.values or (float(sign > 0),) * self.passes + (float(sign < 0),) * self.failures
 
     def with_crashes(self, crashes: int, value: float | None) -> "Tally":
         values = self.values if value is None else self.values + (value,) * crashes
@@ -89,6 +100,8 @@ class CaseTally(msgspec.Struct, array_like=True, dict=True):
     trials: int = 0
     crashes: int = 0
     by_evaluator: dict[str, Tally] = msgspec.field(default_factory=dict)
+    # They were chosen for having failed, so they count only for confirming this case.
+    reruns: "CaseTally | None" = None
 
     @property
     def scored(self) -> bool:
@@ -97,7 +110,7 @@ class CaseTally(msgspec.Struct, array_like=True, dict=True):
     @cached_property
     def passed(self) -> bool | None:
         verdicts = [tally.passed for tally in self.by_evaluator.values()]
-        if self.crashes == self.trials or False in verdicts:
+        if 0 < self.crashes == self.trials or False in verdicts:
             return False
         return True if True in verdicts else None
 
@@ -113,15 +126,28 @@ class CaseTally(msgspec.Struct, array_like=True, dict=True):
     def flaky(self) -> bool:
         return any(tally.flaky for tally in self.by_evaluator.values())
 
-    def with_crashes(self, values: CrashValues) -> "CaseTally":
-        """A crashed trial fails every evaluator of its run, at the worst value of the scale."""
-        if not self.crashes:
+    def verdicts(self, name: str) -> tuple[int, int]:
+        """Its passes and its verdicts in all, with those of its reruns."""
+        passes, verdicts = self.reruns.verdicts(name) if self.reruns else (0, 0)
+        if tally := self.by_evaluator.get(name):
+            return passes + tally.passes, verdicts + tally.passes + tally.failures
+        return passes, verdicts
+
+    def as_read(self, values: CrashValues, unrated: Collection[str]) -> "CaseTally":
+        """A crashed trial fails every evaluator of its run, at the worst value of the scale.
+
+        An evaluator that lacks its threshold keeps its numbers, and loses its verdicts.
+        """
+        if not (self.crashes or self.reruns or unrated):
             return self
-        tallies = {
-            name: self.by_evaluator.get(name, Tally()).with_crashes(self.crashes, value)
-            for name, value in values.items()
-        }
-        return CaseTally(self.trials, self.crashes, tallies)
+        tallies = dict(self.by_evaluator)
+        for name, value in values.items() if self.crashes else ():
+            tallies[name] = tallies.get(name, Tally()).with_crashes(self.crashes, value)
+        for name in tallies.keys() & unrated:
+            tallies[name] = msgspec.structs.replace(tallies[name], passes=0, failures=0)
+        return CaseTally(
+            self.trials, self.crashes, tallies, self.reruns and self.reruns.as_read(values, unrated)
+        )
 
     def result(self) -> CaseResult:
         verdicts = [tally.passed for tally in self.by_evaluator.values()]
@@ -142,17 +168,20 @@ class RunTally:
     numbers: Mapping[str, Collection[float]]
     # The evaluators that only people scored, as they do on a sample and not on every run.
     by_hand: frozenset[str]
+    grounds: Mapping[str, int]
 
     @classmethod
     def of(cls, cases: Mapping[str, CaseTally]) -> Self:
         numbers: dict[str, list[float]] = defaultdict(list)
+        grounds: dict[str, int] = defaultdict(int)
         by_machine = set()
         for case in {id(case): case for case in cases.values()}.values():
             for name, tally in case.by_evaluator.items():
                 numbers[name] += tally.values
+                grounds[name] |= tally.grounds
                 if tally.by_machine:
                     by_machine.add(name)
-        return cls(cases, dict(numbers), frozenset(numbers.keys() - by_machine))
+        return cls(cases, dict(numbers), frozenset(numbers.keys() - by_machine), dict(grounds))
 
     @cached_property
     def trials(self) -> int:
@@ -176,12 +205,22 @@ def count_cases(
 
 
 def _count_case(trials: Sequence[TrialFact], scores: Sequence[ScoreFact]) -> CaseTally:
+    if not (reruns := {trial.number for trial in trials if trial.rerun}):
+        return _count(trials, scores)
+    case, again = (
+        _count([t for t in trials if t.rerun == is_so], [s for s in scores if (s.trial in reruns) == is_so])
+        for is_so in (False, True)
+    )
+    return msgspec.structs.replace(case, reruns=again)
+
+
+def _count(trials: Sequence[TrialFact], scores: Sequence[ScoreFact]) -> CaseTally:
     crashed = {trial.number for trial in trials if trial.crashed}
     tallies: dict[str, Tally] = {}
     for score in scores:
         tally = tallies.get(score.name) or tallies.setdefault(score.name, Tally())
         tally.by_machine |= score.source != "human"
-    for score in _outranking(scores):
+    for score in outranking(scores):
         if score.trial in crashed:
             continue
         tally = tallies[score.name]
@@ -191,8 +230,7 @@ def _count_case(trials: Sequence[TrialFact], scores: Sequence[ScoreFact]) -> Cas
             continue
         if score.value is not None:
             tally.values += (score.value,)
-            if score.number_decides and not 0 <= score.value <= 1:
-                tally.off_scale = True
+        tally.grounds |= unset.grounds_of(score.value, score.label, score.number_decides)
         if score.passed:
             tally.passes += 1
         elif score.passed is not None:
@@ -200,7 +238,7 @@ def _count_case(trials: Sequence[TrialFact], scores: Sequence[ScoreFact]) -> Cas
     return CaseTally(len(trials), len(crashed), tallies)
 
 
-def _outranking(scores: Sequence[ScoreFact]) -> Sequence[ScoreFact]:
+def outranking(scores: Sequence[ScoreFact]) -> Sequence[ScoreFact]:
     """On one trial and name, a person outranks a judge and a judge the harness."""
     if len({score.source for score in scores}) < 2:
         return scores
@@ -211,23 +249,40 @@ def _outranking(scores: Sequence[ScoreFact]) -> Sequence[ScoreFact]:
     return [score for score in scores if SOURCE_RANK[score.source] == best[score.trial, score.name]]
 
 
-def with_crashes(runs: Sequence[RunTally], scales: Mapping[str, Scale]) -> list[RunTally]:
-    """Runs that are compared give a crash the same value.
+def unrated_in(runs: Iterable[RunTally], scales: Mapping[str, Scale]) -> set[str]:
+    return {
+        name
+        for run in runs
+        for name, grounds in run.grounds.items()
+        if unset.lacks_threshold(scales.get(name, DEFAULT_SCALE), grounds)
+    }
+
+
+def as_read(runs: Sequence[RunTally], scales: Mapping[str, Scale]) -> list[RunTally]:
+    """Runs that are compared give a crash the same value, and have verdicts from the same evaluators.
 
     One that did nothing but crash has no evaluators of its own, and fails those of the other.
     """
+    unrated = unrated_in(runs, scales)
+    affected = [
+        bool(unrated or run.crashes or any(case.reruns for case in run.cases.values())) for run in runs
+    ]
+    if not any(affected):
+        return list(runs)
     values: dict[str, float | None] = {}
     for name in {name for run in runs for name in run.numbers}:
         seen = [number for run in runs for number in run.numbers.get(name, ())]
         values[name] = scales.get(name, DEFAULT_SCALE).worst(seen) if seen else None
 
     def counted_in(run: RunTally) -> RunTally:
-        numbers = run.numbers or dict.fromkeys(values, ())
+        numbers = run.numbers or dict.fromkeys(values if run.crashes else (), ())
         failed = {name: values[name] for name in sorted(numbers)}
-        cases = {case_id: case.with_crashes(failed) for case_id, case in run.cases.items()}
+        distinct = {id(case): case for case in run.cases.values()}
+        read = {key: case.as_read(failed, unrated) for key, case in distinct.items()}
+        cases = {case_id: read[id(case)] for case_id, case in run.cases.items()}
         return replace(run, cases=cases, numbers=numbers)
 
-    return [counted_in(run) if run.crashes else run for run in runs]
+    return [counted_in(run) if is_so else run for run, is_so in zip(runs, affected, strict=True)]
 
 
 def mean_of(tallies: Iterable[Tally]) -> float | None:

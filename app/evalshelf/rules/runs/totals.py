@@ -8,10 +8,18 @@ from fractions import Fraction
 from evalshelf.contracts.runs import EvaluatorSummary, RunTotals
 from evalshelf.rules.common import statistics
 from evalshelf.rules.common.wording import plural
+from evalshelf.rules.runs import evenness
 from evalshelf.rules.runs.sums import EvaluatorSums, RunSums
+from evalshelf.rules.scoring import unset
 from evalshelf.rules.scoring.passing import DEFAULT_SCALE, Scale
 
 MAX_K = 20
+_NO_VERDICTS: dict[str, object] = {
+    **dict.fromkeys(["passes", "failures", "flaky"], 0),
+    **dict.fromkeys(["pass_rate", "interval"]),
+    "pass_hat_k": {},
+    "pass_at_k": {},
+}
 
 
 def totals(
@@ -19,20 +27,29 @@ def totals(
 ) -> RunTotals:
     """`revision` names what the run replayed, as in "Revision 3 of core"."""
     crashes = sum(each * cases for each, cases in run.cases_by_crashes.items())
-    evaluators = [
-        _summary(name, sums, run.cases_by_crashes, crashes) for name, sums in run.evaluators.items()
-    ]
+    evaluators, lacking = [], []
+    for name, sums in run.evaluators.items():
+        summary, scale = _summary(name, sums, run.cases_by_crashes, crashes), scales.get(name, DEFAULT_SCALE)
+        is_unrated = unset.lacks_threshold(scale, sums.grounds)
+        evaluators.append(summary.model_copy(update=_NO_VERDICTS) if is_unrated else summary)
+        is_undirected = bool(sums.grounds) and unset.doubts_direction(name, scale)
+        lacking += unset.describe(name, is_unrated, is_undirected, summary.mean)
+    cases = sum(run.cases_by_trials.values())
     passes = sum(e.passes for e in evaluators)
     failures = sum(e.failures for e in evaluators) if evaluators else crashes
     return RunTotals(
-        cases=sum(run.cases_by_crashes.values()),
-        trials=run.trials,
+        cases=cases,
+        expected_cases=run.expected_cases,
+        missing_cases=0 if run.expected_cases is None else run.expected_cases - cases + run.unknown_cases,
+        trials=sum(each * count for each, count in run.cases_by_trials.items()),
+        reruns=run.reruns,
         agent_errors=crashes,
         passes=passes,
         failures=failures,
         pass_rate=statistics.share(passes, failures),
-        warnings=[*file_warnings, *_warnings(run, evaluators, scales, revision)],
+        warnings=[*file_warnings, *(one.message for one in lacking), *_warnings(run, evaluators, revision)],
         evaluators=evaluators,
+        unset=lacking,
     )
 
 
@@ -85,17 +102,8 @@ def _mean(sums: EvaluatorSums, crashes: int) -> float | None:
     )
 
 
-def _warnings(
-    run: RunSums, evaluators: Sequence[EvaluatorSummary], scales: Mapping[str, Scale], revision: str
-) -> list[str]:
-    warnings = []
-    for name, sums in run.evaluators.items():
-        scale = scales.get(name, DEFAULT_SCALE)
-        if scale.pass_threshold is None and (sums.off_scale_cases or not scale.is_within_unit):
-            warnings.append(
-                f"{name} has numbers outside 0 to 1 and no label or pass threshold, so"
-                f" {DEFAULT_SCALE.threshold} decides. Set its threshold on the Evaluators page."
-            )
+def _warnings(run: RunSums, evaluators: Sequence[EvaluatorSummary], revision: str) -> list[str]:
+    warnings = evenness.warnings(run.cases_by_trials, run.uneven)
     if run.unknown_cases:
         warnings.append(
             f"{revision} lacks {plural(run.unknown_cases, 'case')} of this run,"

@@ -4,9 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+# These say whether something is so, not whether that is good.
+_ANSWERS = {"true": True, "yes": True, "false": False, "no": False}
 _LABELS = {
-    **dict.fromkeys(["pass", "passed", "true", "yes", "correct", "safe"], True),
-    **dict.fromkeys(["fail", "failed", "false", "no", "incorrect", "unsafe"], False),
+    **dict.fromkeys(["pass", "passed", "correct", "safe"], True),
+    **dict.fromkeys(["fail", "failed", "incorrect", "unsafe"], False),
+    **_ANSWERS,
 }
 DEFAULT_THRESHOLD = 0.5
 
@@ -17,6 +20,8 @@ class Scale:
     higher_is_better: bool = True
     min_value: float | None = None
     max_value: float | None = None
+    # False while higher is better only by default.
+    has_direction: bool = False
 
     @property
     def threshold(self) -> float:
@@ -44,6 +49,10 @@ def label_verdict(label: str | None) -> bool | None:
     return _LABELS.get(label.strip().lower()) if label else None
 
 
+def answers_a_question(label: str | None) -> bool:
+    return label is not None and label.strip().lower() in _ANSWERS
+
+
 def number_decides(value: float | None, label: str | None, error: str | None) -> bool:
     return error is None and value is not None and label_verdict(label) is None
 
@@ -52,4 +61,7 @@ def verdict(value: float | None, label: str | None, error: str | None, scale: Sc
     """Pass, fail, or None for an evaluator error or a score that says neither."""
     if number_decides(value, label, error):
         return bool(scale.passes(value))
-    return label_verdict(label) if error is None else None
+    if error is not None:
+        return None
+    said = label_verdict(label)
+    return said if scale.higher_is_better or not answers_a_question(label) else not said

@@ -4,7 +4,9 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from evalshelf.contracts.base import API, Link
+from evalshelf.contracts.compare import DEFAULT_MARGIN
 from evalshelf.contracts.roles import DEFAULT
+from evalshelf.contracts.scores import Scaling
 from evalshelf.rules.common.access import Caller
 
 
@@ -74,8 +76,14 @@ def of_run(caller: Caller, run_id: str) -> dict[str, Link]:
     return found
 
 
-def of_comparison(caller: Caller, baseline: str, candidate: str) -> dict[str, Link]:
-    return {"page": Link(href=page(caller, "/evals/compare", baseline=baseline, candidate=candidate))}
+def of_comparison(
+    caller: Caller, baseline: str, candidate: str, margin: float | None, scaling: Scaling
+) -> dict[str, Link]:
+    """The page shows what was asked for."""
+    asked = {"margin": None if margin == DEFAULT_MARGIN else margin, **scaling.scaling()}
+    return {
+        "page": Link(href=page(caller, "/evals/compare", baseline=baseline, candidate=candidate, **asked))
+    }
 
 
 def of_job(caller: Caller, job_id: int, run_id: str, active: bool) -> dict[str, Link]:

@@ -12,6 +12,7 @@ from evalshelf.contracts.compare import (
     CaseSide,
     CompareQuery,
     Comparison,
+    Confirmed,
     Cost,
     Counts,
 )
@@ -19,15 +20,16 @@ from evalshelf.contracts.errors import NotFound
 from evalshelf.contracts.runs import Trial
 from evalshelf.rules.common import statistics
 from evalshelf.rules.common.access import Caller
-from evalshelf.rules.common.wording import plural
-from evalshelf.rules.compare import problems
+from evalshelf.rules.common.wording import number, plural
+from evalshelf.rules.compare import headline, problems
 from evalshelf.rules.compare.breakdown import by_tag, telling_trial
 from evalshelf.rules.compare.pairing import Pair
 from evalshelf.rules.compare.trajectory import mark_tools
-from evalshelf.rules.runs.tally import CaseTally
+from evalshelf.rules.runs import evenness
+from evalshelf.rules.scoring import names
 from evalshelf.rules.sets import revisions
 from evalshelf.services.common import links
-from evalshelf.services.compare import regressions
+from evalshelf.services.compare import regressions, until_clear
 from evalshelf.services.compare.lookup import Compared, Loaded, load_comparison
 from evalshelf.store import trials
 from evalshelf.store.database import Database, Tx
@@ -36,19 +38,23 @@ from evalshelf.store.database import Database, Tx
 async def runs(db: Database, caller: Caller, wanted: CompareQuery) -> Comparison:
     caller.require("evals:read")
     async with db.read() as tx:
-        compared = await load_comparison(tx, caller, db.now(), wanted)
+        compared = await load_comparison(tx, caller, db.now(), wanted, wanted.margin)
         baseline, candidate, decision = compared.baseline, compared.candidate, compared.decision
         tags = {
             pair.case_id: revisions.tags_in(version.document)
             for pair in decision.pairs
             if (version := compared.version_of(pair.case_id))
         }
-        chosen = [pair for pair in decision.pairs if _fits(pair, tags.get(pair.case_id, []), wanted)]
+        evaluator = wanted.evaluator and names.spelling(wanted.evaluator, compared.rescaled.scales)
+        chosen = [
+            pair for pair in decision.pairs if _fits(pair, tags.get(pair.case_id, []), evaluator, wanted)
+        ]
         shown = wanted.cut(chosen)
         with_tools = await trials.cases_with_tools(tx, candidate.row, [pair.case_id for pair in shown])
-        before, after = [await run.trials(tx, caller, with_tools) for run in (baseline, candidate)]
+        before, after = [await compared.trials(tx, caller, run, with_tools) for run in (baseline, candidate)]
         paired = {pair.case_id for pair in decision.pairs if pair.moves}
         baseline_cost, candidate_cost = [await _cost(tx, run, paired) for run in (baseline, candidate)]
+        settling = await until_clear.settling(tx, caller, compared, wanted)
     rows = [_row(compared, pair, before.get(pair.case_id, []), after.get(pair.case_id, [])) for pair in shown]
     return Comparison(
         baseline=baseline.run.run_id,
@@ -56,18 +62,24 @@ async def runs(db: Database, caller: Caller, wanted: CompareQuery) -> Comparison
         baseline_run=baseline.run,
         candidate_run=candidate.run,
         verdict=decision.verdict,
-        summary=decision.summary,
+        summary=headline.summary(decision),
+        details=list(headline.details(decision)),
         paired=len(paired),
         counts=Counts.model_validate(Counter(pair.kind for pair in decision.pairs)),
-        problems=problems.find(decision.candidate, decision.baseline, decision.pairs),
-        notes=_notes(baseline, candidate),
+        confirmed=Confirmed.model_validate(Counter(pair.kind for pair in decision.pairs if pair.confirmed)),
+        margin=decision.margin,
+        within_margin=decision.within_margin,
+        settling=settling,
+        unset=decision.unset,
+        problems=decision.problems,
+        notes=_notes(compared),
         evaluators=decision.evaluators,
         tags=by_tag(decision.pairs, tags),
         baseline_cost=baseline_cost,
         candidate_cost=candidate_cost,
         cannot_save=regressions.obstacle(caller, compared),
         cases=Page(count=len(chosen), results=rows),
-        links=links.of_comparison(caller, baseline.run.run_id, candidate.run.run_id),
+        links=links.of_comparison(caller, baseline.run.run_id, candidate.run.run_id, wanted.margin, wanted),
     )
 
 
@@ -78,8 +90,8 @@ async def case(db: Database, caller: Caller, wanted: CaseOfPair) -> CaseDetail:
         pair = next((pair for pair in compared.decision.pairs if pair.case_id == wanted.case_id), None)
         if pair is None:
             raise NotFound(f"Neither run scored a case {wanted.case_id!r}.")
-        before = await _side(tx, caller, compared.baseline, pair.case_id, pair.before)
-        after = await _side(tx, caller, compared.candidate, pair.case_id, pair.after)
+        before = await _side(tx, caller, compared, pair, of_candidate=False)
+        after = await _side(tx, caller, compared, pair, of_candidate=True)
     regressed = [pair.case_id for pair in compared.regressions]
     position = regressed.index(pair.case_id) + 1 if pair.kind == "regression" else 0
     return CaseDetail(
@@ -93,11 +105,12 @@ async def case(db: Database, caller: Caller, wanted: CaseOfPair) -> CaseDetail:
     )
 
 
-def _fits(pair: Pair, tags: list[str], wanted: CompareQuery) -> bool:
+def _fits(pair: Pair, tags: list[str], evaluator: str | None, wanted: CompareQuery) -> bool:
     return (
         wanted.kind in (None, pair.kind)
+        and (pair.confirmed or not wanted.confirmed)
         and (wanted.tag is None or wanted.tag in tags)
-        and (wanted.evaluator is None or wanted.evaluator in pair.moved_on)
+        and (evaluator is None or evaluator in pair.moved_on)
     )
 
 
@@ -106,21 +119,22 @@ def _row(compared: Compared, pair: Pair, before: Sequence[Trial], after: Sequenc
     if version := compared.version_of(pair.case_id):
         stored = version.case()
         row.input, row.tags = stored.input, stored.tags
-    old, new = telling_trial(before, pair.before), telling_trial(after, pair.after)
+    old, new = telling_trial(before, pair, of_candidate=False), telling_trial(after, pair, of_candidate=True)
     if new and new.tools_called is not None:
         was = old.tools_called if old and old.tools_called is not None else new.tools_called
         row.tools = mark_tools(was, new.tools_called)
     return row
 
 
-async def _side(tx: Tx, caller: Caller, loaded: Loaded, case_id: str, tally: CaseTally | None) -> CaseSide:
-    found = (await loaded.trials(tx, caller, [case_id]))[case_id]
-    version = loaded.cases.get(case_id)
+async def _side(tx: Tx, caller: Caller, compared: Compared, pair: Pair, of_candidate: bool) -> CaseSide:
+    loaded = compared.candidate if of_candidate else compared.baseline
+    found = (await compared.trials(tx, caller, loaded, [pair.case_id]))[pair.case_id]
+    version = loaded.cases.get(pair.case_id)
     return CaseSide(
         run=loaded.run,
         case=version.case() if version else None,
         trials=found,
-        telling_trial=telling_trial(found, tally),
+        telling_trial=telling_trial(found, pair, of_candidate),
     )
 
 
@@ -133,9 +147,14 @@ async def _cost(tx: Tx, loaded: Loaded, paired: Collection[str]) -> Cost:
     )
 
 
-def _notes(baseline: Loaded, candidate: Loaded) -> list[str]:
+def _notes(compared: Compared) -> list[str]:
+    baseline, candidate, decision = compared.baseline, compared.candidate, compared.decision
     old, new = baseline.row, candidate.row
-    notes = []
+    notes = problems.notes(decision.candidate, decision.baseline)
+    for name, scale in compared.rescaled.changed.items():
+        passes = f" and passes at {number(scale.pass_threshold)}" if scale.pass_threshold is not None else ""
+        better = "higher" if scale.higher_is_better else "lower"
+        notes.append(f"For this comparison, {name} is better when {better}{passes}.")
     if (old.set_id, old.set_name) != (new.set_id, new.set_name):
         by = "id and content" if old.set_id and new.set_id else "id alone, since one set is not stored"
         notes.append(
@@ -152,4 +171,9 @@ def _notes(baseline: Loaded, candidate: Loaded) -> list[str]:
         notes.append("The baseline run has not completed.")
     if errors := sum(evaluator.errors for evaluator in baseline.run.evaluators):
         notes.append(f"The baseline has {plural(errors, 'evaluator error')}, which pair with nothing.")
-    return notes + [f"Candidate: {warning}" for warning in candidate.run.warnings]
+    notes += [f"Baseline: {warning}" for warning in evenness.warnings_of(decision.baseline.tally.cases)]
+    # Of an evaluator that both runs have, the comparison says what is unset.
+    compared_on = {evaluator.name for evaluator in decision.evaluators}
+    said = {unset.message for unset in candidate.run.unset if unset.name in compared_on}
+    notes += [unset.message for unset in decision.unset]
+    return notes + [f"Candidate: {warning}" for warning in candidate.run.warnings if warning not in said]

@@ -57,18 +57,22 @@ async def save(db: Database, caller: Caller, wanted: SaveRegressions) -> sets.Pu
     async with db.read() as tx:
         compared = await load_comparison(tx, caller, db.now(), wanted)
         candidate, copyable = compared.candidate, _copyable(compared)
-        chosen = set(wanted.case_ids or copyable)
+        chosen, pairs = (
+            set(wanted.case_ids or copyable),
+            {pair.case_id: pair for pair in compared.regressions},
+        )
         if others := chosen - copyable.keys():
             raise Invalid.at("case_ids", f"{min(others)!r} is not a case of the set that regressed")
-        trials = await candidate.trials(tx, caller, chosen)
-    tallies = compared.decision.candidate.tally.cases
+        if wanted.confirmed and not (chosen := {case_id for case_id in chosen if pairs[case_id].confirmed}):
+            raise Invalid("None of the regressions is confirmed.")
+        trials = await compared.trials(tx, caller, candidate, chosen)
     new = NewSet(
         name=wanted.name or _default_name(compared),
         agent=candidate.run.agent,
         description=f"{SAVED_FROM_COMPARE}{candidate.run.run_id} ({candidate.run.version}),"
         f" against {compared.baseline.run.run_id} ({compared.baseline.run.version})",
         cases=[
-            _copy(version.case(), telling_trial(trials[case_id], tallies[case_id]))
+            _copy(version.case(), telling_trial(trials[case_id], pairs[case_id], of_candidate=True))
             for case_id, version in copyable.items()
             if case_id in chosen
         ],

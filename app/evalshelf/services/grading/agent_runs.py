@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,26 +11,33 @@ from msgspec.structs import replace
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.cases import Case
+from evalshelf.contracts.compare import RunPair
 from evalshelf.contracts.errors import Conflict, Invalid
 from evalshelf.contracts.jobs import Job, StartRun
 from evalshelf.contracts.runs import new_run_id
+from evalshelf.contracts.until_clear import Settle, UntilClear
 from evalshelf.outbound import agent
 from evalshelf.outbound.failures import CallFailed
 from evalshelf.outbound.model import Model
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.wording import as_text
+from evalshelf.rules.compare.until_clear import baseline_warning
 from evalshelf.rules.runs.attribution import Attribution, claim
 from evalshelf.rules.runs.incoming import IncomingScore, IncomingTrial, Results, TrialKey
 from evalshelf.rules.scoring import checks
 from evalshelf.rules.scoring.answers import Answer
 from evalshelf.rules.sets.revisions import CaseVersion
+from evalshelf.services.compare import until_clear
 from evalshelf.services.jobs import endpoints, jobs
 from evalshelf.services.jobs.steps import Step, StepResult
 from evalshelf.services.runs import tallies
 from evalshelf.services.runs.claims import RunClaim
+from evalshelf.services.runs.lookup import find_pair, find_run
+from evalshelf.services.runs.rescaled import Rescaled
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.services.sets.lookup import find_set
 from evalshelf.store import cases, runs, trials
+from evalshelf.store import jobs as stored_jobs
 from evalshelf.store.database import Database
 from evalshelf.store.jobs import JobValues
 from evalshelf.store.tables import JobRow, RunRow
@@ -58,8 +65,10 @@ async def start(db: Database, caller: Caller, name: str, wanted: StartRun) -> Jo
             raise Invalid(f"{wanted.endpoint} is an HTTP agent, which takes no model or system_prompt.")
         if not (total := stored.case_count * wanted.trials):
             raise Invalid(f"The set {name} has no cases.")
-        if total > limits.RESULT_ROWS:
-            raise Invalid.at("trials", f"makes {total:,} trials, over the limit of {limits.RESULT_ROWS:,}")
+        rounds = max(wanted.trials, wanted.until_clear.max_rounds if wanted.until_clear else 0)
+        if (most := stored.case_count * rounds) > limits.RESULT_ROWS:
+            field = "trials" if rounds == wanted.trials else "until_clear.max_rounds"
+            raise Invalid.at(field, f"makes {most:,} trials, over the limit of {limits.RESULT_ROWS:,}")
         run_id, version = wanted.run_name or new_run_id(), wanted.version or wanted.model or wanted.endpoint
         if taken := await runs.named(tx, caller.dataset_id, run_id):
             if taken.row.status != "failed" or await trials.facts(tx, taken.row):
@@ -77,17 +86,49 @@ async def start(db: Database, caller: Caller, name: str, wanted: StartRun) -> Jo
             wanted.endpoint,
             wanted.model,
             fills_run=True,
+            until_clear=await _clearing(writer, run, wanted.until_clear) if wanted.until_clear else None,
         )
         return await jobs.add(writer, run, job)
 
 
+async def settle(db: Database, caller: Caller, wanted: Settle) -> Job:
+    """A new run like the candidate, since its endpoint may have changed since it answered."""
+    caller.require("evals:read", "evals:write")
+    async with db.read() as tx:
+        pair = RunPair(baseline=wanted.baseline, candidate=wanted.candidate)
+        baseline, candidate = (stored.row for stored in await find_pair(tx, caller, db.now(), pair))
+        if (job := await stored_jobs.that_filled(tx, candidate.id)) is None:
+            raise Invalid.at("candidate", "was not made by an endpoint. Run it again with --until-clear")
+    asked = wanted.model_dump(exclude={"candidate"}) | {"baseline": baseline.run_id}
+    changes = {"run_name": None, "version": candidate.version, "trials": 1, "until_clear": asked}
+    return await start(db, caller, candidate.set_name, StartRun.model_validate(job.request | changes))
+
+
+async def _clearing(writer: RunWriter, run: RunRow, wanted: UntilClear) -> dict[str, Any]:
+    """With the baseline's id, since an alias may name another run by the next round."""
+    tx, caller = writer.tx, writer.caller
+    caller.require("evals:read")
+    await Rescaled.by(tx, caller, wanted)
+    baseline = (await find_run(tx, caller, writer.now, wanted.baseline, other=run)).row
+    if baseline.id == run.id:
+        raise Invalid.at("until_clear.baseline", "is the run itself")
+    warning = baseline_warning(tallies.stored_totals(baseline))
+    return wanted.model_dump() | {"baseline": baseline.run_id, "warning": warning}
+
+
 @asynccontextmanager
-async def steps(db: Database, caller: Caller, job: JobRow, run: RunRow) -> AsyncIterator[Iterable[Step]]:
+async def steps(db: Database, caller: Caller, job: JobRow, run: RunRow) -> AsyncIterator[list[Step]]:
     wanted = StartRun.model_validate(job.request)
     async with db.read() as tx:
         endpoint = await endpoints.find(tx, caller, wanted.endpoint, "endpoint")
         versions = await cases.versions(tx, at, archived=False) if (at := tallies.pin(run)) else []
         done = set(await trials.keys(tx, run, with_crashed=True))
+    by_id = {version.case_id: version for version in versions}
+    todo = [(TrialKey(i, n), False) for n in range(wanted.trials) for i in by_id if (i, n) not in done]
+    if job.until_clear and not todo:
+        asked = Settle.model_validate(job.until_clear | {"candidate": run.run_id}, extra="ignore")
+        found = await until_clear.next_trials(db, caller, asked)
+        todo = [(TrialKey(trial.case_id, trial.trial), trial.rerun) for trial in found.trials]
 
     async def ask_agent(case: Case, number: int, trace_id: str) -> _Reply:
         return _Reply(await agent.ask(connection, case.input, case.id, number, trace_id))
@@ -99,21 +140,17 @@ async def steps(db: Database, caller: Caller, job: JobRow, run: RunRow) -> Async
     async with endpoints.connect(endpoint, wanted.timeout) as connection:
         connection.has_answered = bool(done)
         model = Model(connection, wanted.model or "")
-        yield (
-            partial(_trial, ask_model if wanted.model else ask_agent, wanted, version, number)
-            for number in range(wanted.trials)
-            for version in versions
-            if (version.case_id, number) not in done
-        )
+        ask = ask_model if wanted.model else ask_agent
+        yield [partial(_trial, ask, wanted, by_id[key.case_id], key.number, rerun) for key, rerun in todo]
 
 
-async def _trial(ask: _Ask, wanted: StartRun, version: CaseVersion, number: int) -> StepResult:
+async def _trial(ask: _Ask, wanted: StartRun, version: CaseVersion, number: int, rerun: bool) -> StepResult:
     case, key, began = version.case(), TrialKey(version.case_id, number), time.perf_counter()
     # An agent may continue the trace. A model's provider sends none.
     trace_id = None if wanted.model else secrets.token_hex(16)
 
     def timed() -> IncomingTrial:
-        return IncomingTrial(trace_id, latency_ms=round((time.perf_counter() - began) * 1000, 1))
+        return IncomingTrial(trace_id, latency_ms=round((time.perf_counter() - began) * 1000, 1), rerun=rerun)
 
     try:
         answer, input_tokens, output_tokens = await ask(case, number, trace_id or "")

@@ -79,7 +79,8 @@ async def run(db: Database, caller: Caller, eval_id: int, wanted: RunDefinition)
             case = cases[trial.case_id].case() if trial.case_id in cases else None
             said = _agent_messages(trial, trees.get(trial.trace_id or ""))
             cell, finding = classification.classify(definition.config, case, said)
-            members[cell].append(trial.key)
+            if not trial.rerun:
+                members[cell].append(trial.key)
             # Released clients know three sources, and this is the one of the scores that the server gives.
             scores.append(
                 IncomingScore(row.name, finding, trial.key, "judge", "classification", trial.trace_id)

@@ -1,7 +1,7 @@
 """The job in which a model scores a run's outputs against a rubric, and a try on a few of them."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import NamedTuple
@@ -107,7 +107,7 @@ async def try_out(db: Database, caller: Caller, reference: str, wanted: StartJud
 
 
 @asynccontextmanager
-async def steps(db: Database, caller: Caller, job: JobRow, run: RunRow) -> AsyncIterator[Iterable[Step]]:
+async def steps(db: Database, caller: Caller, job: JobRow, run: RunRow) -> AsyncIterator[list[Step]]:
     wanted = StartJudge.model_validate(job.request)
     async with db.read() as tx:
         endpoint = await _endpoint(tx, caller, wanted)
@@ -120,7 +120,7 @@ async def steps(db: Database, caller: Caller, job: JobRow, run: RunRow) -> Async
         return await judge(trial)
 
     async with _judge(endpoint, wanted) as judge:
-        yield (partial(step, key) for key in keys)
+        yield [partial(step, key) for key in keys]
 
 
 async def _prepare(tx: Tx, caller: Caller, now: int, reference: str, wanted: StartJudge) -> _Pass:
@@ -128,7 +128,8 @@ async def _prepare(tx: Tx, caller: Caller, now: int, reference: str, wanted: Sta
     run = (await find_run(tx, caller, now, reference)).row
     if (status := run_status(run, now)) != "completed":
         raise Conflict(f"Only a completed run can be judged, and this one is {status.replace('_', ' ')}.")
-    known = {row.name: row for row in await evaluators.listed(tx, caller.dataset_id)}.get(wanted.score_name)
+    name = await evaluators.spelling(tx, caller.dataset_id, wanted.score_name)
+    known = {row.name: row for row in await evaluators.listed(tx, caller.dataset_id)}.get(name)
     if (criteria := wanted.criteria or (known.criteria if known else None)) is None:
         raise Invalid.at("criteria", f"is required, since no rubric is saved as {wanted.score_name!r}")
     await _endpoint(tx, caller, wanted)
@@ -138,7 +139,7 @@ async def _prepare(tx: Tx, caller: Caller, now: int, reference: str, wanted: Sta
     if not await trials.any_output(tx, run, traced=caller.may("traces:read")):
         raise Invalid("The run has no outputs to judge. Record them in an 'output' column, or in traces.")
     keys = await trials.keys(tx, run, with_crashed=False)
-    return _Pass(run, wanted.model_copy(update={"criteria": criteria}), keys, scale)
+    return _Pass(run, wanted.model_copy(update={"score_name": name, "criteria": criteria}), keys, scale)
 
 
 async def _endpoint(tx: Tx, caller: Caller, wanted: StartJudge) -> NewEndpoint:

@@ -6,16 +6,16 @@ from collections import Counter, defaultdict
 from evalshelf.contracts import limits
 from evalshelf.contracts.compare import RunPair
 from evalshelf.contracts.review import Agreement, Disagreement, Review, ReviewQuery
+from evalshelf.contracts.scores import Score
 from evalshelf.rules.common import statistics
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.runs.incoming import TrialKey
 from evalshelf.rules.runs.tally import SOURCE_RANK
 from evalshelf.services.compare.lookup import load_comparison
 from evalshelf.services.runs.lookup import find_run, run_contract
-from evalshelf.services.runs.trials import score_contract, trials_with_keys
-from evalshelf.store import scores, trials
+from evalshelf.services.runs.trials import scores_in, trials_with_keys
+from evalshelf.store import evaluators, scores, trials
 from evalshelf.store.database import Database
-from evalshelf.store.tables import ScoreRow
 
 DEFAULT_NAME = "Review"
 
@@ -35,6 +35,7 @@ async def at_trial(db: Database, caller: Caller, reference: str, wanted: ReviewQ
         # Under a machine's name, a person's scores outrank it and show how far it agrees.
         ranked = {(-SOURCE_RANK[fact.source], fact.name) for given in facts.values() for fact in given}
         name = wanted.name or min(ranked, default=(0, DEFAULT_NAME))[1]
+        name = await evaluators.spelling(tx, caller.dataset_id, name)
         reviewed = {
             TrialKey(case_id, fact.trial)
             for case_id, given in facts.items()
@@ -67,20 +68,16 @@ async def agreement(db: Database, caller: Caller, reference: str) -> list[Agreem
     async with db.read() as tx:
         run = (await find_run(tx, caller, db.now(), reference)).row
         rows = await scores.of_cases(tx, run.id, await scores.cases_scored_by_people(tx, run.id))
-    sides: dict[bool, dict[tuple[str, str, int], ScoreRow]] = {True: {}, False: {}}
-    for row in sorted(rows, key=lambda row: SOURCE_RANK[row.source]):
-        sides[row.source == "human"][row.name, row.case_id or "", row.trial or 0] = row
+    sides: dict[bool, dict[tuple[str, str, int], Score]] = {True: {}, False: {}}
+    for score in sorted(scores_in(run, rows), key=lambda score: SOURCE_RANK[score.source]):
+        sides[score.source == "human"][score.name, score.case_id or "", score.trial or 0] = score
     pairs = defaultdict(list)
     for (name, case_id, trial), human in sorted(sides[True].items()):
         if (machine := sides[False].get((name, case_id, trial))) and None not in (
             human.passed,
             machine.passed,
         ):
-            scored = {
-                "human": score_contract(human, run.run_id),
-                "judge": score_contract(machine, run.run_id),
-            }
-            pairs[name].append(Disagreement(case_id=case_id, trial=trial, **scored))
+            pairs[name].append(Disagreement(case_id=case_id, trial=trial, human=human, judge=machine))
     return [_agreement(name, both) for name, both in pairs.items()]
 
 

@@ -4,6 +4,7 @@ from evalshelf.contracts.base import Page
 from evalshelf.contracts.errors import Conflict, NotFound
 from evalshelf.contracts.jobs import Job, JobQuery
 from evalshelf.contracts.runs import RunScope, RunStatus
+from evalshelf.contracts.scores import Scaling
 from evalshelf.rules.common.access import Caller
 from evalshelf.services.common import authorship, links
 from evalshelf.services.runs.lookup import resolve_run_id
@@ -72,11 +73,15 @@ async def _find(tx: Tx, caller: Caller, job_id: int) -> StoredJob:
 
 def _contract(caller: Caller, stored: StoredJob) -> Job:
     row = stored.row
-
+    found = links.of_job(caller, row.id, stored.run_id, active=row.lease_until is not None)
+    if asked := row.until_clear:
+        scaling = Scaling.model_validate(asked, extra="ignore")
+        compare = links.of_comparison(caller, asked["baseline"], stored.run_id, asked["margin"], scaling)
+        found["compare"] = compare["page"]
     return Job(
         **{name: getattr(row, name) for name in _COPIED},
         **authorship.shown(row),
         run_id=stored.run_id,
         set=stored.set_name,
-        links=links.of_job(caller, row.id, stored.run_id, active=row.lease_until is not None),
+        links=found,
     )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from evalshelf.contracts.errors import Conflict, Invalid, Unavailable
+from evalshelf.contracts.errors import Conflict, Invalid, NotFound, Unavailable
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.windows import SECOND
 from evalshelf.rules.runs.incoming import Results
@@ -58,7 +58,8 @@ class Lease:
         try:
             async with asyncio.TaskGroup() as group:
                 storing = group.create_task(self._keep_storing())
-                await self._take_steps()
+                while await self._take_steps():
+                    pass
                 self._is_over = True
                 self._wake.set()
                 await storing
@@ -68,13 +69,15 @@ class Lease:
                 first = first.exceptions[0]
             if isinstance(first, LeaseLost | Unavailable):
                 raise first from None
-            if isinstance(first, Invalid | Conflict):
+            if isinstance(first, Invalid | Conflict | NotFound):
                 return first.message
             logger.exception("The job %s failed", self.job.id)
             return "Something went wrong on the server. Its log has the details."
         return None
 
-    async def _take_steps(self) -> None:
+    async def _take_steps(self) -> bool:
+        """Whether any were due."""
+
         async def take(todo: Iterator[Step]) -> None:
             for step in todo:
                 result, stored = await step(), asyncio.Event()
@@ -87,10 +90,13 @@ class Lease:
         if not found:
             raise LeaseLost
         async with self.kinds[self.job.kind](self.db, self.caller, self.job, found[0]) as steps:
+            async with self.db.write() as tx:
+                await jobs.expect(tx, self.job, len(steps))
             todo = iter(steps)
             async with asyncio.TaskGroup() as group:
                 for _ in range(self.job.concurrency):
                     group.create_task(take(todo))
+        return bool(steps)
 
     async def _keep_storing(self) -> None:
         """Also renews the lease, and so notices a cancel within a second."""

@@ -1,6 +1,6 @@
 """What a kind of job gives the worker: its steps, each of which returns one trial's results."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple
 
@@ -17,8 +17,9 @@ class StepResult(NamedTuple):
 
 
 Step = Callable[[], Awaitable[StepResult]]
-# Opens a job's endpoint, and gives the steps that are not done yet.
-Steps = Callable[[Database, Caller, JobRow, RunRow], AbstractAsyncContextManager[Iterable[Step]]]
+# Opens a job's endpoint, and gives the steps that are due. Once they are stored it is asked again, until it
+# gives none, so later steps can depend on the results of earlier ones.
+Steps = Callable[[Database, Caller, JobRow, RunRow], AbstractAsyncContextManager[Sequence[Step]]]
 StepsByKind = Mapping[str, Steps]
 
 

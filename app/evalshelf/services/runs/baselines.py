@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from evalshelf.contracts.errors import Conflict
-from evalshelf.contracts.runs import RunTotals
 from evalshelf.rules.runs.incoming import IncomingScore, Results
 from evalshelf.rules.scoring.findings import Finding
+from evalshelf.services.runs.tallies import stored_totals
 from evalshelf.store import scores
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import RunRow, ScoreRow
@@ -17,7 +17,7 @@ def check_takes_trials(run: RunRow) -> None:
 
 
 def check_takes_evaluator(run: RunRow, name: str) -> None:
-    evaluators = RunTotals.model_validate_json(run.totals).evaluators if run.is_baseline else []
+    evaluators = stored_totals(run).evaluators if run.is_baseline else []
     if any(evaluator.name == name for evaluator in evaluators):
         raise Conflict(f"{_fixed(name)} Use another name.")
 

@@ -7,11 +7,19 @@ from evalshelf.contracts import limits
 from evalshelf.contracts.base import Page, Paging, moment
 from evalshelf.contracts.errors import Conflict, NotFound
 from evalshelf.contracts.runs import Run, RunQuery, RunScope
-from evalshelf.contracts.scores import Evaluator, NewScoreConfig, ScoreConfig, ScoreConfigPatch, TrendPoint
+from evalshelf.contracts.scores import (
+    Coverage,
+    Evaluator,
+    NewScoreConfig,
+    ScoreConfig,
+    ScoreConfigPatch,
+    TrendPoint,
+)
 from evalshelf.contracts.validation import parse
 from evalshelf.rules.common import statistics
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.windows import DAY
+from evalshelf.rules.scoring import unset
 from evalshelf.services.runs.lookup import run_contract
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.services.sets.lookup import find_set_id
@@ -33,7 +41,11 @@ async def listed(db: Database, caller: Caller, scope: RunScope) -> list[Evaluato
         days = await scores.production_days(tx, caller.dataset_id, [r.name for r in rows], since, scope.agent)
     in_runs = trends_of([run_contract(caller, db.now(), run) for run in newest])
     in_production = defaultdict(list)
+    scales = {row.name: evaluators.scale_of(row) for row in rows}
     for day in days:
+        grounds = unset.grounds_of(day.lowest, None, True) | unset.grounds_of(day.highest, None, True)
+        if unset.lacks_threshold(scales[day.name], grounds):
+            day = day._replace(passes=0, failures=0)
         rate = statistics.share(day.passes, day.failures)
         interval = None if rate is None else statistics.wilson(rate, day.passes + day.failures)
         label = moment(day.day * DAY).date().isoformat()
@@ -56,10 +68,9 @@ async def listed(db: Database, caller: Caller, scope: RunScope) -> list[Evaluato
 def trends_of(newest_first: Sequence[Run]) -> dict[str, list[TrendPoint]]:
     found = defaultdict(list)
     for run in reversed(newest_first):
+        of_run = run.model_dump(include={"run_id", "set", *Coverage.model_fields})
         for summary in run.evaluators:
-            found[summary.name].append(
-                TrendPoint(label=run.version, run_id=run.run_id, set=run.set, **dict(summary))
-            )
+            found[summary.name].append(TrendPoint(label=run.version, **of_run, **dict(summary)))
     return {name: points[-TREND_POINTS:] for name, points in sorted(found.items())}
 
 
@@ -81,9 +92,8 @@ async def configs(db: Database, caller: Caller, paging: Paging) -> Page[ScoreCon
 async def create_config(db: Database, caller: Caller, new: NewScoreConfig) -> ScoreConfig:
     caller.require("evals:write")
     async with RunWriter.open(db, caller) as writer:
-        for config in await configured(writer.tx, caller):
-            if config.name == new.name:
-                raise Conflict(f"{new.name!r} has a score config already, with the id {config.id}.")
+        if config := await _config_named(writer, new.name):
+            raise Conflict(f"{config.name!r} has a score config already, with the id {config.id}.")
         return await _apply(writer, new)
 
 
@@ -92,14 +102,30 @@ async def change_config(db: Database, caller: Caller, config_id: int, patch: Sco
     async with RunWriter.open(db, caller) as writer:
         for config in await configured(writer.tx, caller):
             if config.id == config_id:
-                merged = config.model_dump(exclude={"id"}) | patch.model_dump(exclude_unset=True)
-                return await _apply(writer, parse(NewScoreConfig, merged))
+                return await _patch(writer, config.model_dump(exclude={"id"}), patch)
     raise NotFound(f"There is no score config with the id {config_id}.")
+
+
+async def adjust(db: Database, caller: Caller, name: str, patch: ScoreConfigPatch) -> ScoreConfig:
+    """Changes the evaluator's config, or makes one."""
+    caller.require("evals:write")
+    async with RunWriter.open(db, caller) as writer:
+        config = await _config_named(writer, name)
+        return await _patch(writer, config.model_dump(exclude={"id"}) if config else {"name": name}, patch)
+
+
+async def _config_named(writer: RunWriter, name: str) -> ScoreConfig | None:
+    name = await evaluators.spelling(writer.tx, writer.caller.dataset_id, name)
+    return next((c for c in await configured(writer.tx, writer.caller) if c.name == name), None)
+
+
+async def _patch(writer: RunWriter, fields: dict[str, object], patch: ScoreConfigPatch) -> ScoreConfig:
+    return await _apply(writer, parse(NewScoreConfig, fields | patch.model_dump(exclude_unset=True)))
 
 
 async def _apply(writer: RunWriter, new: NewScoreConfig) -> ScoreConfig:
     row = await evaluators.configure(writer.tx, writer.caller.dataset_id, new)
-    await writer.rescale(new.name, evaluators.scale_of(row))
+    await writer.rescale(row.name, evaluators.scale_of(row))
     return _config(row)
 
 

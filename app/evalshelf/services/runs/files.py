@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 
-from evalshelf.contracts.runs import ResultsTarget, Run, RunScope, RunTotals, new_run_id
+from evalshelf.contracts.runs import ResultsTarget, Run, RunScope, new_run_id
 from evalshelf.formats.files import exports
 from evalshelf.formats.files.result_files import read_result_file
 from evalshelf.rules.common.access import Caller
@@ -13,6 +13,7 @@ from evalshelf.rules.runs.incoming import Results, from_rows, last_of_each
 from evalshelf.services.common.files import File
 from evalshelf.services.runs.claims import RunClaim
 from evalshelf.services.runs.lookup import find_run, run_contract
+from evalshelf.services.runs.tallies import stored_totals
 from evalshelf.services.runs.trials import trial_contracts
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.store import trials
@@ -48,5 +49,5 @@ async def export(db: Database, caller: Caller, reference: str, scope: RunScope) 
     async with db.read() as tx:
         run = (await find_run(tx, caller, db.now(), reference, scope)).row
         found = await trial_contracts(tx, caller, run, await trials.of_cases(tx, run, None))
-    names = [evaluator.name for evaluator in RunTotals.model_validate_json(run.totals).evaluators]
+    names = [evaluator.name for evaluator in stored_totals(run).evaluators]
     return File(f"{run.run_id}.csv", await asyncio.to_thread(exports.run_as_csv, found, names))

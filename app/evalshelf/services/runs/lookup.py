@@ -5,6 +5,7 @@ from evalshelf.contracts.errors import Invalid, NotFound
 from evalshelf.contracts.runs import LATEST, Run, RunScope, RunStatus, RunTotals, is_alias
 from evalshelf.rules.common.access import Caller
 from evalshelf.services.common import authorship, links
+from evalshelf.services.runs.tallies import stored_totals
 from evalshelf.services.sets.lookup import find_set_id
 from evalshelf.store import runs
 from evalshelf.store.database import Tx
@@ -18,7 +19,7 @@ def run_status(run: RunRow, now: int) -> RunStatus:
     return "completed" if run.quiet_at is not None and run.quiet_at <= now else run.status
 
 
-def run_contract(caller: Caller, now: int, stored: StoredRun) -> Run:
+def run_contract(caller: Caller, now: int, stored: StoredRun, totals: RunTotals | None = None) -> Run:
     row = stored.row
     return Run(
         run_id=row.run_id,
@@ -32,7 +33,7 @@ def run_contract(caller: Caller, now: int, stored: StoredRun) -> Run:
         metadata=row.run_metadata,
         links=links.of_run(caller, row.run_id),
         **authorship.shown(row),
-        **dict(RunTotals.model_validate_json(row.totals)),
+        **dict(totals or stored_totals(row)),
     )
 
 

@@ -19,14 +19,14 @@ def changed_trials(
     run_pk: int, incoming: Mapping[TrialKey, IncomingTrial], stored: Iterable[TrialRow]
 ) -> list[TrialValues]:
     before = {
-        TrialKey(row.case_id, row.number): TrialValues(
-            run_pk, row.case_id, row.number, row.trace_id, row.agent_error, row.latency_ms, row.has_output
+        TrialKey(row.case_id, row.number): TrialValues._make(
+            getattr(row, name) for name in TrialValues._fields
         )
         for row in stored
     }
     rows = []
     for key, new in incoming.items():
-        old = before.get(key) or TrialValues(run_pk, *key, None, None, None, False)
+        old = before.get(key) or TrialValues(run_pk, *key, None, None, None, False, False)
         merged = TrialValues(
             run_pk,
             *key,
@@ -34,6 +34,7 @@ def changed_trials(
             agent_error=new.agent_error or (None if new.answered else old.agent_error),
             latency_ms=old.latency_ms if new.latency_ms is None else new.latency_ms,
             has_output=old.has_output or new.output is not None,
+            rerun=old.rerun if new.rerun is None else new.rerun,
         )
         if merged != before.get(key):
             rows.append(merged)

@@ -4,18 +4,14 @@ from contextlib import suppress
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.base import Page
-from evalshelf.contracts.compare import Problem
 from evalshelf.contracts.errors import NotFound
 from evalshelf.contracts.runs import USUAL_BASELINES, Run, RunQuery, RunScope
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.windows import DAY
-from evalshelf.rules.compare import problems
-from evalshelf.rules.compare.pairing import Side
-from evalshelf.services.runs import tallies
-from evalshelf.services.runs.lookup import ANY, find_run, run_contract, run_status
+from evalshelf.services.runs.lookup import ANY, find_run, run_contract
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.services.sets.lookup import find_set_id
-from evalshelf.store import cases, runs
+from evalshelf.store import runs
 from evalshelf.store.database import Database
 
 RECENT_DAYS = 30
@@ -54,16 +50,6 @@ async def get(db: Database, caller: Caller, reference: str, scope: RunScope = AN
     caller.require("evals:read")
     async with db.read() as tx:
         return run_contract(caller, db.now(), await find_run(tx, caller, db.now(), reference, scope))
-
-
-async def problems_of(db: Database, caller: Caller, reference: str, scope: RunScope = ANY) -> list[Problem]:
-    """Those that need no baseline."""
-    caller.require("evals:read")
-    async with db.read() as tx:
-        run = (await find_run(tx, caller, db.now(), reference, scope)).row
-        pinned = await cases.content_hashes(tx, at) if (at := tallies.pin(run)) else None
-        completed = run_status(run, db.now()) == "completed"
-        return problems.find(Side(await tallies.of_run(tx, run), pinned, completed))
 
 
 async def usual_baseline(db: Database, caller: Caller, candidate: str) -> str | None:

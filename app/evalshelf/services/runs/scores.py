@@ -14,7 +14,7 @@ from evalshelf.services.runs.evaluators import configured
 from evalshelf.services.runs.lookup import find_run
 from evalshelf.services.runs.trials import score_contracts
 from evalshelf.services.runs.writer import RunWriter
-from evalshelf.store import runs, scores, traces, trials
+from evalshelf.store import evaluators, runs, scores, traces, trials
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.tables import RunRow, TrialRow
 
@@ -25,6 +25,9 @@ async def page(db: Database, caller: Caller, wanted: ScoreQuery) -> Page[Score]:
     async with db.read() as tx:
         reference = wanted.run_id or wanted.dataset_run_id
         run = (await find_run(tx, caller, db.now(), reference)).row if reference else None
+        if wanted.name:
+            name = await evaluators.spelling(tx, caller.dataset_id, wanted.name)
+            wanted = wanted.model_copy(update={"name": name})
         count, rows = await scores.page(tx, caller.dataset_id, run.id if run else None, wanted)
         return Page(count=count, results=await score_contracts(tx, rows))
 
@@ -33,16 +36,19 @@ async def create(db: Database, caller: Caller, new: NewScore) -> Score:
     caller.require("review")
     async with RunWriter.open(db, caller) as writer:
         tx = writer.tx
-        configs = await configured(tx, caller)
+        configs, name = (
+            await configured(tx, caller),
+            await evaluators.spelling(tx, caller.dataset_id, new.name),
+        )
         config = next(
-            (c for c in configs if (c.id == new.config_id if new.config_id else c.name == new.name)), None
+            (c for c in configs if (c.id == new.config_id if new.config_id else c.name == name)), None
         )
         if new.config_id and config is None:
             raise Invalid.at("config_id", "names no score config of this dataset")
         data_type, label = human_scores.checked(new, config)
         run, trial = await _subject(tx, caller, db.now(), new)
         score = IncomingScore(
-            new.name,
+            name,
             Finding(new.value, label, new.comment or None),
             trial=TrialKey(trial.case_id, trial.number) if trial else None,
             trace_id=trial.trace_id if trial else new.trace_id,

@@ -1,8 +1,12 @@
 """Reads how the cases of a run went, and which cases it replayed."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
-from evalshelf.rules.runs.tally import CaseTally, RunTally, with_crashes
+from evalshelf.contracts.runs import RunTotals
+from evalshelf.rules.runs.sums import RunSums
+from evalshelf.rules.runs.tally import CaseTally, RunTally, as_read
+from evalshelf.rules.runs.totals import totals
+from evalshelf.rules.scoring.passing import Scale
 from evalshelf.rules.sets.revisions import CaseVersion
 from evalshelf.store import cases, evaluators, tallies
 from evalshelf.store.database import Tx
@@ -15,22 +19,29 @@ def pin(run: RunRow) -> RevisionKey | None:
     return RevisionKey(run.set_id, run.set_revision) if run.set_id and run.set_revision else None
 
 
+def stored_totals(run: RunRow) -> RunTotals:
+    return RunTotals.model_validate_json(run.totals)
+
+
+def totals_of(run: RunRow, added_up: RunSums, scales: Mapping[str, Scale]) -> RunTotals:
+    return totals(added_up, scales, run.file_warnings, f"Revision {run.set_revision} of {run.set_name}")
+
+
 async def replayed(tx: Tx, run: RunRow, ids: Collection[str]) -> dict[str, CaseVersion]:
     return await cases.with_ids(tx, at, ids) if (at := pin(run)) else {}
 
 
-async def without_crashes(tx: Tx, run: RunRow) -> RunTally:
+async def as_stored(tx: Tx, run: RunRow) -> RunTally:
     """A comparison counts crashes in for both of its runs at once."""
     return RunTally.of(await tallies.of_cases(tx, run.id))
 
 
 async def of_run(tx: Tx, run: RunRow) -> RunTally:
-    return with_crashes([await without_crashes(tx, run)], await evaluators.scales(tx, run.dataset_id))[0]
+    return as_read([await as_stored(tx, run)], await evaluators.scales(tx, run.dataset_id))[0]
 
 
 async def of_cases(tx: Tx, run: RunRow, ids: Collection[str]) -> dict[str, CaseTally]:
     found = await tallies.of_cases(tx, run.id, ids)
-    if not any(case.crashes for case in found.values()):
-        return found
-    values = (await tallies.sums(tx, run.id)).crash_values
-    return {case_id: case.with_crashes(values) for case_id, case in found.items()}
+    crashed, unrated = any(case.crashes for case in found.values()), stored_totals(run).unrated
+    values = (await tallies.sums(tx, run.id)).crash_values if crashed else {}
+    return {case_id: case.as_read(values, unrated) for case_id, case in found.items()}

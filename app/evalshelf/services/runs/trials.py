@@ -1,7 +1,7 @@
 """A run's trials, with their cases, outputs and scores."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from evalshelf.contracts.base import Page
 from evalshelf.contracts.runs import Trial, TrialQuery
@@ -24,7 +24,7 @@ async def page(db: Database, caller: Caller, reference: str, wanted: TrialQuery)
     caller.require("evals:read")
     async with db.read() as tx:
         run = (await find_run(tx, caller, db.now(), reference, wanted)).row
-        count, found = await trials.page(tx, run, wanted)
+        count, found = await trials.page(tx, run, wanted, tallies.stored_totals(run).unrated)
         return Page(count=count, results=await trial_contracts(tx, caller, run, found))
 
 
@@ -32,8 +32,8 @@ async def trial_contracts(tx: Tx, caller: Caller, run: RunRow, found: Sequence[F
     ids = {trial.case_id for trial in found}
     cases = {case_id: version.case() for case_id, version in (await tallies.replayed(tx, run, ids)).items()}
     given = defaultdict(list)
-    for row in await scores.of_cases(tx, run.id, ids):
-        given[row.case_id, row.trial].append(score_contract(row, run.run_id))
+    for score in scores_in(run, await scores.of_cases(tx, run.id, ids)):
+        given[score.case_id, score.trial].append(score)
     return [
         Trial(
             case_id=trial.case_id,
@@ -49,6 +49,7 @@ async def trial_contracts(tx: Tx, caller: Caller, run: RunRow, found: Sequence[F
             agent_error=trial.agent_error,
             latency_ms=trial.latency_ms,
             scores=_ranked(given[trial.case_id, trial.number]),
+            rerun=trial.rerun,
         )
         for trial in found
     ]
@@ -68,12 +69,22 @@ async def trials_with_keys(tx: Tx, caller: Caller, run: RunRow, keys: Sequence[T
 
 
 async def score_contracts(tx: Tx, rows: Sequence[ScoreRow]) -> list[Score]:
-    names = await runs.names(tx, {row.run_pk for row in rows if row.run_pk})
-    return [score_contract(row, names.get(row.run_pk or 0)) for row in rows]
+    in_runs = {
+        run.id: (run.run_id, tallies.stored_totals(run).unrated)
+        for run in await runs.with_ids(tx, {row.run_pk for row in rows if row.run_pk})
+    }
+    return [_score_contract(row, *in_runs.get(row.run_pk or 0, (None, ()))) for row in rows]
 
 
-def score_contract(row: ScoreRow, run_id: str | None) -> Score:
+def scores_in(run: RunRow, rows: Sequence[ScoreRow]) -> list[Score]:
+    unrated = tallies.stored_totals(run).unrated
+    return [_score_contract(row, run.run_id, unrated) for row in rows]
+
+
+def _score_contract(row: ScoreRow, run_id: str | None, unrated: Collection[str]) -> Score:
     copied = {name: getattr(row, name) for name in _COPIED}
+    if row.number_decides and row.name in unrated:
+        copied["passed"] = None
     span = dict.fromkeys(["span_id", "observation_id"], row.span_id or None)
     named = {"run_id": run_id, "dataset_run_id": run_id, "comment": row.explanation}
     return Score.model_validate({**copied, **authorship.shown(row), **span, **named})

@@ -11,14 +11,21 @@ from evalshelf.contracts.errors import Conflict, Invalid
 from evalshelf.contracts.runs import RunStatus, RunTotals
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.runs.attribution import Attribution
-from evalshelf.rules.runs.incoming import IncomingScore, IncomingTrial, Results, TrialKey, last_of_each
-from evalshelf.rules.runs.sums import RunSums
-from evalshelf.rules.scoring.passing import Scale
+from evalshelf.rules.runs.incoming import (
+    IncomingScore,
+    IncomingTrial,
+    Results,
+    TrialKey,
+    last_of_each,
+    respelt,
+)
+from evalshelf.rules.scoring import names
+from evalshelf.rules.scoring.passing import DEFAULT_SCALE, Scale
 from evalshelf.services.common import authorship
 from evalshelf.services.runs import baselines, rows, totals
 from evalshelf.services.runs.claims import RunClaim, attribution_of, check_same_run
 from evalshelf.services.runs.lookup import run_status
-from evalshelf.store import accounts, evaluators, jobs, run_writes, runs, sets, tallies, trials
+from evalshelf.store import accounts, evaluators, jobs, run_writes, runs, sets, trials
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.run_writes import RunValues
 from evalshelf.store.scores import ScoreValues
@@ -76,8 +83,7 @@ class RunWriter:
             totals=RunTotals().model_dump_json(),
         )
         run = await run_writes.add_run(tx, values, claim.attribution, authorship.stamp(self.caller, self.now))
-        await tallies.put_sums(tx, run.id, RunSums())
-        return run
+        return await run_writes.change_run(tx, run.id, totals=(await totals.begin(tx, run)).model_dump_json())
 
     async def set_status(self, run: RunRow, status: RunStatus) -> RunRow:
         return await run_writes.change_run(self.tx, run.id, status=status, quiet_at=None)
@@ -105,6 +111,7 @@ class RunWriter:
 
     async def record(self, run: RunRow, results: Results) -> None:
         """A score replaces an earlier one of the same trial, span, name and source."""
+        results = Results(results.trials, await self._respelt(results.scores))
         await baselines.check_takes(self.tx, run, results)
         await self._put_trials(run, results.trials)
         await run_writes.put_scores(self.tx, await self._rows(run, last_of_each(results.scores)))
@@ -114,7 +121,11 @@ class RunWriter:
         """False for a file that the run took in before, which changes nothing: it could undo a later one."""
         if not await run_writes.remember_upload(self.tx, run.id, digest):
             return False
-        kept = list(dict.fromkeys([*run.file_warnings, *warnings]))[:_WARNINGS_KEPT]
+        renamed = [
+            f"Scores named {given} were recorded under {first}, that evaluator's first spelling."
+            for given, first in (await self._respellings(results.scores)).items()
+        ]
+        kept = list(dict.fromkeys([*run.file_warnings, *warnings, *renamed]))[:_WARNINGS_KEPT]
         if kept != run.file_warnings:
             run = await run_writes.change_run(self.tx, run.id, file_warnings=kept)
         await self.record(run, results)
@@ -122,6 +133,7 @@ class RunWriter:
 
     async def record_telemetry(self, run: RunRow, results: Results, quiet_at: int) -> None:
         """Its records carry their own time, and the newest stands. A resend changes nothing at all."""
+        results = Results(results.trials, await self._respelt(results.scores))
         await baselines.check_takes(self.tx, run, results)
         is_new = await run_writes.put_newer_scores(
             self.tx, await self._rows(run, last_of_each(results.scores))
@@ -136,16 +148,16 @@ class RunWriter:
 
     async def record_evaluator(self, run: RunRow, name: str, scores: Sequence[IncomingScore]) -> None:
         """All scores of one evaluator at once. A baseline that has just these is left as it is."""
-        if not await baselines.holds(self.tx, run, scores):
-            baselines.check_takes_evaluator(run, name)
+        if not await baselines.holds(self.tx, run, await self._respelt(scores)):
+            baselines.check_takes_evaluator(run, names.spelling(name, await self._scales_now()))
             await self.record(run, Results({}, scores))
 
     async def record_production(self, scores: Sequence[IncomingScore]) -> None:
-        await run_writes.add_production_scores(self.tx, await self._rows(None, scores))
+        await run_writes.add_production_scores(self.tx, await self._rows(None, await self._respelt(scores)))
 
     async def record_review(self, run: RunRow | None, score: IncomingScore) -> ScoreRow:
         """In place of a person's earlier score of the same name on the same trial, or trace and span."""
-        [row] = await self._rows(run, [replace(score, source="human")])
+        [row] = await self._rows(run, await self._respelt([replace(score, source="human")]))
         stored = await run_writes.replace_score(self.tx, row)
         if run and score.trial:
             await self.recount(run, [score.trial.case_id])
@@ -196,10 +208,18 @@ class RunWriter:
         await run_writes.put_outputs(self.tx, outputs)
         return bool(changed or outputs)
 
+    async def _respellings(self, scores: Sequence[IncomingScore]) -> dict[str, str]:
+        return names.respellings((score.name for score in scores), await self._scales_now())
+
+    async def _respelt(self, scores: Sequence[IncomingScore]) -> Sequence[IncomingScore]:
+        return respelt(scores, await self._respellings(scores))
+
     async def _rows(self, run: RunRow | None, scores: Sequence[IncomingScore]) -> list[ScoreValues]:
         """Also registers their evaluators."""
         scales, dataset_id = await self._scales_now(), self.caller.dataset_id
-        await evaluators.register(self.tx, dataset_id, {score.name for score in scores} - scales.keys())
+        if new := {score.name for score in scores} - scales.keys():
+            await evaluators.register(self.tx, dataset_id, new)
+            self._scales = {**scales, **dict.fromkeys(sorted(new), DEFAULT_SCALE)}
         return rows.scores(scores, dataset_id, run, scales, authorship.stamp(self.caller, self.now))
 
     async def _scales_now(self) -> Mapping[str, Scale]:

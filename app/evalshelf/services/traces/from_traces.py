@@ -81,6 +81,9 @@ def _authorise(caller: Caller, wanted: FromTraces) -> None:
 async def _pick(
     tx: Tx, caller: Caller, now: int, agent: str, stored: StoredSet | None, wanted: FromTraces
 ) -> tuple[list[Case], AddedFromTraces]:
+    if wanted.failing_evaluator:
+        name = await evaluators.spelling(tx, caller.dataset_id, wanted.failing_evaluator)
+        wanted = wanted.model_copy(update={"failing_evaluator": name})
     matches = await search.find(tx, caller.dataset_id, now, agent, wanted)
     held = _Held(await cases.source_traces(tx, stored.at)) if stored else _Held()
     if stored and wanted.skip_duplicate_inputs:

@@ -81,6 +81,8 @@ def _trials(reports: Iterable[Report]) -> dict[TrialKey, IncomingTrial]:
         if at := report.placement:
             known, is_scored = found[at.key], report.score is not None and report.score.finding.error is None
             found[at.key] = IncomingTrial(
-                report.trace_id or known.trace_id, answered=known.answered or is_scored
+                report.trace_id or known.trace_id,
+                answered=known.answered or is_scored,
+                rerun=known.rerun or at.rerun,
             )
     return found

@@ -55,6 +55,8 @@ class JobRow(Authored, table=True):
     # The evaluator whose scores it adds, with its rubric.
     score_name: str | None
     criteria: str | None
+    # An UntilClear, with the baseline's id, if it runs until the verdict is clear.
+    until_clear: dict[str, Any] | None = Field(sa_type=DOCUMENT)
     # Whether whoever started it may read traces, whose answers a judge would pass on.
     reads_traces: bool
     done: int

@@ -77,6 +77,8 @@ class CaseTallyRow(Row, table=True):
     case_id: str = ordered(primary_key=True)
     # A CaseTally.
     packed: str
+    # Without reruns. It finds the cases whose number is not the usual one.
+    trials: int
 
 
 class UploadRow(Row, table=True):
@@ -100,6 +102,7 @@ class TrialRow(Row, table=True):
     agent_error: str | None
     latency_ms: float | None = real()
     has_output: bool
+    rerun: bool
 
 
 class OutputRow(Row, table=True):

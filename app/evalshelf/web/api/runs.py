@@ -2,11 +2,12 @@
 
 from evalshelf.contracts.base import Items, Page
 from evalshelf.contracts.compare import Problem
+from evalshelf.contracts.gate import RunCheck, RunCheckQuery
 from evalshelf.contracts.jobs import RunDetail
 from evalshelf.contracts.runs import ResultsTarget, Run, RunQuery, RunScope, Trial, TrialQuery
 from evalshelf.services.common.files import File
 from evalshelf.services.grading import judges
-from evalshelf.services.runs import files, runs, trials
+from evalshelf.services.runs import checks, files, runs, trials
 from evalshelf.web.api.endpoint import Reply, endpoint
 from evalshelf.web.call import Call
 
@@ -51,7 +52,13 @@ async def list_trials(call: Call, run_id: str, query: TrialQuery) -> Page[Trial]
 @endpoint("GET", "/evals/runs/{run_id}/problems", "evals:read")
 async def list_run_problems(call: Call, run_id: str, query: RunScope) -> Items[Problem]:
     """The reasons not to trust the run that need no baseline."""
-    return Items(items=await runs.problems_of(call.db, call.caller, run_id, query))
+    return Items(items=await checks.problems_of(call.db, call.caller, run_id, query))
+
+
+@endpoint("GET", "/evals/runs/{run_id}/check", "evals:read")
+async def check_eval_run(call: Call, run_id: str, query: RunCheckQuery) -> RunCheck:
+    """Whether the cases with some tags passed, and the run's figures with other thresholds or directions."""
+    return await checks.check(call.db, call.caller, run_id, query)
 
 
 @endpoint("GET", "/evals/runs/{run_id}/export", "evals:read")

@@ -125,14 +125,17 @@ async def append_eval_cases_from_traces(
 @_tool("evals:read")
 async def list_eval_runs(db: Database, caller: Caller, given: arguments.ListRuns) -> Result:
     """Lists runs, newest first, with each evaluator's pass rate. To tell whether one is worse than another,
-    use compare_eval_runs: two pass rates alone cannot tell a regression from noise."""
+    use compare_eval_runs: two pass rates alone cannot tell a regression from noise. A run with
+    missing_cases has its rates from only some of its expected_cases."""
     return _paged(_shown(await runs.page(db, caller, given)), given.page, given.limit)
 
 
 @_tool("evals:read")
 async def compare_eval_runs(db: Database, caller: Caller, given: arguments.CompareRuns) -> Result:
     """Says whether the candidate run is worse than the baseline. Read verdict, summary and problems first:
-    'unclear' means that the change could be noise, not that it is safe. Cases come regressions first."""
+    'unclear' means that the change could be noise, not that it is safe. With margin=0.1, within_margin
+    says whether a drop of more than 10 points is ruled out. Cases come regressions first, and a confirmed
+    one is more than chance."""
     result = _shown(await compare.runs(db, caller, given.part(CompareQuery)))
     return result | {"cases": _paged(result["cases"], given.page, given.limit)}
 
@@ -142,7 +145,7 @@ async def upload_eval_results(db: Database, caller: Caller, given: arguments.Upl
     """Records a run of one agent version on a set. Send a row for each case and evaluator, with case_id, name
     and a score from 0 to 1, a label or an error. Report a crash or timeout as agent_error; never leave it
     out. With an existing run_id, rows are added, and replace scores of the same case, trial and name."""
-    rows = "\n".join(row.model_dump_json(exclude_none=True) for row in given.results)
+    rows = "\n".join(row.model_dump_json(exclude_unset=True) for row in given.results)
     return _shown(
         await files.upload(db, caller, given.part(ResultsTarget), File("results.jsonl", rows.encode()))
     )
@@ -150,5 +153,6 @@ async def upload_eval_results(db: Database, caller: Caller, given: arguments.Upl
 
 @_tool("evals:read", "evals:write")
 async def save_regressed_cases(db: Database, caller: Caller, given: arguments.SaveRegressed) -> Result:
-    """Creates a new set of the cases that regressed between two runs, to rerun while fixing them."""
+    """Creates a new set of the cases that regressed between two runs, to rerun while fixing them. With
+    confirmed, only those that are more than chance."""
     return _shown((await regressions.save(db, caller, given.part(SaveRegressions))).header)

@@ -8,13 +8,23 @@ from litestar import Response, get, post
 from litestar.response import Redirect, Template
 
 from evalshelf.contracts import limits
-from evalshelf.contracts.compare import CaseOfPair, CaseSide, CompareQuery, RunPair, SaveRegressions
+from evalshelf.contracts.compare import (
+    DEFAULT_MARGIN,
+    CaseOfPair,
+    CaseSide,
+    CompareQuery,
+    RunPair,
+    SaveRegressions,
+)
 from evalshelf.contracts.errors import Invalid, NotFound
 from evalshelf.contracts.runs import RunQuery
+from evalshelf.contracts.scores import Scaling
 from evalshelf.contracts.traces import Trace
+from evalshelf.contracts.until_clear import Settle
 from evalshelf.rules.common.wording import plural
 from evalshelf.services.common import links
 from evalshelf.services.compare import compare, regressions
+from evalshelf.services.grading import agent_runs
 from evalshelf.services.runs import runs
 from evalshelf.services.traces import traces
 from evalshelf.web.call import Call
@@ -33,6 +43,7 @@ async def compare_page(request: Call) -> Response[Any]:
     if not (baseline and candidate):
         return await page(request, "compare/choose.html", runs=newest, baseline=baseline, candidate=candidate)
     query = request.query(CompareQuery)
+    query.margin = query.margin or DEFAULT_MARGIN
     comparison = await compare.runs(db, caller, query)
     offered = {run.run_id: run for run in [*newest, comparison.candidate_run, comparison.baseline_run]}
     return await page(request, "compare/page.html", c=comparison, query=query, runs=list(offered.values()))
@@ -40,9 +51,10 @@ async def compare_page(request: Call) -> Response[Any]:
 
 @get("/evals/compare/case", needs=READ)
 async def compared_case(request: Call) -> Template:
-    detail = await compare.case(request.db, request.caller, request.query(CaseOfPair))
+    query = request.query(CaseOfPair)
+    detail = await compare.case(request.db, request.caller, query)
     found = [await _trace_of(request, side) for side in (detail.baseline, detail.candidate)]
-    return await page(request, "compare/case.html", detail=detail, traces=found)
+    return await page(request, "compare/case.html", detail=detail, query=query, traces=found)
 
 
 @get("/evals/compare/save", needs=READ + WRITE)
@@ -61,13 +73,18 @@ async def save_regressions(request: Call) -> Response[str]:
     form = await request.fields()
     if not (ticked := [unquote(case_id) for case_id in form.all("case_id")]):
         raise Invalid("Tick at least one case.")
-    saved = (
-        await regressions.save(request.db, request.caller, form.into(SaveRegressions, case_ids=ticked))
-    ).header
+    wanted = form.into(SaveRegressions, case_ids=ticked, **request.query(Scaling).scaling())
+    saved = (await regressions.save(request.db, request.caller, wanted)).header
     return done(
         f"Saved {plural(saved.case_count, 'case')} as {saved.name}.",
         links.page(request.caller, "/evals/sets", saved.name),
     )
+
+
+@post("/evals/compare/settle", needs=READ + WRITE)
+async def settle(request: Call) -> Response[str]:
+    job = await agent_runs.settle(request.db, request.caller, request.query(Settle))
+    return done("Started a run that goes on until the verdict is clear.", job.links["page"].href)
 
 
 async def _trace_of(call: Call, side: CaseSide) -> Trace | None:

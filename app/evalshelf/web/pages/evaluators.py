@@ -44,6 +44,14 @@ async def change_scale(request: Call) -> Response[str]:
     return done(_RECOMPUTED)
 
 
+@post("/evals/scale", needs=WRITE)
+async def adjust_scale(request: Call) -> Response[str]:
+    """The threshold or direction that a run or a comparison lacks."""
+    name, patch = request.query_params.get("name", ""), (await request.fields()).into(ScoreConfigPatch)
+    await evaluators.adjust(request.db, request.caller, name, patch)
+    return done(_RECOMPUTED)
+
+
 @post("/evals/rubrics", needs=WRITE)
 async def save_rubric(request: Call) -> Response[str]:
     await rubrics.save(request.db, request.caller, (await request.fields()).into(NewRubric))

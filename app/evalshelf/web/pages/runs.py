@@ -77,6 +77,5 @@ async def upload_results(request: Call) -> Response[str]:
     if name and not agent:
         agent = (await sets.summary(request.db, request.caller, name)).agent
     run = await files.upload(request.db, request.caller, form.into(ResultsTarget, agent=agent), form.file())
-    return done(
-        f"Recorded {plural(run.trials, 'trial')} of {plural(run.cases, 'case')}.", run.links["page"].href
-    )
+    cases = run.coverage or plural(run.cases, "case")
+    return done(f"Recorded {plural(run.trials, 'trial')} of {cases}.", run.links["page"].href)

@@ -9,8 +9,10 @@ from litestar.response import Redirect, Template
 from evalshelf.contracts.accounts import Credentials, FirstUser
 from evalshelf.contracts.errors import EvalshelfError, Invalid, RateLimited, Unauthorized
 from evalshelf.contracts.roles import DEFAULT
-from evalshelf.services.accounts import sign_in
+from evalshelf.contracts.runs import RunQuery
+from evalshelf.services.accounts import operator, sign_in
 from evalshelf.services.common import links
+from evalshelf.services.runs import runs
 from evalshelf.web.call import Call
 from evalshelf.web.credentials import PUBLIC, SESSION_COOKIE, session_cookies
 from evalshelf.web.form import Form
@@ -65,5 +67,8 @@ async def set_up(request: Call) -> Response[Any]:
         token, dataset = await sign_in.complete_setup(request.db, link, form.into(FirstUser))
     except Invalid as error:
         return _form(request, "sign_in/setup.html", form, error)
-    target = links.url("/evals/sets", **links.place(DEFAULT, dataset))
+    # A set that has runs, as the demo's has, shows most.
+    admin = await operator.as_admin(request.db, DEFAULT, dataset)
+    newest = (await runs.page(request.db, admin, RunQuery(limit=1))).results
+    target = links.page(admin, "/evals/sets", *(run.set for run in newest if run.set_exists))
     return Redirect(target, status_code=303, cookies=session_cookies(request, token))

@@ -1,0 +1,25 @@
+"""Command lines that pages and reports offer."""
+
+import shlex
+from collections.abc import Iterable
+from typing import Any
+
+from evalshelf.rules.scoring.checks import BUILT_IN
+
+ANY_TARGET = "MODULE:FUNCTION"
+
+
+def line(command: str, *arguments: str, **options: Any) -> str:
+    """An option that is a list is repeated, and one that is None or False left out."""
+    words = ["evalshelf", "evals", command, *arguments]
+    for name, given in options.items():
+        flag = f"--{name.replace('_', '-')}"
+        for value in given if isinstance(given, list | tuple) else [given]:
+            if value is not None and value is not False:
+                words += [flag] if value is True else [flag, str(value)]
+    return shlex.join(words)
+
+
+def checks_behind(evaluators: Iterable[str]) -> list[str]:
+    """Only their names are known, so the module of the user's own is left to fill in."""
+    return [name if name in BUILT_IN else f"MODULE:{name}" for name in evaluators]

@@ -1,0 +1,118 @@
+"""One evaluator's verdict, over the paired cases."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from evalshelf.contracts.compare import Confirmed, EvaluatorComparison, Figures, Verdict
+from evalshelf.rules.common import statistics
+from evalshelf.rules.common.reshuffle import Values
+from evalshelf.rules.common.statistics import SIGNIFICANCE
+from evalshelf.rules.compare import margin
+from evalshelf.rules.compare.evidence import weigh
+from evalshelf.rules.compare.pairing import Pairing, Side
+from evalshelf.rules.runs.evenness import usual_trials_of
+from evalshelf.rules.runs.tally import Tally, mean_of
+from evalshelf.rules.scoring.passing import Scale
+from evalshelf.rules.scoring.unset import doubts_direction
+
+
+class Paired:
+    def __init__(self, name: str, sign: int, scale: Scale, seen: Sequence[float], pairing: Pairing) -> None:
+        self.name, self.sign, self.scale, self.seen, self.pairing = name, sign, scale, seen, pairing
+        self.is_undirected = doubts_direction(name, scale)
+        self.groups = [group for group in pairing.alike if name in group.moves]
+        self.values: Counter[Values] = Counter()
+        self.changes: Counter[tuple[str, bool]] = Counter()
+        for group in self.groups:
+            move, alike = group.moves[name], len(group.case_ids)
+            self.values[move.values] += alike
+            self.changes[move.change, move.confirmed] += alike
+        self.evidence = weigh(self.values) if self.groups else None
+
+    def decided(
+        self, baseline: Side, candidate: Side, p_values: Mapping[str, float], within: float | None
+    ) -> EvaluatorComparison:
+        """`p_values` has that of every evaluator with paired cases."""
+        found = self._measured(p_values)
+        if self.is_undirected:
+            if found.verdict in ("worse", "better") or self._would_confirm():
+                found.verdict, found.reason = "unclear", "direction_unknown"
+        elif found.verdict == "better" and not self._holds_with_missing(baseline, candidate, p_values):
+            found.verdict, found.reason = "unclear", "missing_results"
+        return found if within is None else self._bounded(found, within)
+
+    def _measured(self, p_values: Mapping[str, float]) -> EvaluatorComparison:
+        name, evidence, changes = self.name, self.evidence, self.changes
+        delta, error = (evidence.delta, evidence.standard_error) if evidence else (None, None)
+        reach = statistics.Z_95 * (error or 0)
+        found = EvaluatorComparison(
+            name=name,
+            paired=evidence.cases if evidence else 0,
+            higher_is_better=self.sign > 0,
+            baseline=_figures([g.before.by_evaluator[name] for g in self.groups for _ in g.case_ids]),
+            candidate=_figures([g.after.by_evaluator[name] for g in self.groups for _ in g.case_ids]),
+            worse=changes["worse", False] + changes["worse", True],
+            better=changes["better", False] + changes["better", True],
+            confirmed=Confirmed(regression=changes["worse", True], improvement=changes["better", True]),
+            delta=delta,
+            interval=None if delta is None or error is None else (delta - reach, delta + reach),
+            detectable=statistics.Z_DETECTABLE * error if error else None,
+            p_value=p_values.get(name, 1.0),
+            adjusted_p_value=_adjusted(name, p_values),
+            verdict="unclear",
+        )
+        if evidence:
+            found.verdict = _verdict(found)
+        return found
+
+    def _would_confirm(self) -> bool:
+        return any(g.moves[self.name].outcomes in self.pairing.confirmation.changes for g in self.groups)
+
+    def _holds_with_missing(self, baseline: Side, candidate: Side, p_values: Mapping[str, float]) -> bool:
+        """Whether it is still better with each result that the candidate lacks as a failure."""
+        name, worst = self.name, self.scale.worst(self.seen) if self.seen else 0.0
+        failed = (worst,) * usual_trials_of(candidate.tally.cases)
+        missing = Counter(
+            (was, failed)
+            for pair in (() if name in baseline.tally.by_hand else self.pairing.pairs)
+            if name not in pair.moves and pair.before and pair.kind != "edited" and pair.lacks(name)
+            if (was := pair.before.by_evaluator[name].sample(self.sign))
+        )
+        if not missing:
+            return True
+        found = weigh(self.values + missing)
+        return (
+            found.delta * self.sign > 0 and _adjusted(name, {**p_values, name: found.p_value}) < SIGNIFICANCE
+        )
+
+    def _bounded(self, found: EvaluatorComparison, within: float) -> EvaluatorComparison:
+        found.within_margin = False
+        if evidence := self.evidence:
+            width = found.scale_width = margin.width(self.scale, self.seen)
+            gain = -abs(evidence.delta) if self.is_undirected else evidence.delta * self.sign
+            bound = margin.Bound(within, gain / width, (evidence.standard_error or 0) / width, evidence)
+            found.worst_drop = bound.worst_drop
+            if not found.fails_gate and found.reason != "direction_unknown":
+                found.within_margin = bound.worst_drop < within
+                found.more_trials = None if found.within_margin else bound.more_trials()
+        return found
+
+
+def _figures(tallies: list[Tally]) -> Figures:
+    passes, failures = sum([t.passes for t in tallies]), sum([t.failures for t in tallies])
+    return Figures(
+        mean=mean_of(tallies), pass_rate=statistics.share(passes, failures), passes=passes, failures=failures
+    )
+
+
+def _adjusted(name: str, p_values: Mapping[str, float]) -> float:
+    return dict(zip(p_values, statistics.holm(list(p_values.values())), strict=True)).get(name, 1.0)
+
+
+def _verdict(evaluator: EvaluatorComparison) -> Verdict:
+    if not evaluator.worse and not evaluator.better:
+        return "same"
+    is_sure, confirmed = evaluator.adjusted_p_value < SIGNIFICANCE, evaluator.confirmed
+    if evaluator.gain < 0 and evaluator.worse and (is_sure or confirmed.regression > confirmed.improvement):
+        return "worse"
+    return "better" if evaluator.gain > 0 and evaluator.better and is_sure else "unclear"

@@ -1,0 +1,135 @@
+"""A decision in words: one line, and what to read beside it."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from evalshelf.contracts.compare import EvaluatorComparison
+from evalshelf.rules.common.statistics import SIGNIFICANCE
+from evalshelf.rules.common.wording import listing, number, p_value, plural, points
+from evalshelf.rules.compare.verdict import Decision
+
+_NAMED = 5
+
+
+def weakest(evaluators: Sequence[EvaluatorComparison]) -> EvaluatorComparison | None:
+    """The one that could have lost most, of those that more trials could bring within the margin."""
+    return max((e for e in evaluators if e.more_trials), key=lambda e: e.worst_drop or 0, default=None)
+
+
+def up_to(evaluator: EvaluatorComparison) -> str:
+    return f"up to {points(math.ceil(round(min(1, evaluator.worst_drop or 0) * 100, 6)) / 100)} worse"
+
+
+def would_tell(evaluator: EvaluatorComparison) -> str:
+    more = evaluator.more_trials
+    if more is None:
+        return ""
+    where = ", in the baseline too," if more.baseline_too else ""
+    return f"About {plural(more.each_case, 'more trial')} of each case{where} would tell."
+
+
+def summary(decision: Decision) -> str:
+    verdict, evaluators, first = decision.verdict, decision.evaluators, _leading(decision)
+    if first is None or not any(evaluator.paired for evaluator in evaluators):
+        return "Unclear: no case was scored by the same evaluator in both runs"
+    if verdict == "same":
+        return f"Same: none of {plural(max(e.paired for e in evaluators), 'paired case')} moved"
+    if first.fails_gate and not (verdict == "worse" and first.adjusted_p_value < SIGNIFICANCE):
+        lead = "Worse:" if verdict == "worse" else f"{verdict.capitalize()} overall, but"
+        return f"{lead} {_confirmed(decision, first)}"
+    if not first.paired:
+        return f"Unclear: {first.name} scored no case in both runs"
+    if first.reason == "direction_unknown":
+        moved = plural(first.worse + first.better, "case")
+        return f"Unclear: {moved} moved on {first.name}, and it is not known which way is better"
+    moved = f"{plural(first.worse, 'case')} regressed and {first.better:,} improved on {first.name}"
+    if verdict == "better" or first.reason:
+        moved = f"{plural(first.better, 'case')} improved and {first.worse:,} regressed on {first.name}"
+    chance = f"({p_value(first.adjusted_p_value)})"
+    if verdict != "unclear":
+        named = (
+            f". Confirmed: {_broken(decision, first)}"
+            if first.fails_gate and first.confirmed.regression
+            else ""
+        )
+        return f"{verdict.capitalize()}: {moved} {chance}{named}"
+    if first.reason:
+        return f"Unclear: {moved}, which the missing results could undo"
+    is_noise = first.adjusted_p_value >= SIGNIFICANCE
+    doubt = "which could be noise" if is_noise else "while small steps took the mean the other way"
+    return f"{_unclear(decision, first)}: {moved}, {doubt} {chance}"
+
+
+def details(decision: Decision) -> Iterator[str]:
+    evaluators, first = decision.evaluators, _leading(decision)
+    yield from _other_counts(decision, first)
+    for evaluator in evaluators:
+        if evaluator.confirmed.regression and not (evaluator is first and evaluator.fails_gate):
+            yield f"{_confirmed(decision, evaluator)}."
+    if any(evaluator.fails_gate for evaluator in evaluators):
+        return
+    if decision.verdict == "unclear" and not decision.within_margin:
+        yield "Unclear does not mean safe."
+    if decision.verdict != "unclear" and decision.problems:
+        yield "That does not clear the candidate, since it has a problem."
+    if decision.margin is None:
+        return
+    if open_one := weakest(evaluators):
+        if decision.verdict != "unclear" or open_one is not first or open_one.reason:
+            yield f"It could still be {up_to(open_one)} on {open_one.name}."
+        yield would_tell(open_one)
+    for evaluator in evaluators:
+        if (width := evaluator.scale_width) not in (None, 1) and (open_one or decision.verdict == "unclear"):
+            yield f"On {evaluator.name}, 100 points are {number(width)}."
+
+
+def _leading(decision: Decision) -> EvaluatorComparison | None:
+    """The evaluator that the headline speaks of."""
+    evaluators, verdict = decision.evaluators, decision.verdict
+    deciding = [evaluator for evaluator in evaluators if evaluator.verdict == verdict]
+    if verdict != "worse" and (failing := [evaluator for evaluator in evaluators if evaluator.fails_gate]):
+        return max(failing, key=lambda e: e.confirmed.regression)
+    if verdict == "unclear":
+        withheld = [evaluator for evaluator in deciding if evaluator.reason]
+        if found := next(iter(withheld), weakest(deciding)):
+            return found
+    return min(
+        deciding,
+        key=lambda e: (-e.better if verdict == "better" else -e.worse, e.adjusted_p_value),
+        default=None,
+    )
+
+
+def _unclear(decision: Decision, first: EvaluatorComparison) -> str:
+    if decision.margin and decision.within_margin:
+        return f"No worse by more than {points(decision.margin)}"
+    return f"Could be {up_to(first)}" if first is weakest(decision.evaluators) else "Unclear"
+
+
+def _other_counts(decision: Decision, first: EvaluatorComparison | None) -> Iterator[str]:
+    """Where the lists of cases hold other numbers than the headline."""
+    kinds = Counter(pair.kind for pair in decision.pairs)
+    new = sum(1 for pair in decision.pairs[: kinds["regression"]] if pair.before is None)
+    worse, better = kinds["regression"] - new, kinds["improvement"]
+    if first and first.reason != "direction_unknown":
+        is_by_cases = first.fails_gate and first.adjusted_p_value >= SIGNIFICANCE
+        if (worse, better) != (
+            (first.confirmed.regression, 0) if is_by_cases else (first.worse, first.better)
+        ):
+            where = "Over all evaluators" if len(decision.evaluators) > 1 else "Confirmed or not"
+            yield f"{where}, {plural(worse, 'case')} regressed and {better:,} improved."
+    if new:
+        yield f"Only the candidate ran {plural(new, 'failing case')}, which the regressions include."
+
+
+def _confirmed(decision: Decision, evaluator: EvaluatorComparison) -> str:
+    count = evaluator.confirmed.regression
+    cases = plural(count, "case is", "cases are")
+    return f"{cases} confirmed to have regressed on {evaluator.name}: {_broken(decision, evaluator)}"
+
+
+def _broken(decision: Decision, evaluator: EvaluatorComparison) -> str:
+    moves = ((pair.case_id, pair.moves.get(evaluator.name)) for pair in decision.pairs if pair.confirmed)
+    ids = [case_id for case_id, move in moves if move and move.confirmed and move.change == "worse"]
+    return listing(ids[:_NAMED], len(ids))

@@ -1,0 +1,59 @@
+"""Cases whose trials must pass, whatever the verdict."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from evalshelf.contracts.gate import GateCheck, MustPass
+from evalshelf.rules.common.statistics import EPSILON
+from evalshelf.rules.common.wording import NAMED, listing, percent, plural
+from evalshelf.rules.runs.tally import ScoreFact, TrialFact, outranking
+
+
+class Standing(NamedTuple):
+    """Of one case. A trial that it lacks, beside the run's usual number, has not passed."""
+
+    passes: int
+    undecided: int
+    absent: int
+    trials: int
+
+    def __str__(self) -> str:
+        if self.absent == self.trials:
+            return "absent"
+        others = {"absent": self.absent, "without a verdict": self.undecided}
+        return ", ".join(
+            [f"{self.passes:,} of {self.trials:,} passed", *(f"{n:,} {w}" for w, n in others.items() if n)]
+        )
+
+
+def standing(
+    trials: Sequence[TrialFact], scores: Sequence[ScoreFact], usual: int, unset: Collection[str]
+) -> Standing:
+    """An evaluator that has failed, or whose threshold or direction is `unset`, proves nothing."""
+    said: dict[int, set[bool | None]] = defaultdict(set)
+    for score in outranking(scores):
+        if score.is_error or score.name in unset:
+            said[score.trial].add(None)
+        elif score.passed is not None:
+            said[score.trial].add(bool(score.passed))
+    counted = [{False} if trial.crashed else said[trial.number] for trial in trials if not trial.rerun]
+    passes, failures = counted.count({True}), sum(False in verdicts for verdicts in counted)
+    expected = max(len(counted), usual, 1)
+    return Standing(passes, len(counted) - passes - failures, expected - len(counted), expected)
+
+
+def check(wanted: MustPass, cases: Mapping[str, Standing]) -> GateCheck:
+    """Takes the cases that have the tag."""
+    tag, share = wanted
+    asked = "every trial" if share == 1 else f"{percent(share)} of their trials"
+    short = {i: case for i, case in cases.items() if case.passes < share * case.trials - EPSILON}
+    message = f"All {plural(len(cases), 'case')} passed {asked}."
+    if not cases:
+        message = f"No case of the run's revision of its set has the tag {tag!r}."
+    elif short:
+        named = ", ".join(f"{listing([i])} ({case})" for i, case in list(short.items())[:NAMED])
+        more = f" and {len(short) - NAMED:,} more" if len(short) > NAMED else ""
+        message = f"{len(short):,} of {plural(len(cases), 'case')} did not pass {asked}: {named}{more}."
+    passed = bool(cases) and not short
+    return GateCheck(name=f"must pass {tag}", passed=passed, message=message, case_ids=list(short))

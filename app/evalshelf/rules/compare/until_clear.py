@@ -1,0 +1,123 @@
+"""What a run that goes on until its verdict is clear does next. It keeps no state, so it can be resumed."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from evalshelf.contracts.compare import Problem
+from evalshelf.contracts.runs import RunTotals
+from evalshelf.contracts.until_clear import Outcome
+from evalshelf.rules.common.statistics import fisher_p
+from evalshelf.rules.common.wording import plural, points
+from evalshelf.rules.compare import confirmation, headline
+from evalshelf.rules.compare.pairing import Pair
+from evalshelf.rules.compare.verdict import Decision
+from evalshelf.rules.runs.evenness import usual_trials_of
+
+# Stricter than the verdict's level, since every round has a look.
+EARLY_SIGNIFICANCE = 0.01
+# A case is not rerun beyond this many trials.
+MOST_TRIALS = 12
+ENOUGH_BASELINE_TRIALS = 5
+GOOD_BASELINE_TRIALS = 10
+
+
+class Step(NamedTuple):
+    """Either one more trial of each of some cases, or the end."""
+
+    message: str
+    case_ids: Sequence[str] = ()
+    rerun: bool = False
+    outcome: Outcome | None = None
+
+
+def baseline_warning(baseline: RunTotals) -> str | None:
+    if (each := round(baseline.trials / max(1, baseline.cases))) >= ENOUGH_BASELINE_TRIALS:
+        return None
+    return (
+        f"The baseline has {plural(each, 'trial')} a case, fewer than {ENOUGH_BASELINE_TRIALS}, so even an"
+        f" unchanged agent may end undecided. Record one with {GOOD_BASELINE_TRIALS}."
+    )
+
+
+def could_settle(decision: Decision) -> bool:
+    """Whether a new run until clear might decide what this comparison leaves open."""
+    evaluators = decision.evaluators
+    if _is_stuck(decision) or any(evaluator.fails_gate for evaluator in evaluators):
+        return False
+    return any(evaluator.more_trials for evaluator in evaluators)
+
+
+def next_step(decision: Decision, max_rounds: int, allow_problems: bool = False) -> Step:
+    """The decision must have a margin, and a candidate with a pinned revision."""
+    cases = decision.candidate.tally.cases
+    done = {i: cases[i].trials if i in cases else 0 for i in decision.candidate.pinned or ()}
+    rounds = max([1, *done.values()])
+    if behind := [case_id for case_id, trials in done.items() if trials < rounds]:
+        return Step(f"Round {rounds}", behind)
+    problems = [] if allow_problems else [p for p in decision.problems if p.kind != "unfinished"]
+    if not any(_is_lasting(problem, decision) for problem in problems):
+        if doubtful := [pair.case_id for pair in decision.pairs if _is_doubtful(pair, decision)]:
+            return Step(f"Rerunning {plural(len(doubtful), 'doubtful case')}", doubtful, rerun=True)
+        if rounds < max_rounds and _goes_on(decision, problems):
+            return Step(f"Round {rounds + 1}", list(done))
+    return _end(decision, problems, f"after {plural(rounds, 'round')}")
+
+
+def _is_lasting(problem: Problem, decision: Decision) -> bool:
+    """More trials can thin out crashes that the baseline has too. Among few cases, they can confirm one."""
+    if problem.kind == "agent_errors":
+        return not decision.baseline.tally.crashes
+    return problem.kind != "too_few_cases"
+
+
+def _is_stuck(decision: Decision) -> bool:
+    """More trials pair no more cases, and tell no direction."""
+    evaluators = decision.evaluators
+    return not evaluators or any(not e.paired or e.reason == "direction_unknown" for e in evaluators)
+
+
+def _is_doubtful(pair: Pair, decision: Decision) -> bool:
+    """It mostly fails, and would be confirmed if it went on failing."""
+    after, found = pair.after, decision.confirmation
+    if not after or after.trials + (after.reruns.trials if after.reruns else 0) >= MOST_TRIALS:
+        return False
+    for move in pair.moves.values():
+        passed_before, before, passes, verdicts = move.outcomes
+        if 4 * passes < verdicts < MOST_TRIALS and move.outcomes not in found.changes:
+            confirmed = sum(evaluator.confirmed.regression for evaluator in decision.evaluators)
+            reachable = confirmation.LEVEL * (confirmed + 2) / max(found.tested, 1)
+            if fisher_p(passed_before, before, passes, MOST_TRIALS) <= reachable:
+                return True
+    return False
+
+
+def _goes_on(decision: Decision, problems: Sequence[Problem]) -> bool:
+    evaluators, margin = decision.evaluators, decision.margin or 0
+    is_certain = any(
+        e.fails_gate and (e.confirmed.regression or e.adjusted_p_value < EARLY_SIGNIFICANCE)
+        for e in evaluators
+    )
+    if is_certain or _is_stuck(decision) or any(problem.kind == "too_few_cases" for problem in problems):
+        return False
+    is_bounded = all((evaluator.worst_drop or 0) < margin for evaluator in evaluators)
+    return not is_bounded or (bool(problems) and decision.verdict != "worse")
+
+
+def _end(decision: Decision, problems: Sequence[Problem], after: str) -> Step:
+    evaluators = decision.evaluators
+    if any(evaluator.fails_gate for evaluator in evaluators):
+        return Step(f"The gate fails, {after}.", outcome="worse")
+    if problems:
+        return Step(f"Stopped by a problem, {after}. {problems[0].message}", outcome="problem")
+    if evaluators and all(evaluator.within_margin for evaluator in evaluators):
+        return Step(
+            f"No worse by more than {points(decision.margin or 0)}, {after}.", outcome="within_margin"
+        )
+    if _is_stuck(decision) or (weakest := headline.weakest(evaluators)) is None:
+        return Step(f"Undecided {after}, and more trials would not help.", outcome="undecided")
+    trials = usual_trials_of(decision.baseline.tally.cases)
+    too_few = trials < ENOUGH_BASELINE_TRIALS or (weakest.more_trials and weakest.more_trials.baseline_too)
+    baseline = "too few trials" if too_few else "enough trials, so more rounds should tell"
+    return Step(
+        f"Undecided {after}. With {trials:,} a case, the baseline has {baseline}.", outcome="undecided"
+    )

@@ -1,0 +1,59 @@
+"""Reads runs with thresholds and directions that hold for one request."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from evalshelf.contracts.runs import Run, Trial
+from evalshelf.contracts.scores import Scaling
+from evalshelf.rules.common.access import Caller
+from evalshelf.rules.runs import sums
+from evalshelf.rules.runs.tally import RunTally, ScoreFact, count_cases
+from evalshelf.rules.scoring import passing, unset
+from evalshelf.rules.scoring.passing import DEFAULT_SCALE, Scale
+from evalshelf.services.common.threads import offload
+from evalshelf.services.runs.lookup import run_contract
+from evalshelf.services.runs.tallies import as_stored, totals_of
+from evalshelf.store import evaluators, scores, tallies, trials
+from evalshelf.store.database import Tx
+from evalshelf.store.runs import StoredRun
+
+
+@dataclass(frozen=True)
+class Rescaled:
+    scales: Mapping[str, Scale]
+    # Those that differ from the stored ones, by which the stored verdicts were decided.
+    changed: Mapping[str, Scale]
+
+    @classmethod
+    async def by(cls, tx: Tx, caller: Caller, wanted: Scaling) -> Self:
+        stored = await evaluators.scales(tx, caller.dataset_id)
+        changed = unset.overridden(stored, wanted)
+        return cls(stored | changed, changed)
+
+    async def run(self, tx: Tx, caller: Caller, now: int, stored: StoredRun) -> tuple[Run, RunTally]:
+        """With its tally, which has no crashes counted in. A changed scale takes a pass over its scores."""
+        row = stored.row
+        if not self.changed:
+            return run_contract(caller, now, stored), await as_stored(tx, row)
+        facts = await trials.facts(tx, row), await self.facts(tx, row.id, None)
+        cases = await offload(len(facts[0]), count_cases, *facts)
+        nothing, counted = sums.emptied(await tallies.sums(tx, row.id)), sums.grouped(cases.values())
+        added_up = await offload(len(counted), sums.changed, nothing, counted, self.scales)
+        return run_contract(caller, now, stored, totals_of(row, added_up, self.scales)), RunTally.of(cases)
+
+    async def facts(self, tx: Tx, run_pk: int, ids: Collection[str] | None) -> dict[str, list[ScoreFact]]:
+        changed = self.changed
+        return {
+            case_id: [fact.on_scale(changed[fact.name]) if fact.name in changed else fact for fact in given]
+            for case_id, given in (await scores.facts(tx, run_pk, ids)).items()
+        }
+
+    def decide(self, found: Sequence[Trial], unrated: Collection[str]) -> None:
+        """Sets the verdicts of the trials' scores."""
+        for score in (score for trial in found for score in trial.scores):
+            said = score.value, score.label, score.error
+            is_open = score.name in unrated and passing.number_decides(*said)
+            score.passed = (
+                None if is_open else passing.verdict(*said, self.scales.get(score.name, DEFAULT_SCALE))
+            )
