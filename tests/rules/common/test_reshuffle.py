@@ -21,6 +21,11 @@ SCORES = {
 }
 
 
+def reshuffled(cases):
+    alike = Counter(cases).items()
+    return reshuffle.test([(b, c, float(numpy.mean(c) - numpy.mean(b)), count) for (b, c), count in alike])
+
+
 def exact_p(cases):
     law, observed = Counter({0: 1}), 0
     for before, after in cases:
@@ -51,7 +56,7 @@ def sampled_p(cases, rng, deals=60_000):
 @given(st.lists(st.tuples(values, values), min_size=1, max_size=5))
 def test_it_is_exact_for_a_few_cases_with_any_numbers_of_trials(cases):
     tenths = [(tuple(n / 10 for n in before), tuple(n / 10 for n in after)) for before, after in cases]
-    found = reshuffle.test(Counter(tenths))
+    found = reshuffled(tenths)
     variance = sum(numpy.var(b + c, ddof=1) * (1 / len(b) + 1 / len(c)) for b, c in tenths)
     assert found.p_value == pytest.approx(exact_p(cases), rel=1e-9)
     assert found.standard_error == pytest.approx(variance**0.5 / len(cases))
@@ -71,14 +76,14 @@ def test_a_small_p_is_within_a_fifth_or_0_005(kind, cases, before, after):
         )
 
     drawn = ([case(0.4 * rng.random()) for _ in range(cases)] for _ in range(200))
-    runs, p = next((d, p) for d in drawn if 0.01 < (p := reshuffle.test(Counter(d)).p_value) < 0.08)
+    runs, p = next((d, p) for d in drawn if 0.01 < (p := reshuffled(d).p_value) < 0.08)
     assert p == pytest.approx(sampled_p(runs, rng), rel=0.2, abs=0.005)
 
 
 def test_six_large_steps_among_a_thousand_tiny_ones_keep_their_shape():
     """All six fall, which has a chance of 1 in 64, and the others are in the middle of their law."""
     tiny = {((1.0, 1.0), (1.0, 0.9999)): 500, ((1.0, 0.9999), (1.0, 1.0)): 500}
-    assert reshuffle.test({((1.0, 1.0), (1.0, 0.3)): 6, **tiny}).p_value == pytest.approx(1 / 64, rel=0.05)
+    assert reshuffled({((1.0, 1.0), (1.0, 0.3)): 6, **tiny}).p_value == pytest.approx(1 / 64, rel=0.05)
 
 
 @pytest.mark.parametrize("size", [1e-6, 1e100])
@@ -86,4 +91,4 @@ def test_the_size_of_the_numbers_does_not_matter(size):
     def cases(unit):
         return {((0.0, unit, unit), (0.0,)): 900, ((0.0, 0.0, unit), (unit,)): 840}
 
-    assert reshuffle.test(cases(size)).p_value == pytest.approx(reshuffle.test(cases(1.0)).p_value)
+    assert reshuffled(cases(size)).p_value == pytest.approx(reshuffled(cases(1.0)).p_value)

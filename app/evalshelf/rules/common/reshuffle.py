@@ -6,14 +6,18 @@ that are left at the end, being many or small, add a skewed normal law.
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import accumulate, pairwise
+from operator import attrgetter
 from typing import NamedTuple
+
+import msgspec
 
 from evalshelf.rules.common.statistics import EPSILON, log_comb, rounded
 
-# One case's values in the baseline and in the candidate.
-Values = tuple[tuple[float, ...], tuple[float, ...]]
+# A case's values in the baseline and in the candidate, their means' difference, and how many are so.
+Cases = tuple[tuple[float, ...], tuple[float, ...], float, int]
 # Mean, chance and variance. Without variance it is one exact value.
 _Lump = tuple[float, float, float]
 
@@ -26,26 +30,14 @@ _DEALS = range(48, 1_000)
 _NEGLIGIBLE = 1e-14
 
 
-class _Case(NamedTuple):
+class _Case(msgspec.Struct, gc=False):
     # The most that swapping two trials changes the difference by.
     step: float
     variance: float
-    # Its values in order, less their mean.
-    pool: tuple[float, ...]
+    third_cumulant: float
+    # Its values, in order.
+    pool: list[float]
     in_candidate: int
-
-    @property
-    def weight(self) -> float:
-        """The difference is this much of the sum of the candidate's part of the pool."""
-        return 1 / self.in_candidate + 1 / (len(self.pool) - self.in_candidate)
-
-    @property
-    def third_cumulant(self) -> float:
-        n, c = len(self.pool), self.in_candidate
-        if n == 2 * c:
-            return 0.0
-        drawn = c * (n - c) * (n - 2 * c) / (n * (n - 1) * (n - 2))
-        return drawn * self.weight**3 * sum([value * value * value for value in self.pool])
 
 
 class Reshuffled(NamedTuple):
@@ -55,63 +47,82 @@ class Reshuffled(NamedTuple):
     baseline_share: float
 
 
-def test(cases: Mapping[Values, int]) -> Reshuffled:
-    """Two-sided. Each case comes with how many are like it."""
+def test(cases: Sequence[Cases]) -> Reshuffled:
+    """Two-sided."""
     varied, differences, of_baseline = [], [], []
-    for (before, after), alike in cases.items():
+    for before, after, difference, alike in cases:
         pool, b, c = sorted(before + after), len(before), len(after)
-        if pool[-1] - pool[0] > EPSILON:
-            mean, weight = math.fsum(pool) / (b + c), 1 / b + 1 / c
-            centred = tuple([value - mean for value in pool])
-            spread = math.hypot(*centred) ** 2 / (b + c - 1)
-            varied += [_Case((pool[-1] - pool[0]) * weight, spread * weight, centred, c)] * alike
-            differences.append((math.fsum(after) / c - math.fsum(before) / b) * alike)
+        if (span := pool[-1] - pool[0]) > EPSILON:
+            n, weight, third = b + c, 1 / b + 1 / c, 0.0
+            mean = math.fsum(pool) / n
+            spread = math.dist(pool, (mean,) * n) ** 2 / (n - 1)
+            if b != c:
+                third = weight**2 * (b - c) / (n - 1) / (n - 2) * sum([(x - mean) ** 3 for x in pool])
+            varied += [_Case(span * weight, spread * weight, third, pool, c)] * alike
+            differences.append(difference * alike)
             of_baseline.append(spread / b * alike)
     if not varied:
         return Reshuffled(1.0, 0.0, 0.0)
-    varied.sort(reverse=True)
-    variance = math.fsum(case.variance for case in varied)
-    p_value = rounded(2 * min(_tails(varied, math.fsum(differences))))
-    return Reshuffled(p_value, math.sqrt(variance) / sum(cases.values()), math.fsum(of_baseline) / variance)
+    variance = math.fsum([case.variance for case in varied])
+    p_value = rounded(2 * min(_tails(varied, variance, math.fsum(differences))))
+    count = sum([alike for *_, alike in cases])
+    return Reshuffled(p_value, math.sqrt(variance) / count, math.fsum(of_baseline) / variance)
 
 
-def _tails(cases: Sequence[_Case], observed: float) -> tuple[float, float]:
+def _tails(cases: list[_Case], variance: float, observed: float) -> tuple[float, float]:
     """The chances of a sum of at most, and of at least, the observed one."""
-    variances = _from_each_on([case.variance for case in cases])
-    tie, work, done = EPSILON * cases[0].step, 0, 0
-    lumps: list[_Lump] = [(-observed, 1.0, 0.0)]
-    below = above = 0.0
-    lowest: list[float] = []
-    while done < len(cases) and lumps and work < _WORK:
-        case = cases[done]
-        if variances[done] > (_SMOOTH * case.step) ** 2:
-            break
-        if not lowest:
-            lowest = _from_each_on([sum(c.pool[: c.in_candidate]) * c.weight for c in cases])
-            highest = _from_each_on([sum(c.pool[-c.in_candidate :]) * c.weight for c in cases])
-        own = _law(case, max(_DEALS.start, int(_DEALS.stop * case.variance / variances[0])), tie)
-        room = max(_FEWEST_LUMPS, (_WORK - work) // (len(own) * (len(cases) - done)))
-        span = max(lumps)[0] - min(lumps)[0] + max(own)[0] - min(own)[0]
-        width = tie if len(lumps) * len(own) <= room else max(tie, span / room)
-        work, done = work + len(lumps) * len(own), done + 1
-        grown, lumps = _summed(lumps, own, width), []
-        for lump in grown:
-            mean, chance, variance = lump
-            reach = tie + 8 * math.sqrt(variance)
-            # What the other cases cannot carry across the observed sum is settled.
-            if mean + highest[done] < -reach:
-                below += chance
-            elif mean + lowest[done] > reach:
-                above += chance
-            elif chance < _NEGLIGIBLE and len(grown) > _FEWEST_LUMPS / 2:
-                below, above = below + chance, above + chance
-            else:
-                lumps.append(lump)
-    third = math.fsum(case.third_cumulant for case in cases[done:])
-    for mean, chance, variance in lumps:
-        at_most, at_least = _either_side_of_zero(mean, variance + variances[done], third, tie)
+    step = max([case.step for case in cases])
+    law = _Law([(-observed, 1.0, 0.0)], tie=EPSILON * step)
+    if variance < (_SMOOTH * step) ** 2:
+        cases = law.take(sorted(cases, key=attrgetter("step", "pool", "in_candidate"), reverse=True))
+        variance = math.fsum([case.variance for case in cases])
+    below, above, third = law.below, law.above, math.fsum([case.third_cumulant for case in cases])
+    for mean, chance, own in law.lumps:
+        at_most, at_least = _either_side_of_zero(mean, own + variance, third, law.tie)
         below, above = below + chance * at_most, above + chance * at_least
     return below, above
+
+
+@dataclass
+class _Law:
+    """Of the sum so far, less the observed one."""
+
+    lumps: list[_Lump]
+    # Sums that are closer than this are equal.
+    tie: float
+    # The chances that are settled, whatever the other cases add.
+    below: float = 0.0
+    above: float = 0.0
+
+    def take(self, cases: list[_Case]) -> list[_Case]:
+        """Adds cases while that is needed and cheap, and returns the rest."""
+        variances = _from_each_on([case.variance for case in cases])
+        spans, work = _from_each_on([case.pool[-1] - case.pool[0] for case in cases]), 0
+        for done, case in enumerate(cases):
+            if not self.lumps or work > _WORK or variances[done] > (_SMOOTH * case.step) ** 2:
+                return cases[done:]
+            own = _own_law(case, max(_DEALS.start, int(_DEALS.stop * case.variance / variances[0])), self.tie)
+            room = max(_FEWEST_LUMPS, (_WORK - work) // (len(own) * (len(cases) - done)))
+            products = len(self.lumps) * len(own)
+            span = max(self.lumps)[0] - min(self.lumps)[0] + max(own)[0] - min(own)[0]
+            width = self.tie if products <= room else max(self.tie, span / room)
+            self._keep(_summed(self.lumps, own, width), spans[done + 1])
+            work += products
+        return []
+
+    def _keep(self, lumps: Sequence[_Lump], still_to_move: float) -> None:
+        self.lumps, are_many = [], len(lumps) > _FEWEST_LUMPS / 2
+        for lump in lumps:
+            mean, chance, variance = lump
+            reach = still_to_move + self.tie + 8 * math.sqrt(variance)
+            if mean < -reach:
+                self.below += chance
+            elif mean > reach:
+                self.above += chance
+            elif are_many and chance < _NEGLIGIBLE:
+                self.below, self.above = self.below + chance, self.above + chance
+            else:
+                self.lumps.append(lump)
 
 
 def _from_each_on(values: Sequence[float]) -> list[float]:
@@ -149,14 +160,18 @@ def _summed(first: Iterable[_Lump], second: Sequence[_Lump], width: float) -> li
     ]
 
 
-def _law(case: _Case, most_deals: int, tie: float) -> list[_Lump]:
+def _own_law(case: _Case, most_deals: int, tie: float) -> list[_Lump]:
     """Of one case's difference. A deal says how many trials of each group the smaller run gets."""
     n = left = len(case.pool)
     drawn = min(case.in_candidate, n - case.in_candidate)
-    weight = case.weight if drawn == case.in_candidate else -case.weight
+    # The difference is this much of what the drawn values add up to, beyond their share of the pool.
+    weight, centre = (
+        (1 / drawn + 1 / (n - drawn)) * (1 if drawn == case.in_candidate else -1),
+        math.fsum(case.pool) / n,
+    )
     # Trials still to draw, then the mean, the chance's logarithm and the variance.
     deals = [(drawn, 0.0, -log_comb(n, drawn), 0.0)]
-    for group in _groups(case.pool, drawn, most_deals):
+    for group in _groups([value - centre for value in case.pool], drawn, most_deals):
         size, left = len(group), left - len(group)
         mean = math.fsum(group) / size
         spread = math.fsum((value - mean) ** 2 for value in group) / size / max(1, size - 1)

@@ -1,15 +1,15 @@
 """One evaluator's verdict, over the paired cases."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 
 from evalshelf.contracts.compare import Confirmed, EvaluatorComparison, Figures, Verdict
 from evalshelf.rules.common import statistics
-from evalshelf.rules.common.reshuffle import Values
+from evalshelf.rules.common.reshuffle import Cases
 from evalshelf.rules.common.statistics import SIGNIFICANCE
 from evalshelf.rules.compare import margin
 from evalshelf.rules.compare.evidence import weigh
-from evalshelf.rules.compare.pairing import Pairing, Side
+from evalshelf.rules.compare.pairing import Move, Pairing, Side
 from evalshelf.rules.runs.evenness import usual_trials_of
 from evalshelf.rules.runs.tally import Tally, mean_of
 from evalshelf.rules.scoring.passing import Scale
@@ -20,14 +20,19 @@ class Paired:
     def __init__(self, name: str, sign: int, scale: Scale, seen: Sequence[float], pairing: Pairing) -> None:
         self.name, self.sign, self.scale, self.seen, self.pairing = name, sign, scale, seen, pairing
         self.is_undirected = doubts_direction(name, scale)
-        self.groups = [group for group in pairing.alike if name in group.moves]
-        self.values: Counter[Values] = Counter()
-        self.changes: Counter[tuple[str, bool]] = Counter()
-        for group in self.groups:
-            move, alike = group.moves[name], len(group.case_ids)
-            self.values[move.values] += alike
-            self.changes[move.change, move.confirmed] += alike
-        self.evidence = weigh(self.values) if self.groups else None
+        self.cases: list[Cases] = []
+        # An item for each case.
+        self.moves: list[Move] = []
+        self.before: list[Tally] = []
+        self.after: list[Tally] = []
+        for group in pairing.alike:
+            if move := group.moves.get(name):
+                alike = len(group.case_ids)
+                self.cases.append((move.was, move.now, move.difference, alike))
+                self.moves += [move] * alike
+                self.before += [group.before.by_evaluator[name]] * alike
+                self.after += [group.after.by_evaluator[name]] * alike
+        self.evidence = weigh(self.cases) if self.cases else None
 
     def decided(
         self, baseline: Side, candidate: Side, p_values: Mapping[str, float], within: float | None
@@ -42,18 +47,20 @@ class Paired:
         return found if within is None else self._bounded(found, within)
 
     def _measured(self, p_values: Mapping[str, float]) -> EvaluatorComparison:
-        name, evidence, changes = self.name, self.evidence, self.changes
+        name, evidence = self.name, self.evidence
+        changes = [move.change for move in self.moves]
+        confirmed = [move.change for move in self.moves if move.confirmed]
         delta, error = (evidence.delta, evidence.standard_error) if evidence else (None, None)
         reach = statistics.Z_95 * (error or 0)
         found = EvaluatorComparison(
             name=name,
             paired=evidence.cases if evidence else 0,
             higher_is_better=self.sign > 0,
-            baseline=_figures([g.before.by_evaluator[name] for g in self.groups for _ in g.case_ids]),
-            candidate=_figures([g.after.by_evaluator[name] for g in self.groups for _ in g.case_ids]),
-            worse=changes["worse", False] + changes["worse", True],
-            better=changes["better", False] + changes["better", True],
-            confirmed=Confirmed(regression=changes["worse", True], improvement=changes["better", True]),
+            baseline=_figures(self.before),
+            candidate=_figures(self.after),
+            worse=changes.count("worse"),
+            better=changes.count("better"),
+            confirmed=Confirmed(regression=confirmed.count("worse"), improvement=confirmed.count("better")),
             delta=delta,
             interval=None if delta is None or error is None else (delta - reach, delta + reach),
             detectable=statistics.Z_DETECTABLE * error if error else None,
@@ -66,21 +73,21 @@ class Paired:
         return found
 
     def _would_confirm(self) -> bool:
-        return any(g.moves[self.name].outcomes in self.pairing.confirmation.changes for g in self.groups)
+        return any(move.outcomes in self.pairing.confirmation.changes for move in self.moves)
 
     def _holds_with_missing(self, baseline: Side, candidate: Side, p_values: Mapping[str, float]) -> bool:
         """Whether it is still better with each result that the candidate lacks as a failure."""
         name, worst = self.name, self.scale.worst(self.seen) if self.seen else 0.0
         failed = (worst,) * usual_trials_of(candidate.tally.cases)
-        missing = Counter(
-            (was, failed)
+        missing = [
+            (was, failed, worst - fmean(was), 1)
             for pair in (() if name in baseline.tally.by_hand else self.pairing.pairs)
             if name not in pair.moves and pair.before and pair.kind != "edited" and pair.lacks(name)
             if (was := pair.before.by_evaluator[name].sample(self.sign))
-        )
+        ]
         if not missing:
             return True
-        found = weigh(self.values + missing)
+        found = weigh(self.cases + missing)
         return (
             found.delta * self.sign > 0 and _adjusted(name, {**p_values, name: found.p_value}) < SIGNIFICANCE
         )

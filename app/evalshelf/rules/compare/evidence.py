@@ -1,12 +1,11 @@
 """What the paired cases say of one evaluator: how far it moved, and how surely."""
 
 import math
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from evalshelf.rules.common import reshuffle, statistics
-from evalshelf.rules.common.reshuffle import Values
+from evalshelf.rules.common.reshuffle import Cases
 
 
 class Evidence(NamedTuple):
@@ -21,20 +20,16 @@ class Evidence(NamedTuple):
     p_value: float
 
 
-def weigh(cases: Counter[Values]) -> Evidence:
+def weigh(cases: Sequence[Cases]) -> Evidence:
     """Of at least one case."""
-    differences = _differences(cases)
-    trials = sum(len(after) * alike for (_, after), alike in cases.items())
+    differences: list[float] = []
+    trials = in_baseline = 0
+    for before, after, difference, alike in cases:
+        differences += [difference] * alike
+        trials, in_baseline = trials + len(after) * alike, in_baseline + len(before) * alike
     count, delta = len(differences), math.fsum(differences) / len(differences)
-    if trials == count and all(len(before) == 1 for before, _ in cases):
+    if trials == in_baseline == count:
         error, p_value = statistics.standard_error(differences), statistics.sign_flip_p(differences)
         return Evidence(count, trials, delta, error, 0.5, p_value)
     found = reshuffle.test(cases)
     return Evidence(count, trials, delta, found.standard_error, found.baseline_share, found.p_value)
-
-
-def _differences(cases: Mapping[Values, int]) -> list[float]:
-    differences = []
-    for (before, after), alike in cases.items():
-        differences += [math.fsum(after) / len(after) - math.fsum(before) / len(before)] * alike
-    return differences

@@ -9,7 +9,6 @@ from typing import NamedTuple, get_args
 import msgspec
 
 from evalshelf.contracts.compare import CaseComparison, CaseEvaluator, Change, Kind
-from evalshelf.rules.common.reshuffle import Values
 from evalshelf.rules.common.statistics import EPSILON
 from evalshelf.rules.compare.confirmation import Confirmation, Outcomes
 from evalshelf.rules.runs.tally import CaseTally, RunTally, Tally
@@ -32,7 +31,8 @@ class Move(msgspec.Struct, gc=False):
 
     change: Change
     difference: float
-    values: Values
+    was: tuple[float, ...]
+    now: tuple[float, ...]
     outcomes: Outcomes
     confirmed: bool = False
 
@@ -150,10 +150,12 @@ def _moves(before: CaseTally, after: CaseTally, signs: Mapping[str, int]) -> dic
         if (new := after.by_evaluator.get(name)) is None:
             continue
         sign = signs[name]
-        if (was := old.sample(sign)) and (now := new.sample(sign)):
+        if (was := old.values or old.sample(sign)) and (now := new.values or new.sample(sign)):
             difference = math.fsum(now) / len(now) - math.fsum(was) / len(was)
-            outcomes = before.verdicts(name) + after.verdicts(name)
-            moves[name] = Move(_change(old, new, difference * sign), difference, (was, now), outcomes)
+            outcomes = old.passes, old.passes + old.failures, new.passes, new.passes + new.failures
+            if before.reruns or after.reruns:
+                outcomes = before.verdicts(name) + after.verdicts(name)
+            moves[name] = Move(_change(old, new, difference * sign), difference, was, now, outcomes)
     return moves
 
 
@@ -168,10 +170,9 @@ def _change(old: Tally, new: Tally, gain: float) -> Change:
 
 def _confirm(groups: Collection[Alike], undirected: Collection[str]) -> Confirmation:
     """Marks the moves that it confirms. With its reruns a case can show what its other trials did not."""
-    seen: Counter[Outcomes] = Counter()
-    for group in groups:
-        for move in group.moves.values():
-            seen[move.outcomes] += len(group.case_ids)
+    seen = Counter(
+        [move.outcomes for group in groups for _ in group.case_ids for move in group.moves.values()]
+    )
     confirmation = Confirmation.of(seen)
     for group in groups if confirmation.changes else ():
         for name, move in group.moves.items():
