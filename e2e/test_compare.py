@@ -114,7 +114,7 @@ def test_a_run_is_read_exported_approved_and_deleted(page, api, release):
 def test_a_new_threshold_recomputes_past_runs(page, api):
     api.record("a", scores("stars", c1=5, c2=3))
     follow(page, "Evaluators")
-    expect(page.get_by_role("region", name="stars")).to_contain_text("latest 100%, 2 of 2")
+    expect(page.get_by_role("region", name="stars")).to_contain_text("latest mean 4")
     dialog = open_dialog(page, "Edit scale…")
     fill(dialog, pass_threshold="4", min_value="1", max_value="5")
     submit(page, dialog, "Save scale", "recomputed")

@@ -97,6 +97,34 @@ def test_full_pages(sign_in, tenant, api, look):
     assert len(tour.opened) >= (18 if tour.dialogs else 0) and tour.findings == []
 
 
+@in_looks("narrow-dark")
+def test_every_kind_of_verdict(sign_in, api, look):
+    ids = [f"refund-{n:02}" for n in range(40)]
+    api.create(cases(*ids))
+    usual = {case_id: [int(n % 8 > 0 or t % 2) for t in range(8)] for n, case_id in enumerate(ids)}
+    api.record("a", scores(**usual))
+    reruns = [row | {"rerun": row["trial"] > 0} for row in scores(**{ids[1]: [0] * 5})]
+    api.record("confirmed", scores(**dict.fromkeys(ids[2:], 1) | {ids[0]: 0}) + reruns)
+    api.record("open", scores(**dict.fromkeys(ids, 1) | {ids[0]: 0, ids[8]: 0, ids[16]: 0}))
+    api.record("within", scores(**usual | {ids[0]: [1] * 8, ids[3]: [1] * 7 + [0]}))
+    api.record("lacking", scores(**{case_id: [1] * 8 for case_id in ids[:31]} | {ids[5]: 1}))
+    for run_id, value in (("calm", 0.1), ("rude", 0.8)):
+        each = dict.fromkeys(ids, value)
+        api.record(run_id, scores("toxicity", **each) + scores("stars", **dict.fromkeys(ids, 5 - 2 * value)))
+    tour = Tour(sign_in(reduced_motion="reduce", **LOOKS[look]), f"verdicts-{look}")
+    tour.dialogs = False
+    tour.visit(
+        *(f"/evals/compare?baseline=a&candidate={run}" for run in ("confirmed", "open", "within", "lacking"))
+    )
+    tour.visit("/evals/compare?baseline=calm&candidate=rude", "/evals/runs/rude", "/evals/runs/lacking")
+    tour.visit(
+        f"/evals/compare/case?baseline=a&candidate=confirmed&case_id={ids[1]}",
+        "/evals/runs",
+        "/evals/sets/core",
+    )
+    assert tour.findings == []
+
+
 @in_looks("narrow-light")
 def test_empty_pages_and_errors(sign_in, look):
     tour = Tour(page := sign_in(reduced_motion="reduce", **LOOKS[look]), f"empty-{look}")

@@ -5,7 +5,8 @@ from statistics import fmean
 from evalshelf.rules.compare.pairing import Side
 from evalshelf.rules.compare.until_clear import next_step
 from evalshelf.rules.compare.verdict import decide
-from evalshelf.rules.runs.tally import RunTally, ScoreFact, TrialFact, count_cases
+from evalshelf.rules.runs.counting import ScoreFact, TrialFact, count_cases
+from evalshelf.rules.runs.tally import RunTally
 
 # Each draws a case, as a function that makes one trial's score.
 AGENTS = {

@@ -43,7 +43,7 @@ def blocks(report: Report) -> Iterator[Block]:
                     *(
                         str(evaluator.worse),
                         str(evaluator.better),
-                        f"{evaluator.standing} ({p_value(evaluator.adjusted_p_value)})",
+                        f"{compared.standing(evaluator)} ({p_value(evaluator.adjusted_p_value)})",
                     ),
                 )
                 for evaluator in compared.evaluators
@@ -96,7 +96,7 @@ def _doubt(report: Report) -> str | None:
     """Why a gate that passed gets no tick."""
     compared = report.comparison
     if compared and compared.is_open:
-        unclear = weakest([evaluator for evaluator in compared.evaluators if evaluator.verdict == "unclear"])
+        unclear = weakest(compared.evaluators)
         return f"the agent could be {up_to(unclear)}" if unclear else "the verdict is unclear"
     if compared and compared.fails_gate:
         return "it leaves out the regression above"

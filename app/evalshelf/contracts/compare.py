@@ -97,11 +97,6 @@ class EvaluatorComparison(Output):
     more_trials: MoreTrials | None = None
 
     @property
-    def standing(self) -> str:
-        """Its verdict, as tables show it."""
-        return "within margin" if self.verdict == "unclear" and self.within_margin else self.verdict
-
-    @property
     def gain(self) -> float:
         return (self.delta or 0) * (1 if self.higher_is_better else -1)
 
@@ -204,8 +199,13 @@ class Comparison(Linked):
     @property
     def is_open(self) -> bool:
         """Whether something moved that could hide a drop beyond the margin."""
-        unclear = [evaluator for evaluator in self.evaluators if evaluator.verdict == "unclear"]
+        unclear = [e for e in self.evaluators if "unclear" in (e.verdict, self.verdict)]
         return not self.evaluators or not all(evaluator.within_margin for evaluator in unclear)
+
+    def standing(self, evaluator: EvaluatorComparison) -> str:
+        """Its verdict, as tables show it."""
+        is_within = evaluator.verdict == "unclear" and evaluator.within_margin and not self.problems
+        return "within margin" if is_within else evaluator.verdict
 
 
 class CaseSide(Output):

@@ -126,6 +126,10 @@ class RunTotals(Coverage):
         """The evaluators that give no verdicts until they have a threshold."""
         return {unset.name for unset in self.unset if unset.threshold}
 
+    def doubts_direction(self, name: str | None) -> bool:
+        """Whether the rate of this evaluator, or without one the run's, may be upside down."""
+        return any(one.direction and not one.threshold and name in (None, one.name) for one in self.unset)
+
 
 class Run(Linked, Creator, RunTotals):
     run_id: str

@@ -117,20 +117,17 @@ class Unset(Output):
     name: str
     threshold: bool
     direction: bool
-    mean: float | None
+    suggested_threshold: float | None = Field(description="Its mean, cut to one digit.")
     message: str
 
 
 class Coverage(Output):
-    expected_cases: int | None = Field(default=None, description="Those of the run's revision of its set.")
-    missing_cases: int = Field(default=0, description="How many of those the run has no trial of.")
-
-    @property
-    def coverage(self) -> str | None:
-        """What must stand beside each rate."""
-        if not (self.missing_cases and self.expected_cases):
-            return None
-        return f"{self.expected_cases - self.missing_cases:,} of {self.expected_cases:,} cases"
+    missing_cases: int = Field(
+        default=0, description="The cases of its revision that the run has no trial of."
+    )
+    coverage: str | None = Field(
+        default=None, description="If any: `31 of 40 cases`, to show beside each rate."
+    )
 
 
 class TrendPoint(Coverage):

@@ -8,8 +8,8 @@ from sqlalchemy import case, false, func, select
 from evalshelf.contracts.review import ScoreQuery
 from evalshelf.contracts.scores import DataType, ScoreSource
 from evalshelf.rules.common.windows import DAY
+from evalshelf.rules.runs.counting import ScoreFact
 from evalshelf.rules.runs.incoming import TrialKey
-from evalshelf.rules.runs.tally import ScoreFact
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import ScoreRow, table

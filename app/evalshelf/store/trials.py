@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import Exists, Join, case, exists, false, func, select
 
 from evalshelf.contracts.runs import TrialQuery
+from evalshelf.rules.runs.counting import SOURCE_RANK, TrialFact
 from evalshelf.rules.runs.incoming import TrialKey
-from evalshelf.rules.runs.tally import SOURCE_RANK, TrialFact
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import OutputRow, RunRow, ScoreRow, TraceRow, TrialRow, table

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalshelf.rules.runs import sums
+from evalshelf.rules.runs.counting import ScoreFact, TrialFact, count_cases
 from evalshelf.rules.runs.sums import RunSums, WorstIsGone
-from evalshelf.rules.runs.tally import RunTally, ScoreFact, TrialFact, as_read, count_cases
+from evalshelf.rules.runs.tally import RunTally, as_read
 from evalshelf.rules.runs.totals import totals
 from evalshelf.rules.scoring.passing import Scale
 

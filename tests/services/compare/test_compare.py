@@ -263,3 +263,24 @@ def test_a_regressed_case_opens_on_its_worst_trial_even_if_most_pass(api, before
     compared(api, scores(c=before), scores(c=after))
     detail = ok(api.get(f"{EVALS}/compare/case", params=PAIR | {"case_id": "c"}))
     assert [detail[side]["telling_trial"]["trial"] for side in ("baseline", "candidate")] == shown
+
+
+def test_the_scored_spans_of_one_trial_are_no_repeats(api):
+    def by_span(values):
+        return [row | {"trial": 0, "span_id": f"{row['trial'] + 1:016x}"} for row in numbered(values)]
+
+    comparison = compared(api, by_span([[1] * 8, [1, 1], [1]]), by_span([[0] * 8, [1, 0, 0, 0], [1]]))
+    api.record("means", numbered([0, 0.25, 1]))
+    api.record("ones", numbered([1, 1, 1]))
+    spans, means = comparison["evaluators"][0], api.compare("ones", "means")["evaluators"][0]
+    assert [spans[key] for key in ("delta", "interval", "p_value")] == [
+        means[key] for key in ("delta", "interval", "p_value")
+    ]
+    assert comparison["confirmed"]["regression"] == 0
+
+
+def test_an_evaluator_that_did_not_move_can_leave_the_margin_open(api):
+    tone = scores("tone", c000=1, c001=1)
+    comparison = compared(api, numbered([1] * 99 + [0]) + tone, numbered([1] * 100) + tone)
+    assert api.compare(margin=0.1)["summary"].startswith("Could be up to 50 points worse on tone: 0 cases")
+    assert comparison["summary"].startswith("Unclear: ")

@@ -11,7 +11,7 @@ from evalshelf.contracts.runs import Trial
 from evalshelf.contracts.scores import Score
 from evalshelf.formats.files.case_columns import JSON_CELLS
 from evalshelf.rules.common.wording import as_text
-from evalshelf.rules.runs.tally import SOURCE_RANK
+from evalshelf.rules.runs.counting import SOURCE_RANK
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "＝", "＋", "－", "＠")
 

@@ -60,6 +60,7 @@ class Condition:
         else:
             # A mean of scores carries rounding error, which must not tip it over its bound.
             passed, message = not _OPERATORS[self.op](round(value, 12), self.bound), f"It is {value:.6g}."
+            message += f" The run has {run.coverage}." if run.coverage else ""
         return GateCheck(name=f"fail if {self.text}", passed=passed, message=message)
 
     def _metrics(self, run: Run) -> dict[str, float | None] | None:

@@ -76,7 +76,7 @@ def details(decision: Decision) -> Iterator[str]:
     if decision.margin is None:
         return
     if open_one := weakest(evaluators):
-        if decision.verdict != "unclear" or open_one is not first or open_one.reason:
+        if decision.verdict != "unclear" or (first and (first.reason or not first.paired)):
             yield f"It could still be {up_to(open_one)} on {open_one.name}."
         yield would_tell(open_one)
     for evaluator in evaluators:
@@ -104,7 +104,9 @@ def _leading(decision: Decision) -> EvaluatorComparison | None:
 def _unclear(decision: Decision, first: EvaluatorComparison) -> str:
     if decision.margin and decision.within_margin:
         return f"No worse by more than {points(decision.margin)}"
-    return f"Could be {up_to(first)}" if first is weakest(decision.evaluators) else "Unclear"
+    if (open_one := weakest(decision.evaluators)) is None:
+        return "Unclear"
+    return f"Could be {up_to(open_one)}" + ("" if open_one is first else f" on {open_one.name}")
 
 
 def _other_counts(decision: Decision, first: EvaluatorComparison | None) -> Iterator[str]:

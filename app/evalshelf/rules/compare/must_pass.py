@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from evalshelf.contracts.gate import GateCheck, MustPass
 from evalshelf.rules.common.statistics import EPSILON
-from evalshelf.rules.common.wording import NAMED, listing, percent, plural
-from evalshelf.rules.runs.tally import ScoreFact, TrialFact, outranking
+from evalshelf.rules.common.wording import percent, plural, shorten
+from evalshelf.rules.runs.counting import ScoreFact, TrialFact, outranking
+
+_NAMED = 50
 
 
 class Standing(NamedTuple):
@@ -52,8 +54,8 @@ def check(wanted: MustPass, cases: Mapping[str, Standing]) -> GateCheck:
     if not cases:
         message = f"No case of the run's revision of its set has the tag {tag!r}."
     elif short:
-        named = ", ".join(f"{listing([i])} ({case})" for i, case in list(short.items())[:NAMED])
-        more = f" and {len(short) - NAMED:,} more" if len(short) > NAMED else ""
+        named = ", ".join(f"{shorten(i, 60)} ({case})" for i, case in list(short.items())[:_NAMED])
+        more = f" and {len(short) - _NAMED:,} more" if len(short) > _NAMED else ""
         message = f"{len(short):,} of {plural(len(cases), 'case')} did not pass {asked}: {named}{more}."
     passed = bool(cases) and not short
     return GateCheck(name=f"must pass {tag}", passed=passed, message=message, case_ids=list(short))

@@ -150,10 +150,10 @@ def _moves(before: CaseTally, after: CaseTally, signs: Mapping[str, int]) -> dic
         if (new := after.by_evaluator.get(name)) is None:
             continue
         sign = signs[name]
-        if (was := old.values or old.sample(sign)) and (now := new.values or new.sample(sign)):
+        if (was := old.sample(sign)) and (now := new.sample(sign)):
             difference = math.fsum(now) / len(now) - math.fsum(was) / len(was)
             outcomes = old.passes, old.passes + old.failures, new.passes, new.passes + new.failures
-            if before.reruns or after.reruns:
+            if before.reruns or after.reruns or old.per_trial or new.per_trial:
                 outcomes = before.verdicts(name) + after.verdicts(name)
             moves[name] = Move(_change(old, new, difference * sign), difference, was, now, outcomes)
     return moves

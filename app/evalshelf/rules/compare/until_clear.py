@@ -52,7 +52,7 @@ def next_step(decision: Decision, max_rounds: int, allow_problems: bool = False)
     cases = decision.candidate.tally.cases
     done = {i: cases[i].trials if i in cases else 0 for i in decision.candidate.pinned or ()}
     rounds = max([1, *done.values()])
-    if behind := [case_id for case_id, trials in done.items() if trials < rounds]:
+    if behind := [case_id for case_id, trials in done.items() if trials < min(rounds, max_rounds)]:
         return Step(f"Round {rounds}", behind)
     problems = [] if allow_problems else [p for p in decision.problems if p.kind != "unfinished"]
     if not any(_is_lasting(problem, decision) for problem in problems):

@@ -1,4 +1,4 @@
-"""Counts a run's trials and scores, for each case and evaluator."""
+"""How a run went, for each case and evaluator."""
 
 import math
 from collections import defaultdict
@@ -6,44 +6,17 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
-from typing import NamedTuple, Self
+from typing import Self
 
 import msgspec
 
 from evalshelf.contracts.runs import CaseResult, Outcome
-from evalshelf.contracts.scores import ScoreSource
 from evalshelf.rules.common import statistics
-from evalshelf.rules.scoring import passing, unset
+from evalshelf.rules.scoring import unset
 from evalshelf.rules.scoring.passing import DEFAULT_SCALE, Scale
 
-SOURCE_RANK = {"harness": 0, "judge": 1, "human": 2}
 # For each evaluator of a run, the value of a crashed trial; None if the evaluator gives no numbers.
 CrashValues = Mapping[str, float | None]
-
-
-class TrialFact(NamedTuple):
-    """What counting needs to know of a case's trial."""
-
-    number: int
-    crashed: bool
-    rerun: bool = False
-
-
-class ScoreFact(NamedTuple):
-    """What counting needs to know of a case's score."""
-
-    trial: int
-    name: str
-    source: ScoreSource
-    value: float | None
-    passed: bool | None
-    is_error: bool
-    number_decides: bool
-    label: str | None = None
-
-    def on_scale(self, scale: Scale) -> "ScoreFact":
-        error = "" if self.is_error else None
-        return self._replace(passed=passing.verdict(self.value, self.label, error, scale))
 
 
 # Tallies are stored as arrays, so a new field goes last and has a default.
@@ -59,6 +32,8 @@ class Tally(msgspec.Struct, array_like=True, gc=False):
     by_machine: bool = False
     # What its verdicts rest on, in the bits of `unset`.
     grounds: int = 0
+    # Where several spans of a trial are scored: one result a trial, as only those are independent.
+    per_trial: "Tally | None" = None
 
     @property
     def passed(self) -> bool | None:
@@ -76,13 +51,27 @@ class Tally(msgspec.Struct, array_like=True, gc=False):
 
     def sample(self, sign: int) -> tuple[float, ...]:
         """A value for each trial. Labels alone stand for the ends of 0 to 1; `sign` says which is good."""
-        return self.values or (float(sign > 0),) * self.passes + (float(sign < 0),) * self.failures
+        values = self.values or (float(sign > 0),) * self.passes + (float(sign < 0),) * self.failures
+        if not (values and self.per_trial):
+            return values
+        each = self.per_trial.sample(sign)
+        # The case keeps its value, which weighs every score alike.
+        shift = fmean(values) - fmean(each)
+        return tuple(value + shift for value in each)
 
     def with_crashes(self, crashes: int, value: float | None) -> "Tally":
         values = self.values if value is None else self.values + (value,) * crashes
         return msgspec.structs.replace(
-            self, results=self.results + crashes, failures=self.failures + crashes, values=values
+            self,
+            results=self.results + crashes,
+            failures=self.failures + crashes,
+            values=values,
+            per_trial=self.per_trial and self.per_trial.with_crashes(crashes, value),
         )
+
+    def without_verdicts(self) -> "Tally":
+        per_trial = self.per_trial and self.per_trial.without_verdicts()
+        return msgspec.structs.replace(self, passes=0, failures=0, per_trial=per_trial)
 
     def outcome(self) -> Outcome:
         return Outcome(
@@ -127,9 +116,10 @@ class CaseTally(msgspec.Struct, array_like=True, dict=True):
         return any(tally.flaky for tally in self.by_evaluator.values())
 
     def verdicts(self, name: str) -> tuple[int, int]:
-        """Its passes and its verdicts in all, with those of its reruns."""
+        """Its trials that passed and that have a verdict, with those of its reruns."""
         passes, verdicts = self.reruns.verdicts(name) if self.reruns else (0, 0)
         if tally := self.by_evaluator.get(name):
+            tally = tally.per_trial or tally
             return passes + tally.passes, verdicts + tally.passes + tally.failures
         return passes, verdicts
 
@@ -144,7 +134,7 @@ class CaseTally(msgspec.Struct, array_like=True, dict=True):
         for name, value in values.items() if self.crashes else ():
             tallies[name] = tallies.get(name, Tally()).with_crashes(self.crashes, value)
         for name in tallies.keys() & unrated:
-            tallies[name] = msgspec.structs.replace(tallies[name], passes=0, failures=0)
+            tallies[name] = tallies[name].without_verdicts()
         return CaseTally(
             self.trials, self.crashes, tallies, self.reruns and self.reruns.as_read(values, unrated)
         )
@@ -190,63 +180,6 @@ class RunTally:
     @cached_property
     def crashes(self) -> int:
         return sum(case.crashes for case in self.cases.values())
-
-
-def count_cases(
-    trials: Mapping[str, Sequence[TrialFact]], scores: Mapping[str, Sequence[ScoreFact]]
-) -> dict[str, CaseTally]:
-    """By case id. Crashes are in no evaluator's tally yet, since their value depends on the whole run."""
-    counted: dict[object, CaseTally] = {}
-    cases = {}
-    for case_id, attempts in trials.items():
-        facts = tuple(attempts), tuple(scores.get(case_id, ()))
-        cases[case_id] = counted.get(facts) or counted.setdefault(facts, _count_case(*facts))
-    return cases
-
-
-def _count_case(trials: Sequence[TrialFact], scores: Sequence[ScoreFact]) -> CaseTally:
-    if not (reruns := {trial.number for trial in trials if trial.rerun}):
-        return _count(trials, scores)
-    case, again = (
-        _count([t for t in trials if t.rerun == is_so], [s for s in scores if (s.trial in reruns) == is_so])
-        for is_so in (False, True)
-    )
-    return msgspec.structs.replace(case, reruns=again)
-
-
-def _count(trials: Sequence[TrialFact], scores: Sequence[ScoreFact]) -> CaseTally:
-    crashed = {trial.number for trial in trials if trial.crashed}
-    tallies: dict[str, Tally] = {}
-    for score in scores:
-        tally = tallies.get(score.name) or tallies.setdefault(score.name, Tally())
-        tally.by_machine |= score.source != "human"
-    for score in outranking(scores):
-        if score.trial in crashed:
-            continue
-        tally = tallies[score.name]
-        tally.results += 1
-        if score.is_error:
-            tally.errors += 1
-            continue
-        if score.value is not None:
-            tally.values += (score.value,)
-        tally.grounds |= unset.grounds_of(score.value, score.label, score.number_decides)
-        if score.passed:
-            tally.passes += 1
-        elif score.passed is not None:
-            tally.failures += 1
-    return CaseTally(len(trials), len(crashed), tallies)
-
-
-def outranking(scores: Sequence[ScoreFact]) -> Sequence[ScoreFact]:
-    """On one trial and name, a person outranks a judge and a judge the harness."""
-    if len({score.source for score in scores}) < 2:
-        return scores
-    best: dict[tuple[int, str], int] = {}
-    for score in scores:
-        subject = score.trial, score.name
-        best[subject] = max(best.get(subject, 0), SOURCE_RANK[score.source])
-    return [score for score in scores if SOURCE_RANK[score.source] == best[score.trial, score.name]]
 
 
 def unrated_in(runs: Iterable[RunTally], scales: Mapping[str, Scale]) -> set[str]:

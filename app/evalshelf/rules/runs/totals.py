@@ -34,13 +34,14 @@ def totals(
         evaluators.append(summary.model_copy(update=_NO_VERDICTS) if is_unrated else summary)
         is_undirected = bool(sums.grounds) and unset.doubts_direction(name, scale)
         lacking += unset.describe(name, is_unrated, is_undirected, summary.mean)
-    cases = sum(run.cases_by_trials.values())
+    cases, expected = sum(run.cases_by_trials.values()), run.expected_cases or 0
+    missing = expected and expected - (cases - run.unknown_cases)
     passes = sum(e.passes for e in evaluators)
     failures = sum(e.failures for e in evaluators) if evaluators else crashes
     return RunTotals(
         cases=cases,
-        expected_cases=run.expected_cases,
-        missing_cases=0 if run.expected_cases is None else run.expected_cases - cases + run.unknown_cases,
+        missing_cases=missing,
+        coverage=f"{expected - missing:,} of {plural(expected, 'case')}" if missing else None,
         trials=sum(each * count for each, count in run.cases_by_trials.items()),
         reruns=run.reruns,
         agent_errors=crashes,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from decimal import ROUND_DOWN, Context
 
 from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.scores import Scaling, Unset
@@ -38,9 +39,13 @@ def describe(name: str, threshold: bool, direction: bool, mean: float | None) ->
         said.append(f"The name {name} suggests that less is better, but it is read as if more were.")
     lacking = " and ".join(["threshold"] * threshold + ["direction"] * direction)
     message = " ".join([*said, f"Set its {lacking}."])
-    return [Unset(name=name, threshold=threshold, direction=direction, mean=mean, message=message)] * bool(
-        said
+    suggested = (
+        None if mean is None or not threshold else float(Context(1, ROUND_DOWN).create_decimal(repr(mean)))
     )
+    found = Unset(
+        name=name, threshold=threshold, direction=direction, suggested_threshold=suggested, message=message
+    )
+    return [found] if said else []
 
 
 def overridden(scales: Mapping[str, Scale], wanted: Scaling) -> dict[str, Scale]:

@@ -152,9 +152,9 @@ def _notes(compared: Compared) -> list[str]:
     old, new = baseline.row, candidate.row
     notes = problems.notes(decision.candidate, decision.baseline)
     for name, scale in compared.rescaled.changed.items():
-        passes = f" and passes at {number(scale.pass_threshold)}" if scale.pass_threshold is not None else ""
-        better = "higher" if scale.higher_is_better else "lower"
-        notes.append(f"For this comparison, {name} is better when {better}{passes}.")
+        said = [f"is better when {'higher' if scale.higher_is_better else 'lower'}"] * scale.has_direction
+        said += [f"passes at {number(scale.threshold)}"] * (scale.pass_threshold is not None)
+        notes.append(f"For this comparison, {name} {' and '.join(said)}.")
     if (old.set_id, old.set_name) != (new.set_id, new.set_name):
         by = "id and content" if old.set_id and new.set_id else "id alone, since one set is not stored"
         notes.append(
@@ -174,6 +174,6 @@ def _notes(compared: Compared) -> list[str]:
     notes += [f"Baseline: {warning}" for warning in evenness.warnings_of(decision.baseline.tally.cases)]
     # Of an evaluator that both runs have, the comparison says what is unset.
     compared_on = {evaluator.name for evaluator in decision.evaluators}
-    said = {unset.message for unset in candidate.run.unset if unset.name in compared_on}
+    covered = {unset.message for unset in candidate.run.unset if unset.name in compared_on}
     notes += [unset.message for unset in decision.unset]
-    return notes + [f"Candidate: {warning}" for warning in candidate.run.warnings if warning not in said]
+    return notes + [f"Candidate: {warning}" for warning in candidate.run.warnings if warning not in covered]

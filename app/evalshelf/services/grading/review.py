@@ -9,8 +9,8 @@ from evalshelf.contracts.review import Agreement, Disagreement, Review, ReviewQu
 from evalshelf.contracts.scores import Score
 from evalshelf.rules.common import statistics
 from evalshelf.rules.common.access import Caller
+from evalshelf.rules.runs.counting import SOURCE_RANK
 from evalshelf.rules.runs.incoming import TrialKey
-from evalshelf.rules.runs.tally import SOURCE_RANK
 from evalshelf.services.compare.lookup import load_comparison
 from evalshelf.services.runs.lookup import find_run, run_contract
 from evalshelf.services.runs.trials import scores_in, trials_with_keys

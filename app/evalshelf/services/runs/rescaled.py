@@ -8,7 +8,8 @@ from evalshelf.contracts.runs import Run, Trial
 from evalshelf.contracts.scores import Scaling
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.runs import sums
-from evalshelf.rules.runs.tally import RunTally, ScoreFact, count_cases
+from evalshelf.rules.runs.counting import ScoreFact, count_cases
+from evalshelf.rules.runs.tally import RunTally
 from evalshelf.rules.scoring import passing, unset
 from evalshelf.rules.scoring.passing import DEFAULT_SCALE, Scale
 from evalshelf.services.common.threads import offload

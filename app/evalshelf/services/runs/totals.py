@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from evalshelf.contracts.runs import RunTotals
 from evalshelf.rules.common.wording import NAMED
 from evalshelf.rules.runs import sums
+from evalshelf.rules.runs.counting import count_cases
 from evalshelf.rules.runs.evenness import usual_trials
 from evalshelf.rules.runs.sums import RunSums, WorstIsGone, grouped
-from evalshelf.rules.runs.tally import count_cases
 from evalshelf.rules.scoring.passing import Scale
 from evalshelf.services.common.threads import offload
 from evalshelf.services.runs.tallies import pin, totals_of

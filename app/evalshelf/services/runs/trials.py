@@ -7,8 +7,8 @@ from evalshelf.contracts.base import Page
 from evalshelf.contracts.runs import Trial, TrialQuery
 from evalshelf.contracts.scores import Score
 from evalshelf.rules.common.access import Caller
+from evalshelf.rules.runs.counting import SOURCE_RANK
 from evalshelf.rules.runs.incoming import TrialKey
-from evalshelf.rules.runs.tally import SOURCE_RANK
 from evalshelf.services.common import authorship
 from evalshelf.services.runs import tallies
 from evalshelf.services.runs.lookup import find_run

@@ -126,7 +126,7 @@ async def append_eval_cases_from_traces(
 async def list_eval_runs(db: Database, caller: Caller, given: arguments.ListRuns) -> Result:
     """Lists runs, newest first, with each evaluator's pass rate. To tell whether one is worse than another,
     use compare_eval_runs: two pass rates alone cannot tell a regression from noise. A run with
-    missing_cases has its rates from only some of its expected_cases."""
+    missing_cases has its rates from only part of the set: give its coverage with them."""
     return _paged(_shown(await runs.page(db, caller, given)), given.page, given.limit)
 
 

@@ -50,7 +50,8 @@ async def run_dialog(request: Call) -> Template:
 @post("/evals/sets/{name:str}/run", needs=WRITE)
 async def start_run(request: Call) -> Response[str]:
     form = await request.fields()
-    wanted = form.into(StartRun, checks=[name for name in form.all("checks") if name])
+    until_clear = {"baseline": form.text("baseline")} if form.text("baseline") else None
+    wanted = form.into(StartRun, checks=list(filter(None, form.all("checks"))), until_clear=until_clear)
     job = await agent_runs.start(request.db, request.caller, request.segment("name"), wanted)
     return done("Started the run.", job.links["page"].href)
 
