@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -95,6 +96,20 @@ def test_a_confirmed_regression_fails_the_gate_unless_its_evaluator_is_better(fi
     assert "1 case is confirmed to have regressed on x: broken" in " ".join(
         [headline.summary(decision), *headline.details(decision)]
     )
+
+
+@given(run, run, run, st.sampled_from([0.1, 0.9]))
+def test_the_words_agree_with_the_verdict_and_the_counts(a, b, reruns, margin):
+    decision = decide(side({i: trials * 4 for i, trials in a.items()}), side(b, reruns), {}, margin)
+    summary = headline.summary(decision)
+    said = " ".join([summary, *headline.details(decision), *(p.message for p in decision.problems)])
+    fails = any(evaluator.fails_gate for evaluator in decision.evaluators)
+    assert summary.startswith("Worse") == (decision.verdict == "worse")
+    assert summary.startswith("No worse") == (decision.verdict == "unclear" and decision.within_margin)
+    assert not (fails and ("noise" in said or "would tell" in said))
+    assert not (decision.within_margin and ("up to" in said or "not mean safe" in said))
+    if regressed := sum(pair.kind == "regression" and pair.before is not None for pair in decision.pairs):
+        assert re.search(rf"\b{regressed} cases? (regressed|is confirmed|are confirmed)", said)
 
 
 @given(run, run, run)

@@ -35,7 +35,7 @@ def summary(decision: Decision) -> str:
         return "Unclear: no case was scored by the same evaluator in both runs"
     if verdict == "same":
         return f"Same: none of {plural(max(e.paired for e in evaluators), 'paired case')} moved"
-    if first.fails_gate and not (verdict == "worse" and first.adjusted_p_value < SIGNIFICANCE):
+    if _rests_on_single_cases(first):
         lead = "Worse:" if verdict == "worse" else f"{verdict.capitalize()} overall, but"
         return f"{lead} {_confirmed(decision, first)}"
     if not first.paired:
@@ -48,12 +48,9 @@ def summary(decision: Decision) -> str:
         moved = f"{plural(first.better, 'case')} improved and {first.worse:,} regressed on {first.name}"
     chance = f"({p_value(first.adjusted_p_value)})"
     if verdict != "unclear":
-        named = (
-            f". Confirmed: {_broken(decision, first)}"
-            if first.fails_gate and first.confirmed.regression
-            else ""
-        )
-        return f"{verdict.capitalize()}: {moved} {chance}{named}"
+        broken = _broken(decision, first) if verdict == "worse" else []
+        named = listing(broken) if len(broken) <= _NAMED else plural(len(broken), "regression")
+        return f"{verdict.capitalize()}: {moved} {chance}" + (f". Confirmed: {named}" if broken else "")
     if first.reason:
         return f"Unclear: {moved}, which the missing results could undo"
     is_noise = first.adjusted_p_value >= SIGNIFICANCE
@@ -64,8 +61,10 @@ def summary(decision: Decision) -> str:
 def details(decision: Decision) -> Iterator[str]:
     evaluators, first = decision.evaluators, _leading(decision)
     yield from _other_counts(decision, first)
+    told = set(_broken(decision, first) if first and first.fails_gate else ())
     for evaluator in evaluators:
-        if evaluator.confirmed.regression and not (evaluator is first and evaluator.fails_gate):
+        if not told.issuperset(broken := _broken(decision, evaluator)):
+            told.update(broken)
             yield f"{_confirmed(decision, evaluator)}."
     if any(evaluator.fails_gate for evaluator in evaluators):
         return
@@ -101,6 +100,12 @@ def _leading(decision: Decision) -> EvaluatorComparison | None:
     )
 
 
+def _rests_on_single_cases(evaluator: EvaluatorComparison) -> bool:
+    """Whether it fails the gate for confirmed regressions alone."""
+    is_worse_overall = evaluator.verdict == "worse" and evaluator.adjusted_p_value < SIGNIFICANCE
+    return evaluator.fails_gate and not is_worse_overall
+
+
 def _unclear(decision: Decision, first: EvaluatorComparison) -> str:
     if decision.margin and decision.within_margin:
         return f"No worse by more than {points(decision.margin)}"
@@ -115,10 +120,10 @@ def _other_counts(decision: Decision, first: EvaluatorComparison | None) -> Iter
     new = sum(1 for pair in decision.pairs[: kinds["regression"]] if pair.before is None)
     worse, better = kinds["regression"] - new, kinds["improvement"]
     if first and first.reason != "direction_unknown":
-        is_by_cases = first.fails_gate and first.adjusted_p_value >= SIGNIFICANCE
-        if (worse, better) != (
-            (first.confirmed.regression, 0) if is_by_cases else (first.worse, first.better)
-        ):
+        told = (
+            (first.confirmed.regression, 0) if _rests_on_single_cases(first) else (first.worse, first.better)
+        )
+        if (worse, better) != told:
             where = "Over all evaluators" if len(decision.evaluators) > 1 else "Confirmed or not"
             yield f"{where}, {plural(worse, 'case')} regressed and {better:,} improved."
     if new:
@@ -126,12 +131,11 @@ def _other_counts(decision: Decision, first: EvaluatorComparison | None) -> Iter
 
 
 def _confirmed(decision: Decision, evaluator: EvaluatorComparison) -> str:
-    count = evaluator.confirmed.regression
-    cases = plural(count, "case is", "cases are")
-    return f"{cases} confirmed to have regressed on {evaluator.name}: {_broken(decision, evaluator)}"
+    ids = _broken(decision, evaluator)
+    cases = plural(len(ids), "case is", "cases are")
+    return f"{cases} confirmed to have regressed on {evaluator.name}: {listing(ids[:_NAMED], len(ids))}"
 
 
-def _broken(decision: Decision, evaluator: EvaluatorComparison) -> str:
+def _broken(decision: Decision, evaluator: EvaluatorComparison) -> list[str]:
     moves = ((pair.case_id, pair.moves.get(evaluator.name)) for pair in decision.pairs if pair.confirmed)
-    ids = [case_id for case_id, move in moves if move and move.confirmed and move.change == "worse"]
-    return listing(ids[:_NAMED], len(ids))
+    return [case_id for case_id, move in moves if move and move.confirmed and move.change == "worse"]
