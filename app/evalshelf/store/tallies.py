@@ -21,7 +21,8 @@ async def of_cases(tx: Tx, run_pk: int, case_ids: Collection[str] | None = None)
     """Cases with the same results share one tally."""
     query = select(case_tallies.c.case_id, case_tallies.c.packed).where(case_tallies.c.run_pk == run_pk)
     packed = dict(await sql.tuples_in(tx, query, case_tallies.c.case_id, case_ids))
-    distinct = set(packed.values())
+    # In order, so that going through the cases goes through memory in order too.
+    distinct = dict.fromkeys(packed.values())
     unpacked = dict(zip(distinct, _CASES.decode(f"[{','.join(distinct)}]"), strict=True))
     return {case_id: unpacked[text] for case_id, text in packed.items()}
 

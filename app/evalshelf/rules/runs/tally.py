@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from statistics import fmean
 from typing import Self
 
@@ -219,5 +220,5 @@ def as_read(runs: Sequence[RunTally], scales: Mapping[str, Scale]) -> list[RunTa
 
 
 def mean_of(tallies: Iterable[Tally]) -> float | None:
-    values = [value for tally in tallies for value in tally.values]
+    values = list(chain.from_iterable([tally.values for tally in tallies]))
     return fmean(values) if values else None
