@@ -134,6 +134,13 @@ def test_a_gate_that_passes_on_an_open_verdict_says_so_and_has_no_tick(cli, api)
     assert text.startswith("### ✅ No worse by more than 30 points") and "settle" not in text
 
 
+def test_failing_cases_that_the_baseline_lacks_get_no_tick(cli, api):
+    api.record("part", failing(0)[10:])
+    api.record("new", failing(10))
+    text = cli("evals compare part new --margin 0.2 --markdown -").stdout
+    assert text.startswith("### ⚠️ Same") and "it leaves out 10 failing cases that the baseline lacks" in text
+
+
 def test_a_confirmed_regression_fails_a_gate_whose_verdict_is_better(cli, api):
     def run(tone, correct):
         return scores("tone", **dict.fromkeys(IDS, tone)) + scores(c0=[correct] * 10, c1=[1 - correct] * 10)

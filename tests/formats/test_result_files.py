@@ -55,7 +55,9 @@ def test_a_bad_result_file_is_refused_with_its_cause(text, start):
         ),
         "case_id,name,score,label,error\na,x,,,no\n",
         "case_id,name,label\na,x,\n",
+        "case_id,name,score,label\na,x,nan,nan\n",
         "case_id,score_x\na,NaN\n",
+        "case_id,score_x\na,N/A\n",
         *(f'{{"case_id": "a", "name": "x", "score": {value}}}' for value in ("null", "NaN", '""', '"N/A"')),
     ],
 )

@@ -63,6 +63,10 @@ CORRECTIONS = {
     ("0001", "/api/v1/evals/compare?baseline=a&candidate=b"): {
         "summary": "Unclear: 2 cases regressed and 1 improved on correct, which could be noise (p = 0.56)"
     },
+    # It contradicted a verdict of worse.
+    ("0001", "/api/v1/evals/compare?baseline=a&candidate=b", "problems", 2): {
+        "message": "With 3 paired cases, fewer than 20, the verdict says little about other inputs."
+    },
 }
 
 

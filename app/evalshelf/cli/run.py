@@ -54,6 +54,7 @@ def run(client: "Client", name: str, version: str, compare_to: str | None, **opt
     from evalshelf.client import user_code
     from evalshelf.client.runner import Plan, Runner
     from evalshelf.client.scoring import Check
+    from evalshelf.contracts.gate import MustPass
     from evalshelf.contracts.runs import new_run_id
 
     ending = Ending.take(options)
@@ -64,6 +65,9 @@ def run(client: "Client", name: str, version: str, compare_to: str | None, **opt
         runner = Runner(function, checks, options["concurrency"], options["timeout"])
         plan = Plan.make(client, name, version, options["run_id"] or new_run_id(), options["trials"])
         rounds = _rounds(client, wanted, plan) if wanted else None
+        tags = {tag for case in plan.cases.values() for tag in case.tags}
+        for tag in {MustPass.read(text).tag for text in ending.must_pass} - tags:
+            tell(f"No case has the tag {tag!r}, so the gate will fail.")
         todo = plural(len(plan.todo), "trial")
         resumed = f", after the {plan.done:,} that are done" if plan.done else ""
         if plan.todo or not rounds:

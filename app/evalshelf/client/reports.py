@@ -36,8 +36,8 @@ def blocks(report: Report) -> Iterator[Block]:
                 (
                     *(
                         evaluator.name,
-                        rate(evaluator.baseline, compared.baseline_run),
-                        rate(evaluator.candidate, run),
+                        rate(evaluator.baseline, compared.baseline_run, evaluator.name),
+                        rate(evaluator.candidate, run, evaluator.name),
                         signed(evaluator.delta),
                     ),
                     *(
@@ -53,7 +53,12 @@ def blocks(report: Report) -> Iterator[Block]:
         yield [
             ("Evaluator", "Pass rate", "Mean", "Errors"),
             *(
-                (evaluator.name, rate(evaluator, run), number(evaluator.mean), str(evaluator.errors))
+                (
+                    evaluator.name,
+                    rate(evaluator, run, evaluator.name),
+                    number(evaluator.mean),
+                    str(evaluator.errors),
+                )
                 for evaluator in run.evaluators
             ),
         ]
@@ -100,13 +105,16 @@ def _doubt(report: Report) -> str | None:
         return f"the agent could be {up_to(unclear)}" if unclear else "the verdict is unclear"
     if compared and compared.fails_gate:
         return "it leaves out the regression above"
+    if compared and compared.new_failures:
+        return f"it leaves out {plural(compared.new_failures, 'failing case')} that the baseline lacks"
     return "the run has a problem" if report.problems else None
 
 
-def rate(figures: Figures | EvaluatorSummary | Run, run: Run | None = None) -> str:
-    """`run` is that of the figures, if they are not a run's own."""
+def rate(figures: Figures | EvaluatorSummary | Run, run: Run | None = None, name: str | None = None) -> str:
+    """`run` and `name` are those of an evaluator's figures."""
     of = run or (figures if isinstance(figures, Run) else None)
     coverage = f", in {of.coverage}" if of and of.coverage else ""
+    coverage += ", direction not set" if of and of.doubts_direction(name) else ""
     if figures.pass_rate is None:
         mean = figures.mean if isinstance(figures, Figures) else None
         return ("no verdicts" if mean is None else f"mean {number(mean)}") + coverage

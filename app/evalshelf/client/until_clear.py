@@ -47,7 +47,7 @@ class Rounds:
             baseline = self.client.get_eval_run(self.wanted.baseline)
             trials = min(100, max(GOOD_BASELINE_TRIALS, 2 * baseline.trials // max(1, baseline.cases)))
             line = commands.line(command, run.set, **how, version=baseline.version, trials=trials)
-            ended.message += f" To record a larger baseline, on its version of the agent: {line}"
+            ended.message += f" A larger baseline, from its version of the agent, decides sooner: {line}"
         return ended
 
     def _next(self, run_id: str) -> NextTrials:

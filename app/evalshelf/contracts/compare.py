@@ -174,6 +174,7 @@ class Comparison(Linked):
     details: list[str] = Field(default_factory=list, description="What to read beside the summary.")
     paired: int
     counts: Counts
+    new_failures: int = Field(default=0, description="The regressions that only the candidate ran.")
     confirmed: Confirmed = Field(default_factory=Confirmed)
     margin: float | None = None
     within_margin: bool | None = Field(

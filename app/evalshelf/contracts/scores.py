@@ -123,7 +123,7 @@ class Unset(Output):
 
 class Coverage(Output):
     missing_cases: int = Field(
-        default=0, description="The cases of its revision that the run has no trial of."
+        default=0, description="The cases of its revision that the run lacks, or left unscored."
     )
     coverage: str | None = Field(
         default=None, description="If any: `31 of 40 cases`, to show beside each rate."

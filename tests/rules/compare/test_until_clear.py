@@ -61,3 +61,15 @@ def test_undecided_says_whether_the_baseline_has_too_few_trials(trials, says):
     baseline = {str(n): [float((n + t) % 2) for t in range(trials)] for n in range(60)}
     step, _, _ = until_clear(baseline, lambda _: float(chance.random() < 0.5), max_rounds=1)
     assert step.outcome == "undecided" and says in step.message
+
+
+def test_a_case_that_turned_on_an_evaluator_without_a_direction_is_not_let_through():
+    baseline = {str(n): [{"toxicity": 0.1}] * 10 for n in range(100)}
+    step, calls, decision = until_clear(baseline, lambda case: {"toxicity": 0.9 if case == "7" else 0.1})
+    assert (step.outcome, calls, decision.problems[0].reason) == ("problem", 101, "direction_unknown")
+
+
+def test_a_sure_drop_beyond_the_margin_in_small_steps_stops_it():
+    step, calls, decision = until_clear({str(n): [0.9] * 5 for n in range(30)}, lambda _: 0.86, margin=0.02)
+    assert (decision.verdict, calls) == ("same", 30)
+    assert step.message.endswith("x has dropped by more than the margin.")

@@ -5,7 +5,18 @@ from evalshelf.rules.scoring.names import respellings, spelling, suggests_less
 
 @pytest.mark.parametrize(
     "name",
-    ["toxicity", "HallucinationMetric", "gender-bias", "Error rate", "p95LatencyMs", "cost_usd", "WER"],
+    [
+        "toxicity",
+        "HallucinationMetric",
+        "gender-bias",
+        "Error rate",
+        "p95LatencyMs",
+        "cost_usd",
+        "WER",
+        "response_time_s",
+        "time_to_first_token",
+        "token_count",
+    ],
 )
 def test_names_that_suggest_less(name):
     assert suggests_less(name)
@@ -13,7 +24,18 @@ def test_names_that_suggest_less(name):
 
 @pytest.mark.parametrize(
     "name",
-    ["answer", "no_errors", "unbiased", "harmlessness", "non-toxic", "error_handling", "costume", "tools"],
+    [
+        "answer",
+        "no_errors",
+        "unbiased",
+        "harmlessness",
+        "non-toxic",
+        "error_handling",
+        "costume",
+        "on_time",
+        "token_f1",
+        "tools",
+    ],
 )
 def test_names_that_do_not(name):
     assert not suggests_less(name)

@@ -49,6 +49,16 @@ def test_settling_runs_the_candidates_endpoint_anew(api, register, cli):
     refused(api.post(SETTLE, json={"baseline": "r", "candidate": "a"}), 422)
 
 
+def test_a_baseline_with_other_evaluators_than_built_in_checks_is_not_settled_by_a_job(api, register):
+    agent(register)
+    api.ended(api.start(checks=["exact"]))
+    api.record("a", scores("kind", c00=1), version="main")
+    assert api.compare("a", "r", margin=0.1)["settling"]["endpoint"] is None
+    assert (
+        "would lack kind" in refused(api.post(SETTLE, json={"baseline": "a", "candidate": "r"}), 422)["error"]
+    )
+
+
 def test_the_command_that_starts_a_job_says_why_it_is_undecided(api, register, cli):
     agent(register)
     api.record("small", scores("exact", **dict.fromkeys(IDS, 1)), version="old")

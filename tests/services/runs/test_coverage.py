@@ -23,6 +23,8 @@ def test_every_rate_of_a_run_that_lacks_cases_says_so(api, tenant, cli):
         assert "31 of 40 cases" in viewer.get(f"/evals/{path}").text, path
     for command in ("evals runs", "evals compare a b"):
         assert "31 of 40 cases" in cli(command).stdout
+    outputs = [{"case_id": case_id, "output": "Hi"} for case_id in IDS]
+    assert [api.record(run_id, outputs)["missing_cases"] for run_id in ("b", "unscored")] == [9, 0]
     assert api.record("b", scores(**dict.fromkeys(IDS[31:], 0)))["missing_cases"] == 0
     assert api.record("loose", scores(c00=1), set="not-stored")["missing_cases"] == 0
 

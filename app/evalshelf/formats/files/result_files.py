@@ -32,7 +32,8 @@ _NAMES = {
 _SCORE_OR_CRASH = frozenset(["score", "label", "error", "agent_error"])
 _CONTENT = _SCORE_OR_CRASH | {"output", "tools_called"}
 # How harnesses and spreadsheets write that there is nothing.
-_NOTHING = frozenset(["", "nan", "n/a", "na", "n.a.", "#n/a", "<na>", "none", "null", "-", "–", "—"])
+_NO_NUMBER = frozenset(["nan", "n/a", "na", "n.a.", "#n/a", "<na>"])
+_NOTHING = _NO_NUMBER | {"", "none", "null", "-", "–", "—"}
 _NO = _NOTHING | {"false", "no", "0", "0.0"}
 _LAYOUTS = "Give each row a name and a score or label, or head each evaluator's column score_NAME."
 
@@ -128,6 +129,8 @@ def _wide(value: Any) -> dict[str, Any]:
     try:
         number = cells.number(value)
     except ValueError:
+        if value.strip().lower() in _NO_NUMBER:
+            return _no_score(value)
         return {"error": value[7:]} if value.startswith("error: ") else {"label": value}
     return {"score": number} if number == number else _no_score(value)
 
@@ -159,7 +162,7 @@ _CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "latency_ms": cells.number,
     "trial": lambda value: cells.number(value) if isinstance(value, str) else value,
     "tools_called": cells.names,
-    "label": as_text,
+    "label": lambda value: None if as_text(value).lower() == "nan" else as_text(value),
     "explanation": as_text,
     "error": _error,
     "agent_error": _error,

@@ -101,7 +101,9 @@ class Paired:
             found.worst_drop = bound.worst_drop
             if not found.fails_gate and found.reason != "direction_unknown":
                 found.within_margin = bound.worst_drop < within
-                found.more_trials = None if found.within_margin else bound.more_trials()
+                found.more_trials = (
+                    None if found.within_margin else bound.more_trials(found.verdict != "same")
+                )
         return found
 
 

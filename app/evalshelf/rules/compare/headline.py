@@ -13,8 +13,11 @@ _NAMED = 5
 
 
 def weakest(evaluators: Sequence[EvaluatorComparison]) -> EvaluatorComparison | None:
-    """The one that could have lost most, of those that more trials could bring within the margin."""
-    return max((e for e in evaluators if e.more_trials), key=lambda e: e.worst_drop or 0, default=None)
+    """The one that could have lost most, of those that only the size of their bound keeps from the margin."""
+    outside = (e for e in evaluators if e.worst_drop is not None and not (e.within_margin or e.fails_gate))
+    return max(
+        (e for e in outside if e.reason != "direction_unknown"), key=lambda e: e.worst_drop or 0, default=None
+    )
 
 
 def up_to(evaluator: EvaluatorComparison) -> str:
@@ -24,7 +27,7 @@ def up_to(evaluator: EvaluatorComparison) -> str:
 def would_tell(evaluator: EvaluatorComparison) -> str:
     more = evaluator.more_trials
     if more is None:
-        return ""
+        return "Its mean has dropped by more than the margin, in steps too small to list."
     where = ", in the baseline too," if more.baseline_too else ""
     return f"About {plural(more.each_case, 'more trial')} of each case{where} would tell."
 
@@ -117,7 +120,7 @@ def _unclear(decision: Decision, first: EvaluatorComparison) -> str:
 def _other_counts(decision: Decision, first: EvaluatorComparison | None) -> Iterator[str]:
     """Where the lists of cases hold other numbers than the headline."""
     kinds = Counter(pair.kind for pair in decision.pairs)
-    new = sum(1 for pair in decision.pairs[: kinds["regression"]] if pair.before is None)
+    new = decision.new_failures
     worse, better = kinds["regression"] - new, kinds["improvement"]
     if first and first.reason != "direction_unknown":
         told = (
@@ -127,7 +130,7 @@ def _other_counts(decision: Decision, first: EvaluatorComparison | None) -> Iter
             where = "Over all evaluators" if len(decision.evaluators) > 1 else "Confirmed or not"
             yield f"{where}, {plural(worse, 'case')} regressed and {better:,} improved."
     if new:
-        yield f"Only the candidate ran {plural(new, 'failing case')}, which the regressions include."
+        yield f"Only the candidate ran {plural(new, 'failing case')}, which the verdict leaves out."
 
 
 def _confirmed(decision: Decision, evaluator: EvaluatorComparison) -> str:

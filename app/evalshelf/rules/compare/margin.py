@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from evalshelf.contracts.compare import MoreTrials
+from evalshelf.rules.common.statistics import EPSILON
 from evalshelf.rules.compare.evidence import Evidence
 from evalshelf.rules.scoring.passing import Scale
 from evalshelf.rules.scoring.unset import UNIT
@@ -24,7 +25,7 @@ def width(scale: Scale, seen: Collection[float]) -> float:
         low, high = 0.0, 1.0
     low = low if scale.min_value is None else scale.min_value
     high = high if scale.max_value is None else scale.max_value
-    return high - low if high - low > 1e-9 else 1.0
+    return high - low if high - low > EPSILON else 1.0
 
 
 class Bound(NamedTuple):
@@ -40,11 +41,13 @@ class Bound(NamedTuple):
         # The floor keeps a few lucky trials from passing for proof.
         return Z_MARGIN * max(self.error, math.sqrt(self.margin / self.evidence.trials)) - self.gain
 
-    def more_trials(self) -> MoreTrials:
+    def more_trials(self, can_be_worse: bool) -> MoreTrials | None:
         """To come within the margin or to show the drop, whichever is nearer, if the gain stays as it is."""
-        room = max(self.margin + self.gain, -self.gain) / Z_MARGIN
+        shows_drop = can_be_worse and self.gain < -self.margin / 2
+        if (room := (-self.gain if shows_drop else self.margin + self.gain) / Z_MARGIN) < EPSILON:
+            return None
         noise, share = (self.error / room) ** 2, self.evidence.baseline_share
-        floor = self.margin / room**2 / self.evidence.trials if self.gain > -self.margin / 2 else 0
+        floor = 0 if shows_drop else self.margin / room**2 / self.evidence.trials
         in_both = noise * share > _BASELINE_LIMITS
         times = max(floor, noise if in_both else noise * (1 - share) / (1 - noise * share))
         each = math.ceil((times - 1) * self.evidence.trials / self.evidence.cases)

@@ -24,8 +24,6 @@ def find(
     edited = sum(1 for pair in pairs if pair.kind == "edited" and pair.after and pair.after.fails)
     paired = sum(1 for pair in pairs if pair.moves)
     regressed = any(pair.kind == "regression" for pair in pairs)
-    is_shown = any(e.verdict == "worse" or e.confirmed.regression for e in evaluators)
-    too_few = "the verdict says little of others" if is_shown else "a regression cannot be told from noise"
     checks: list[tuple[ProblemKind, bool, int, str]] = [
         ("unfinished", not candidate.completed, 1, "The candidate run has not completed."),
         (
@@ -57,7 +55,8 @@ def find(
             "too_few_cases",
             regressed and paired < ENOUGH_CASES,
             paired,
-            f"With {plural(paired, 'paired case')}, fewer than {ENOUGH_CASES}, {too_few}.",
+            f"With {plural(paired, 'paired case')}, fewer than {ENOUGH_CASES},"
+            " the verdict says little about other inputs.",
         ),
         ("nothing_paired", baseline is not None and not paired, 0, "The runs have no scored case in common."),
     ]

@@ -8,8 +8,9 @@ from evalshelf.contracts.runs import RunTotals
 from evalshelf.contracts.until_clear import Outcome
 from evalshelf.rules.common.statistics import fisher_p
 from evalshelf.rules.common.wording import plural, points
-from evalshelf.rules.compare import confirmation, headline
+from evalshelf.rules.compare import confirmation
 from evalshelf.rules.compare.pairing import Pair
+from evalshelf.rules.compare.problems import ENOUGH_CASES
 from evalshelf.rules.compare.verdict import Decision
 from evalshelf.rules.runs.evenness import usual_trials_of
 
@@ -31,18 +32,21 @@ class Step(NamedTuple):
 
 
 def baseline_warning(baseline: RunTotals) -> str | None:
-    if (each := round(baseline.trials / max(1, baseline.cases))) >= ENOUGH_BASELINE_TRIALS:
-        return None
-    return (
-        f"The baseline has {plural(each, 'trial')} a case, fewer than {ENOUGH_BASELINE_TRIALS}, so even an"
-        f" unchanged agent may end undecided. Record one with {GOOD_BASELINE_TRIALS}."
-    )
+    said = []
+    if (each := round(baseline.trials / max(1, baseline.cases))) < ENOUGH_BASELINE_TRIALS:
+        said.append(
+            f"The baseline has {plural(each, 'trial')} a case, fewer than {ENOUGH_BASELINE_TRIALS}, so even"
+            f" an unchanged agent may end undecided. Record one with {GOOD_BASELINE_TRIALS}."
+        )
+    if baseline.cases < ENOUGH_CASES:
+        said.append(f"With under {ENOUGH_CASES} cases, any that regresses is a problem, which ends the run.")
+    return " ".join(said) or None
 
 
 def could_settle(decision: Decision) -> bool:
     """Whether a new run until clear might decide what this comparison leaves open."""
     evaluators = decision.evaluators
-    if _is_stuck(decision) or any(evaluator.fails_gate for evaluator in evaluators):
+    if _obstacle(decision) or any(evaluator.fails_gate for evaluator in evaluators):
         return False
     return any(evaluator.more_trials for evaluator in evaluators)
 
@@ -70,10 +74,16 @@ def _is_lasting(problem: Problem, decision: Decision) -> bool:
     return problem.kind != "too_few_cases"
 
 
-def _is_stuck(decision: Decision) -> bool:
-    """More trials pair no more cases, and tell no direction."""
-    evaluators = decision.evaluators
-    return not evaluators or any(not e.paired or e.reason == "direction_unknown" for e in evaluators)
+def _obstacle(decision: Decision) -> str | None:
+    """What keeps an evaluator from the margin, however many trials there are."""
+    for e in decision.evaluators:
+        if not e.paired:
+            return f"{e.name} scored no case in both runs."
+        if e.reason == "direction_unknown":
+            return f"It is not known which way {e.name} is better."
+        if not (e.within_margin or e.fails_gate or e.more_trials) and e.adjusted_p_value < EARLY_SIGNIFICANCE:
+            return f"{e.name} has dropped by more than the margin."
+    return None if decision.evaluators else "The runs have no evaluator in common."
 
 
 def _is_doubtful(pair: Pair, decision: Decision) -> bool:
@@ -81,8 +91,11 @@ def _is_doubtful(pair: Pair, decision: Decision) -> bool:
     after, found = pair.after, decision.confirmation
     if not after or after.trials + (after.reruns.trials if after.reruns else 0) >= MOST_TRIALS:
         return False
-    for move in pair.moves.values():
+    for name, move in pair.moves.items():
         passed_before, before, passes, verdicts = move.outcomes
+        # Until its direction is known, passing may be the bad outcome.
+        if 2 * passes > verdicts and any(unset.direction and unset.name == name for unset in decision.unset):
+            passed_before, passes = before - passed_before, verdicts - passes
         if 4 * passes < verdicts < MOST_TRIALS and move.outcomes not in found.changes:
             confirmed = sum(evaluator.confirmed.regression for evaluator in decision.evaluators)
             reachable = confirmation.LEVEL * (confirmed + 2) / max(found.tested, 1)
@@ -97,7 +110,7 @@ def _goes_on(decision: Decision, problems: Sequence[Problem]) -> bool:
         e.fails_gate and (e.confirmed.regression or e.adjusted_p_value < EARLY_SIGNIFICANCE)
         for e in evaluators
     )
-    if is_certain or _is_stuck(decision) or any(problem.kind == "too_few_cases" for problem in problems):
+    if is_certain or _obstacle(decision) or any(problem.kind == "too_few_cases" for problem in problems):
         return False
     is_bounded = all((evaluator.worst_drop or 0) < margin for evaluator in evaluators)
     return not is_bounded or (bool(problems) and decision.verdict != "worse")
@@ -107,17 +120,17 @@ def _end(decision: Decision, problems: Sequence[Problem], after: str) -> Step:
     evaluators = decision.evaluators
     if any(evaluator.fails_gate for evaluator in evaluators):
         return Step(f"The gate fails, {after}.", outcome="worse")
-    if problems:
-        return Step(f"Stopped by a problem, {after}. {problems[0].message}", outcome="problem")
+    if obstacle := problems[0].message if problems else _obstacle(decision):
+        return Step(f"Stopped by a problem, {after}. {obstacle}", outcome="problem")
     if evaluators and all(evaluator.within_margin for evaluator in evaluators):
         return Step(
             f"No worse by more than {points(decision.margin or 0)}, {after}.", outcome="within_margin"
         )
-    if _is_stuck(decision) or (weakest := headline.weakest(evaluators)) is None:
-        return Step(f"Undecided {after}, and more trials would not help.", outcome="undecided")
     trials = usual_trials_of(decision.baseline.tally.cases)
-    too_few = trials < ENOUGH_BASELINE_TRIALS or (weakest.more_trials and weakest.more_trials.baseline_too)
-    baseline = "too few trials" if too_few else "enough trials, so more rounds should tell"
+    too_few = trials < ENOUGH_BASELINE_TRIALS or any(
+        e.more_trials and e.more_trials.baseline_too for e in evaluators
+    )
+    baseline = "too few trials" if too_few else "enough trials: resume with a higher --max-rounds"
     return Step(
         f"Undecided {after}. With {trials:,} a case, the baseline has {baseline}.", outcome="undecided"
     )

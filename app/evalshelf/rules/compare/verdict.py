@@ -28,6 +28,10 @@ class Decision:
     margin: float | None
 
     @property
+    def new_failures(self) -> int:
+        return sum(1 for pair in self.pairs if pair.before is None and pair.kind == "regression")
+
+    @property
     def within_margin(self) -> bool | None:
         if self.margin is None:
             return None

@@ -54,6 +54,8 @@ class RunSums(msgspec.Struct, frozen=True):
     first_unknown: str | None = None
     # The cases of that revision; None if the set is not a stored one.
     expected_cases: int | None = None
+    # How many of those have a score or a crash.
+    covered_cases: int = 0
     # The first cases with another number of trials than the usual, and that number.
     uneven: tuple[tuple[str, int], ...] = ()
 

@@ -35,7 +35,8 @@ def totals(
         is_undirected = bool(sums.grounds) and unset.doubts_direction(name, scale)
         lacking += unset.describe(name, is_unrated, is_undirected, summary.mean)
     cases, expected = sum(run.cases_by_trials.values()), run.expected_cases or 0
-    missing = expected and expected - (cases - run.unknown_cases)
+    # Once a run has scores, a case with only an output is as much outside its rates as an absent one.
+    missing = expected and expected - (run.covered_cases if evaluators else cases - run.unknown_cases)
     passes = sum(e.passes for e in evaluators)
     failures = sum(e.failures for e in evaluators) if evaluators else crashes
     return RunTotals(

@@ -7,14 +7,15 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 _BAD = (
-    r"toxic(ity)?|hallucinat\w+|bias(ed|es)?|errors?|latency|costs?|price|duration|time$|delay|tokens$|ms$"
+    r"toxic(ity)?|hallucinat\w+|bias(ed|es)?|error(s|rate)?|latenc\w+|costs?|price|duration|time|delay|ms$"
+    r"|elapsed|ttft|tokens$|token (count|usage)|unsafe|jailbreaks?"
     r"|seconds$|loss|perplexity|distance|harm(ful(ness)?)?|malicious(ness)?|violen(ce|t)|violations?|hate"
     r"|profanity|leak(age|s)?|refusals?|failures?|mistakes?|defects?|timeouts?|retries|risk|misuse|noise"
     r"|[wc]er|r?mse|map?e"
 )
 _SUGGESTS_LESS = re.compile(rf"\b({_BAD})\b")
 _TURNS_ROUND = re.compile(
-    r"\b(no|non|not|anti|free|without|avoid\w*|resist\w*|handling|recovery|efficiency)\b"
+    r"\b(no|non|not|anti|free|without|avoid\w*|resist\w*|handling|recovery|efficiency|(on|real) time)\b"
 )
 
 

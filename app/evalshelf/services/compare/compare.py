@@ -67,6 +67,7 @@ async def runs(db: Database, caller: Caller, wanted: CompareQuery) -> Comparison
         paired=len(paired),
         counts=Counts.model_validate(Counter(pair.kind for pair in decision.pairs)),
         confirmed=Confirmed.model_validate(Counter(pair.kind for pair in decision.pairs if pair.confirmed)),
+        new_failures=decision.new_failures,
         margin=decision.margin,
         within_margin=decision.within_margin,
         settling=settling,

@@ -6,6 +6,7 @@ from evalshelf.contracts.roles import DEFAULT
 from evalshelf.contracts.until_clear import NextTrial, NextTrials, Settle
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.compare import commands, until_clear
+from evalshelf.rules.scoring.checks import BUILT_IN
 from evalshelf.services.compare.lookup import Compared, load_comparison
 from evalshelf.store import jobs, trials
 from evalshelf.store.database import Database, Tx
@@ -24,12 +25,19 @@ async def next_trials(db: Database, caller: Caller, wanted: Settle) -> NextTrial
     return NextTrials(message=step.message, outcome=step.outcome, trials=todo)
 
 
+def beyond_a_job(compared: Compared) -> list[str]:
+    """The baseline's evaluators whose scores a new run of an endpoint would lack."""
+    baseline = compared.decision.baseline.tally
+    return sorted(baseline.numbers.keys() - baseline.by_hand - BUILT_IN.keys())
+
+
 async def settling(tx: Tx, caller: Caller, compared: Compared, pair: RunPair) -> Settling | None:
     """None where more trials are not what is lacking."""
     decision, baseline, run = compared.decision, compared.baseline.run, compared.candidate.run
     if not until_clear.could_settle(decision):
         return None
     job = await jobs.that_filled(tx, compared.candidate.row.id) if run.set_exists else None
+    job = None if beyond_a_job(compared) else job
     shared = {
         "margin": None if decision.margin == DEFAULT_MARGIN else decision.margin,
         **pair.scaling(),

@@ -20,7 +20,7 @@ from evalshelf.outbound import agent
 from evalshelf.outbound.failures import CallFailed
 from evalshelf.outbound.model import Model
 from evalshelf.rules.common.access import Caller
-from evalshelf.rules.common.wording import as_text
+from evalshelf.rules.common.wording import as_text, listing
 from evalshelf.rules.compare.until_clear import baseline_warning
 from evalshelf.rules.runs.attribution import Attribution, claim
 from evalshelf.rules.runs.incoming import IncomingScore, IncomingTrial, Results, TrialKey
@@ -28,11 +28,12 @@ from evalshelf.rules.scoring import checks
 from evalshelf.rules.scoring.answers import Answer
 from evalshelf.rules.sets.revisions import CaseVersion
 from evalshelf.services.compare import until_clear
+from evalshelf.services.compare.lookup import load_comparison
 from evalshelf.services.jobs import endpoints, jobs
 from evalshelf.services.jobs.steps import Step, StepResult
 from evalshelf.services.runs import tallies
 from evalshelf.services.runs.claims import RunClaim
-from evalshelf.services.runs.lookup import find_pair, find_run
+from evalshelf.services.runs.lookup import find_run
 from evalshelf.services.runs.rescaled import Rescaled
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.services.sets.lookup import find_set
@@ -96,9 +97,12 @@ async def settle(db: Database, caller: Caller, wanted: Settle) -> Job:
     caller.require("evals:read", "evals:write")
     async with db.read() as tx:
         pair = RunPair(baseline=wanted.baseline, candidate=wanted.candidate)
-        baseline, candidate = (stored.row for stored in await find_pair(tx, caller, db.now(), pair))
+        compared = await load_comparison(tx, caller, db.now(), pair)
+        baseline, candidate = compared.baseline.row, compared.candidate.row
         if (job := await stored_jobs.that_filled(tx, candidate.id)) is None:
             raise Invalid.at("candidate", "was not made by an endpoint. Run it again with --until-clear")
+    if (lacking := until_clear.beyond_a_job(compared)) and not wanted.allow_problems:
+        raise Invalid(f"A new run would lack {listing(lacking)}, since it gets only built-in checks.")
     asked = wanted.model_dump(exclude={"candidate"}) | {"baseline": baseline.run_id}
     changes = {"run_name": None, "version": candidate.version, "trials": 1, "until_clear": asked}
     return await start(db, caller, candidate.set_name, StartRun.model_validate(job.request | changes))

@@ -42,9 +42,15 @@ async def recount(
         everything = grouped((await tallies.of_cases(tx, run.id)).values())
         added_up = await offload(len(everything), sums.changed, sums.emptied(added_up), everything, scales)
     had, has = ({key for key, case in counted.items() if case.trials} for counted in (before, after))
-    if (at := pin(run)) and (moved := had ^ has):
-        unknown = moved - await cases.active_among(tx, at, moved)
-        added_up = sums.with_unknown(added_up, unknown & has, unknown & had)
+    was_scored, is_scored = (
+        {key for key, case in counted.items() if case.scored} for counted in (before, after)
+    )
+    if (at := pin(run)) and (moved := (had ^ has) | (was_scored ^ is_scored)):
+        known = await cases.active_among(tx, at, moved)
+        covered = added_up.covered_cases + len(known & is_scored) - len(known & was_scored)
+        added_up = sums.with_unknown(
+            replace(added_up, covered_cases=covered), has - had - known, had - has - known
+        )
     is_even, usual = len(added_up.cases_by_trials) < 2, usual_trials(added_up.cases_by_trials)
     added_up = replace(added_up, uneven=() if is_even else await tallies.uneven(tx, run.id, usual, NAMED))
     await tallies.put_sums(tx, run.id, added_up)
