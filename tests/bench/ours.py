@@ -1,7 +1,9 @@
 """The workloads on Evalshelf, with SQLite."""
 
+import random
 import re
 import subprocess
+from itertools import product
 
 from tests.bench import workload
 from tests.bench.harness import Server
@@ -76,6 +78,26 @@ class Evalshelf(Server):
             with self.timed("compare"):
                 compared = self.get(f"{EVALS}/compare", baseline="run-0", candidate="run-1")
         assert sum(compared["counts"].values()) == n
+
+    def measure_repeats(self, n, repeats):
+        """Continuous scores are the slowest, since no two cases are alike."""
+        self.create("repeats", workload.cases(n))
+        chance, ids = random.Random(1), [case["id"] for case in workload.cases(n)]
+        kinds = {
+            "compare_passes": (10, "x", lambda: float(chance.random() < 0.75)),
+            "compare_continuous": (3, "xyz", chance.random),
+        }
+        for name, (trials, evaluators, score) in kinds.items():
+            for side in "ab":
+                rows = [
+                    {"case_id": case_id, "trial": trial, "name": evaluator, "score": score()}
+                    for case_id, trial, evaluator in product(ids, range(trials), evaluators)
+                ]
+                self.record("repeats", f"{name}-{side}", jsonl(rows))
+            for _ in range(repeats):
+                with self.timed(name):
+                    pair = {"baseline": f"{name}-a", "candidate": f"{name}-b"}
+                    assert self.get(f"{EVALS}/compare", margin=0.1, **pair)["paired"] == n
 
     def measure_small_writes(self, scale):
         """In turns, so that a drift of the machine touches both sizes alike."""

@@ -23,6 +23,8 @@ MEASURES = {
     "from_traces": ("1,000 cases from traces", 10),
     "record": ("Record a run of 6,000 scores", 100),
     "compare": ("Compare two such runs", 20),
+    "compare_passes": ("Compare 10,000 cases, of 10 trials that pass or fail", None),
+    "compare_continuous": ("The same, of 3 trials with 3 continuous scores", None),
     "score_small": ("One score into a run of 500", None),
     "score_large": ("One score into a run of 50,000", None),
     "start": ("Second start", 4),
@@ -51,6 +53,7 @@ def measure(kind, venv, args):
         server.measure_runs(int(2_000 * args.scale), args.repeats)
         if kind is Evalshelf:
             server.measure_small_writes(args.scale)
+            server.measure_repeats(int(10_000 * args.scale), args.repeats)
     for _ in range(args.repeats):
         with fresh() as server:
             server.measure_start()
