@@ -43,12 +43,12 @@ def side(cases, reruns=None, pinned=None):
     return Side(RunTally.of(count_cases(trials, scores)), pinned and dict.fromkeys(pinned, "same"))
 
 
-def until_clear(baseline, attempt, margin=0.1, max_rounds=8, **options):
+def until_clear(baseline, attempt, margin=0.1, max_rounds=8):
     """`attempt` takes a case's id. Returns the last step, the agent's calls and the last decision."""
     old, rounds, reruns, calls = side(baseline, pinned=baseline), {}, {}, 0
     while True:
         decision = decide(old, side(rounds, reruns, baseline), {}, margin)
-        if (step := next_step(decision, max_rounds, **options)).outcome:
+        if (step := next_step(decision, max_rounds)).outcome:
             return step, calls, decision
         for case in step.case_ids:
             (reruns if step.rerun else rounds).setdefault(case, []).append(attempt(case))

@@ -23,8 +23,12 @@ def _conditions(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -
 
 
 def _margin(_: click.Context, __: click.Parameter, margin: float | None) -> float | None:
-    if margin is not None and not 0.001 <= margin <= 1:
-        raise click.BadParameter("it is a share of the scale, from 0.001 to 1. For 10 points, write 0.1.")
+    from evalshelf.contracts.compare import LEAST_MARGIN
+
+    if margin is not None and not LEAST_MARGIN <= margin <= 1:
+        raise click.BadParameter(
+            f"it is a share of the scale, from {LEAST_MARGIN} to 1. For 10 points, write 0.1."
+        )
     return margin
 
 
@@ -118,8 +122,16 @@ class Ending:
     def gate(self, on_verdict: bool, named: bool) -> "Gate":
         from evalshelf.rules.compare.gate import Gate
 
-        shared = {name: getattr(self, name) for name in ("margin", "must_pass", "scaling")}
-        return Gate(on_verdict, self.conditions, self.max_regressions, self.allow_problems, named, **shared)
+        return Gate(
+            on_verdict=on_verdict,
+            conditions=self.conditions,
+            max_regressions=self.max_regressions,
+            allow_problems=self.allow_problems,
+            names_baseline=named,
+            margin=self.margin,
+            must_pass=self.must_pass,
+            scaling=self.scaling,
+        )
 
     def until_clear(self, options: dict[str, Any], compare_to: str | None) -> "UntilClear | None":
         """Removes the options of a run until clear, which also gives the gate a margin."""

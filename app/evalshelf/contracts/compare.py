@@ -25,8 +25,10 @@ ProblemKind = Literal[
 Reason = Literal["direction_unknown", "missing_results"]
 # For pages, reports and runs until clear.
 DEFAULT_MARGIN = 0.1
+LEAST_MARGIN = 0.001
 Margin = Annotated[
-    float, Field(ge=0.001, le=1, description="The drop to rule out, as a share of each evaluator's scale.")
+    float,
+    Field(ge=LEAST_MARGIN, le=1, description="The drop to rule out, as a share of each evaluator's scale."),
 ]
 
 

@@ -37,6 +37,10 @@ class RevisionValues(NamedTuple):
     changed: int
 
 
+def _cases_in(revision: RevisionRow) -> int:
+    return revision.trace + revision.upload + revision.hand_written
+
+
 class StoredSet(NamedTuple):
     row: SetRow
     revision: RevisionRow
@@ -47,7 +51,7 @@ class StoredSet(NamedTuple):
 
     @property
     def case_count(self) -> int:
-        return self.revision.trace + self.revision.upload + self.revision.hand_written
+        return _cases_in(self.revision)
 
 
 async def named(tx: Tx, dataset_id: int, name: str, lock: bool = False) -> SetRow | None:
@@ -93,9 +97,8 @@ async def revision(tx: Tx, set_id: int, number: int) -> RevisionRow | None:
 
 
 async def case_count(tx: Tx, at: RevisionKey) -> int:
-    c = revisions.c
-    query = select(c.trace + c.upload + c.hand_written).where(c.set_id == at.set_id, c.number == at.number)
-    return await tx.scalar(query) or 0
+    found = await revision(tx, at.set_id, at.number)
+    return _cases_in(found) if found else 0
 
 
 async def history(tx: Tx, set_id: int, paging: Paging) -> tuple[int, list[RevisionRow]]:

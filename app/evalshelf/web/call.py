@@ -67,7 +67,8 @@ class Call(Request[Any, Caller, State]):
         """An empty value counts as none, which is how a form sends a filter that is not set."""
         given = {}
         for name, field in model.model_fields.items():
-            key, values = field.alias or name, self.query_params.getall(field.alias or name, [""])
+            key = field.alias or name
+            values = self.query_params.getall(key, [""])
             if value := list(filter(None, values)) if get_origin(field.annotation) is list else values[0]:
                 given[key] = value
         return parse(model, given | fixed)

@@ -26,7 +26,7 @@ _SMOOTH = 20
 # Products of two lumps for one test: some 50 ms.
 _WORK = 150_000
 _FEWEST_LUMPS = 200
-_DEALS = range(48, 1_000)
+_FEWEST_DEALS, _MOST_DEALS = 48, 1_000
 _NEGLIGIBLE = 1e-14
 
 
@@ -101,7 +101,9 @@ class _Law:
         for done, case in enumerate(cases):
             if not self.lumps or work > _WORK or variances[done] > (_SMOOTH * case.step) ** 2:
                 return cases[done:]
-            own = _own_law(case, max(_DEALS.start, int(_DEALS.stop * case.variance / variances[0])), self.tie)
+            own = _own_law(
+                case, max(_FEWEST_DEALS, int(_MOST_DEALS * case.variance / variances[0])), self.tie
+            )
             room = max(_FEWEST_LUMPS, (_WORK - work) // (len(own) * (len(cases) - done)))
             products = len(self.lumps) * len(own)
             span = max(self.lumps)[0] - min(self.lumps)[0] + max(own)[0] - min(own)[0]

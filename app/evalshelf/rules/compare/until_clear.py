@@ -122,7 +122,7 @@ def _end(decision: Decision, problems: Sequence[Problem], after: str) -> Step:
         return Step(f"The gate fails, {after}.", outcome="worse")
     if obstacle := problems[0].message if problems else _obstacle(decision):
         return Step(f"Stopped by a problem, {after}. {obstacle}", outcome="problem")
-    if evaluators and all(evaluator.within_margin for evaluator in evaluators):
+    if all(evaluator.within_margin for evaluator in evaluators):
         return Step(
             f"No worse by more than {points(decision.margin or 0)}, {after}.", outcome="within_margin"
         )

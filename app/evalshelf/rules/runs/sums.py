@@ -52,8 +52,8 @@ class RunSums(msgspec.Struct, frozen=True):
     # The cases that the run's revision of its set lacks, and the first of their ids.
     unknown_cases: int = 0
     first_unknown: str | None = None
-    # The cases of that revision; None if the set is not a stored one.
-    expected_cases: int | None = None
+    # The cases of that revision; 0 if the set is not a stored one.
+    expected_cases: int = 0
     # How many of those have a score or a crash.
     covered_cases: int = 0
     # The first cases with another number of trials than the usual, and that number.

@@ -34,7 +34,7 @@ def totals(
         evaluators.append(summary.model_copy(update=_NO_VERDICTS) if is_unrated else summary)
         is_undirected = bool(sums.grounds) and unset.doubts_direction(name, scale)
         lacking += unset.describe(name, is_unrated, is_undirected, summary.mean)
-    cases, expected = sum(run.cases_by_trials.values()), run.expected_cases or 0
+    cases, expected = sum(run.cases_by_trials.values()), run.expected_cases
     # Once a run has scores, a case with only an output is as much outside its rates as an absent one.
     missing = expected and expected - (run.covered_cases if evaluators else cases - run.unknown_cases)
     passes = sum(e.passes for e in evaluators)

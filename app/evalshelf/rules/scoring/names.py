@@ -35,6 +35,8 @@ def spelling(name: str, known: Collection[str]) -> str:
 def respellings(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
     """For names that come together. Two spellings side by side are meant to differ, and stay as they are."""
     given = {name: folded(name) for name in sorted(set(names))}
+    if all(name in known for name in given):
+        return {}
     times, first = Counter(given.values()), {folded(name): name for name in reversed(list(known))}
     return {
         name: first[key]

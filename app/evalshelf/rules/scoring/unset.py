@@ -32,6 +32,8 @@ def doubts_direction(name: str, scale: Scale) -> bool:
 
 def describe(name: str, threshold: bool, direction: bool, mean: float | None) -> list[Unset]:
     """Nothing, if neither is lacking."""
+    if not (threshold or direction):
+        return []
     said = []
     if threshold:
         said.append(f"{name} has numbers outside 0 to 1 and no pass threshold, so it has no pass rate.")
@@ -45,7 +47,7 @@ def describe(name: str, threshold: bool, direction: bool, mean: float | None) ->
     found = Unset(
         name=name, threshold=threshold, direction=direction, suggested_threshold=suggested, message=message
     )
-    return [found] if said else []
+    return [found]
 
 
 def overridden(scales: Mapping[str, Scale], wanted: Scaling) -> dict[str, Scale]:

@@ -36,8 +36,8 @@ async def settling(tx: Tx, caller: Caller, compared: Compared, pair: RunPair) ->
     decision, baseline, run = compared.decision, compared.baseline.run, compared.candidate.run
     if not until_clear.could_settle(decision):
         return None
-    job = await jobs.that_filled(tx, compared.candidate.row.id) if run.set_exists else None
-    job = None if beyond_a_job(compared) else job
+    job_could = run.set_exists and not beyond_a_job(compared)
+    job = await jobs.that_filled(tx, compared.candidate.row.id) if job_could else None
     shared = {
         "margin": None if decision.margin == DEFAULT_MARGIN else decision.margin,
         **pair.scaling(),

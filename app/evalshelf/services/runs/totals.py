@@ -59,4 +59,4 @@ async def recount(
 
 async def _nothing(tx: Tx, run: RunRow) -> RunSums:
     at = pin(run)
-    return RunSums(expected_cases=await sets.case_count(tx, at) if at else None)
+    return RunSums(expected_cases=await sets.case_count(tx, at) if at else 0)
