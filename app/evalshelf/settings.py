@@ -25,6 +25,7 @@ class Settings(BaseSettings):
     database_url: str | None = None
     trace_retention: str | None = None
     job_lease: str = "15s"
+    provider_patience: str = "5m"
 
     # For the client, the commands that use it, and the pytest plugin.
     url: str = _also_signaldb("URL", DEFAULT_URL)
@@ -38,3 +39,6 @@ class Settings(BaseSettings):
 
     def job_lease_ns(self) -> int:
         return duration(self.job_lease, "EVALSHELF_JOB_LEASE")
+
+    def provider_patience_ns(self) -> int:
+        return duration(self.provider_patience, "EVALSHELF_PROVIDER_PATIENCE")

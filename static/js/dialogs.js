@@ -22,15 +22,28 @@ document.addEventListener(
   true,
 );
 
+function ask(question, label, isDangerous, proceed) {
+  const yes = confirmation.querySelector("[value=yes]");
+  yes.textContent = label;
+  yes.classList.toggle("danger", isDangerous);
+  confirmation.querySelector("p").textContent = question;
+  confirmation.returnValue = "";
+  confirmation.onclose = () => confirmation.returnValue && proceed();
+  confirmation.showModal();
+}
+
 document.addEventListener("htmx:confirm", (event) => {
   const { question, elt, verb, issueRequest } = event.detail;
   if (!question) return;
   event.preventDefault();
-  const yes = confirmation.querySelector("[value=yes]");
-  yes.textContent = elt.textContent.trim();
-  yes.classList.toggle("danger", verb === "delete");
-  confirmation.querySelector("p").textContent = question;
-  confirmation.returnValue = "";
-  confirmation.onclose = () => confirmation.returnValue && issueRequest(true);
-  confirmation.showModal();
+  ask(question, elt.textContent.trim(), verb === "delete", () => issueRequest(true));
+});
+
+// The server asks, where only it knows what a form would replace.
+document.addEventListener("ask", ({ target, detail }) => {
+  ask(detail.question, detail.yes, false, () => {
+    const confirm = ({ detail }) => (detail.headers["X-Confirmed"] = "true");
+    target.addEventListener("htmx:configRequest", confirm, { once: true });
+    target.requestSubmit();
+  });
 });

@@ -36,6 +36,18 @@ function showFile(input) {
   }
 }
 
+// `suggest` fills only what is empty.
+function fill(form, { fill, suggest = "{}" }) {
+  const suggested = Object.entries(JSON.parse(suggest)).filter(([name]) => !form.elements[name].value);
+  for (const [name, value] of [...suggested, ...Object.entries(JSON.parse(fill))]) {
+    const field = form.elements[name];
+    if (!field || value === null || field.value === value) continue;
+    field.value = value;
+    field.dispatchEvent(new Event("change"));
+  }
+  form.elements.criteria?.focus();
+}
+
 document.addEventListener("input", ({ target }) => {
   if (target.matches("[data-tick-all]")) for (const tick of ticksOf(target.form)) tick.checked = target.checked;
   if (target.type === "file") showFile(target);
@@ -55,7 +67,7 @@ document.addEventListener("click", ({ target }) => {
   } else if (control.matches("[data-untick]")) {
     for (const tick of form.querySelectorAll(control.dataset.untick)) tick.checked = false;
   } else if (control.matches("[data-fill]")) {
-    for (const [name, value] of Object.entries(JSON.parse(control.dataset.fill))) form.elements[name].value = value;
+    fill(form, control.dataset);
   } else if (control.matches("[data-add-row]")) {
     const row = form.querySelector("template").content.firstElementChild.cloneNode(true);
     control.parentElement.before(row);

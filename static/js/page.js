@@ -16,12 +16,15 @@ for (const form of document.querySelectorAll("[data-filters]")) {
 }
 addEventListener("pageshow", () => sessionStorage.removeItem("focus"));
 
-for (const table of document.querySelectorAll("table.stacks")) {
-  const labels = [...table.tHead.rows[0].cells].map((cell) => cell.textContent.trim());
-  for (const cell of table.querySelectorAll("tbody td")) {
-    if (labels[cell.cellIndex]) cell.dataset.label = labels[cell.cellIndex];
+function labelCells() {
+  for (const table of document.querySelectorAll("table.stacks")) {
+    const labels = [...table.tHead.rows[0].cells].map((cell) => cell.textContent.trim());
+    for (const cell of table.querySelectorAll("tbody td")) {
+      if (labels[cell.cellIndex]) cell.dataset.label = labels[cell.cellIndex];
+    }
   }
 }
+labelCells();
 
 // Not every browser lets the keyboard reach a box that scrolls.
 function reachLongTexts() {
@@ -48,7 +51,8 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") document.querySelector(".menu[open]")?.removeAttribute("open");
   if (event.key === "Escape" && event.target.matches("[data-keys]")) event.target.blur();
   if (event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  if (event.target.closest("input, select, textarea")) return;
+  // Not a dropdown, which keeps the focus after it was used.
+  if (event.target.closest("input, textarea")) return;
   const target = (document.querySelector("dialog[open]") ?? document).querySelector(`[data-keys~="${CSS.escape(event.key)}"]`);
   // A held key must not score a whole run unseen.
   if (!target || (event.repeat && target.form)) return;
@@ -61,6 +65,9 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("htmx:load", ({ target }) => {
   if (!target.matches("[data-stale]")) return;
   const dialog = document.querySelector("dialog[open]");
-  if (dialog) dialog.dataset.reload = "";
+  // Beside a form that may be half filled in, only that part is read again.
+  const part = target.closest("[data-refreshes]");
+  if (part) htmx.ajax("GET", location.href, { target: part, select: `#${part.id}`, swap: "outerHTML" }).then(labelCells);
+  else if (dialog) dialog.dataset.reload = "";
   else location.reload();
 });

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evalshelf.cli.remote import RemoteGroup, json_option, limit_option
-from evalshelf.cli.terminal import say, show_json, table
+from evalshelf.cli.terminal import say, show_json, table, tell
 from evalshelf.rules.common.wording import number
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from evalshelf.contracts.classification import DefinitionRun
 
 definitions = RemoteGroup("definitions", help="Classification evals.")
+_METRICS = click.Choice(["f1", "precision", "recall", "accuracy"])
 
 
 def _show(results: Sequence["DefinitionRun"]) -> None:
@@ -63,7 +64,7 @@ def list_definitions(client: "Client", agent: str | None, as_json: bool) -> None
 @click.option("--agent", required=True)
 @click.option("--field", required=True, help="The true-or-false field in the agent's JSON answer.")
 @click.option("--tag", required=True, help="The tag of the cases for which it should be true.")
-@click.option("--primary-metric", type=click.Choice(["f1", "precision", "recall", "accuracy"]), default="f1")
+@click.option("--primary-metric", type=_METRICS, default="f1")
 @json_option
 def create(client: "Client", name: str, agent: str, as_json: bool, **given: str) -> None:
     """Define a classification eval, and print its id."""
@@ -78,11 +79,38 @@ def create(client: "Client", name: str, agent: str, as_json: bool, **given: str)
 
 @definitions.command()
 @click.argument("eval_id", metavar="ID", type=int)
+@click.option("--name")
+@click.option("--agent")
+@click.option("--field")
+@click.option("--tag")
+@click.option("--primary-metric", type=_METRICS)
+@json_option
+def change(
+    client: "Client", eval_id: int, name: str | None, agent: str | None, as_json: bool, **given: str | None
+) -> None:
+    """Edit a definition. Earlier results stay as they were made."""
+    config = next((known.config for known in client.iter_definitions() if known.id == eval_id), None)
+    config = config and config.edited(**given)
+    made = client.change_definition(eval_id, agent=agent, name=name, config=config)
+    show_json(made) if as_json else say(f"Changed {made.name}.")
+
+
+@definitions.command()
+@click.argument("eval_id", metavar="ID", type=int)
+def delete(client: "Client", eval_id: int) -> None:
+    """Delete a definition with its results. The scores that it gave stay."""
+    client.delete_definition(eval_id)
+    say("Deleted the definition.")
+
+
+@definitions.command()
+@click.argument("eval_id", metavar="ID", type=int)
 @click.argument("snapshot", metavar="RUN")
 @json_option
 def run(client: "Client", eval_id: int, snapshot: str, as_json: bool) -> None:
     """Classify every trial of a run."""
     result = client.run_definition(eval_id, snapshot)
+    tell(*result.warnings)
     show_json(result) if as_json else _show([result])
 
 

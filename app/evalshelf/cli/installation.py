@@ -47,5 +47,8 @@ def background_work() -> Callable[[Database], AbstractAsyncContextManager[None]]
     """Checks its settings at once, before anything has started."""
     settings = Settings()
     return partial(
-        worker.in_background, job_lease=settings.job_lease_ns(), keep_traces=settings.trace_retention_ns()
+        worker.in_background,
+        job_lease=settings.job_lease_ns(),
+        patience=settings.provider_patience_ns(),
+        keep_traces=settings.trace_retention_ns(),
     )

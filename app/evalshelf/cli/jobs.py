@@ -1,44 +1,25 @@
 """The `evalshelf evals` commands that have the server run or judge an agent."""
 
-import sys
 from dataclasses import replace
 from itertools import islice
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from evalshelf.cli.following import calling_options, completed, judges_option, no_wait_option
 from evalshelf.cli.gate import Ending, compare_to_option, gate_options, max_rounds_option, until_clear_options
-from evalshelf.cli.remote import RemoteGroup, content_of, json_option, limit_option, several
-from evalshelf.cli.terminal import Interrupted, Refused, say, show_json, table, tell, when
-from evalshelf.rules.common.wording import brief, number, printable
+from evalshelf.cli.remote import RemoteGroup, json_option, limit_option, several
+from evalshelf.cli.rubrics import judge_options, rubrics, show_test, take_criteria, version_option
+from evalshelf.cli.terminal import say, show_json, table, tell, when
+from evalshelf.rules.common.wording import brief, number
 
 if TYPE_CHECKING:
     from evalshelf import Client
     from evalshelf.contracts.jobs import Job
 
 jobs = RemoteGroup()
-rubrics = RemoteGroup("rubrics", help="Saved rubrics for judges.")
 jobs.add_command(rubrics)
-_no_wait = click.option("--no-wait", is_flag=True, help="Print the job's id, and leave it running.")
-_following = several(
-    click.option("--max-concurrency", type=int, help="Calls at once, 1 to 20. [default: 4]"),
-    click.option("--timeout", type=float, help="Seconds for each call. [default: 60]"),
-    _no_wait,
-    compare_to_option,
-    gate_options,
-)
-_criteria = several(
-    click.option("--criteria", help="The rubric."),
-    click.option("--criteria-file", type=click.File("rb"), help="A file that holds it."),
-)
-
-
-def _text(criteria: str | None, file: IO[bytes] | None) -> str | None:
-    from evalshelf.formats.files.reader import decode
-
-    if criteria and file:
-        raise click.UsageError("Give --criteria or --criteria-file, not both.")
-    return decode(content_of(file)[1]) if file else criteria
+_following = several(calling_options, no_wait_option, compare_to_option, gate_options)
 
 
 class _Follower:
@@ -58,30 +39,21 @@ class _Follower:
 
     def follow(self, client: "Client", job: "Job") -> None:
         from evalshelf.client.until_clear import Rounds
+        from evalshelf.rules.compare.commands import scoring_like
 
         if job.until_clear and job.until_clear.warning:
             tell(job.until_clear.warning)
         if not self.waits:
             return show_json(job) if self.ending.as_json else say(str(job.id))
-        tell(f"Job {job.id}, on the run {job.run_id}.")
-        with click.progressbar(length=job.total, file=sys.stderr, show_pos=True) as bar:
-
-            def advance(now: "Job") -> None:
-                bar.length, bar.finished = now.total, False
-                bar.update(now.done - bar.pos)
-
-            try:
-                job = client.wait_for_job(job.id, advance)
-            except KeyboardInterrupt:
-                raise Interrupted(f"The job goes on. To stop it: evalshelf evals cancel {job.id}") from None
-        if job.error:
-            raise Refused(printable(job.error))
+        job = completed(client, job)
+        if job.run_id is None:
+            return show_json(job) if self.ending.as_json or not job.result else show_test(job.result)
         run = client.get_eval_run(job.run_id)
         if not (self.until_clear and job.until_clear):
             return self.ending.of_run(client, run, self.compare_to)
         rounds = Rounds(client, self.until_clear.model_copy(update={"baseline": job.until_clear.baseline}))
-        checks = [evaluator.name for evaluator in run.evaluators]
-        ended = rounds.ending(run, "start", endpoint=job.endpoint, model=job.model, check=checks)
+        scoring = scoring_like({evaluator.name: evaluator.judge_version for evaluator in run.evaluators})
+        ended = rounds.ending(run, "start", endpoint=job.endpoint, model=job.model, **scoring)
         self.ending.of_run(client, run, rounds.wanted.baseline, ended)
 
 
@@ -94,6 +66,7 @@ class _Follower:
 @click.option("--run-id", "run_name", help="Default: a new one.")
 @click.option("--trials", type=int, default=1, show_default=True)
 @click.option("--check", "checks", multiple=True, help="A built-in check. Repeatable.")
+@judges_option
 @until_clear_options
 @_following
 def start(client: "Client", **options: Any) -> None:
@@ -107,7 +80,7 @@ def start(client: "Client", **options: Any) -> None:
 @click.argument("compare_to", metavar="BASELINE")
 @click.argument("candidate")
 @max_rounds_option
-@_no_wait
+@no_wait_option
 @gate_options
 def settle(client: "Client", candidate: str, **options: Any) -> None:
     """Have the server run the candidate's endpoint anew, until the verdict is clear."""
@@ -119,15 +92,15 @@ def settle(client: "Client", candidate: str, **options: Any) -> None:
 @jobs.command()
 @click.argument("run_id", metavar="RUN")
 @click.option("--name", "score_name", required=True, help="Of the scores, and of a saved rubric.")
-@_criteria
-@click.option("--endpoint", "llm_provider", help="An openai endpoint. [default: openai]")
-@click.option("--model", "llm_name", help="[default: gpt-4o-mini]")
+@judge_options
+@version_option
+@click.option("--only-new", is_flag=True, default=None, help="Only trials that this version has not scored.")
 @click.option("--try", "tries", is_flag=True, help="Judge five cases, and store nothing.")
 @_following
-def judge(client: "Client", criteria_file: IO[bytes] | None, tries: bool, **options: Any) -> None:
+def judge(client: "Client", tries: bool, **options: Any) -> None:
     """Have a model score a run's outputs against a rubric."""
     follower = _Follower(options, waits=not tries)
-    options["criteria"] = _text(options["criteria"], criteria_file)
+    take_criteria(options)
     if not tries:
         return follower.follow(client, client.start_judge(**options))
     tried = client.try_judge(**options)
@@ -143,7 +116,7 @@ def judge(client: "Client", criteria_file: IO[bytes] | None, tries: bool, **opti
 
 
 @jobs.command("jobs")
-@click.option("--kind", type=click.Choice(["run", "judge"]))
+@click.option("--kind", type=click.Choice(["run", "judge", "rubric_test"]), help="Default: those with a run.")
 @click.option("--status", type=click.Choice(["pending", "in_progress", "completed", "failed"]))
 @click.option("--set")
 @click.option("--run-id")
@@ -158,8 +131,18 @@ def list_jobs(client: "Client", limit: int, as_json: bool, **wanted: Any) -> Non
         ("ID", "KIND", "RUN", "STATUS", "DONE", "TOKENS", "WHEN", "ERROR"),
         [
             (
-                *(job.id, job.kind, job.run_id, job.status, f"{job.done} of {job.total}"),
-                *(job.input_tokens + job.output_tokens, when(job.created_at), brief(job.error, 120)),
+                *(
+                    job.id,
+                    job.kind,
+                    job.run_id or "-",
+                    "cancelled" if job.cancelled else job.status,
+                    f"{job.done} of {job.total}",
+                ),
+                *(
+                    job.input_tokens + job.output_tokens,
+                    when(job.created_at),
+                    brief(job.error or job.waiting, 120),
+                ),
             )
             for job in found
         ],
@@ -169,9 +152,26 @@ def list_jobs(client: "Client", limit: int, as_json: bool, **wanted: Any) -> Non
 @jobs.command()
 @click.argument("job_id", metavar="JOB", type=int)
 def cancel(client: "Client", job_id: int) -> None:
-    """Cancel a job. What it has stored stays."""
+    """Cancel a job. It can be resumed."""
     job = client.cancel_job(job_id)
     say(f"Cancelled the job {job.id}, after {job.done:,} of {job.total:,}.")
+
+
+@jobs.command()
+@click.argument("job_id", metavar="JOB", type=int)
+@no_wait_option
+@compare_to_option
+@gate_options
+def resume(client: "Client", job_id: int, **options: Any) -> None:
+    """Do what a failed or cancelled job has left."""
+    # One that runs until the verdict is clear is gated as it was to be.
+    if (asked := client.get_job(job_id).until_clear) and not options["no_wait"]:
+        options |= {"until_clear": True, "max_rounds": asked.max_rounds, "compare_to": asked.baseline}
+        options["margin"] = options["margin"] or asked.margin
+        options["allow_problems"] |= asked.allow_problems
+        for name in ("threshold", "lower_is_better", "higher_is_better"):
+            options[name] = options[name] or getattr(asked, name)
+    _Follower(options).follow(client, client.resume_job(job_id))
 
 
 @jobs.command()
@@ -184,26 +184,10 @@ def endpoints(client: "Client", as_json: bool) -> None:
     )
 
 
-@rubrics.command("list")
+@jobs.command()
+@click.argument("endpoint")
 @json_option
-def list_rubrics(client: "Client", as_json: bool) -> None:
-    """List the saved rubrics."""
-    found = client.list_rubrics()
-    rows = [(endpoint.id, endpoint.name, brief(endpoint.criteria, 100)) for endpoint in found.items]
-    show_json(found) if as_json else table(("ID", "NAME", "CRITERIA"), rows)
-
-
-@rubrics.command()
-@click.argument("name")
-@_criteria
-def save(client: "Client", name: str, criteria: str | None, criteria_file: IO[bytes] | None) -> None:
-    """Save a rubric, in place of any of that name."""
-    say(f"Saved the rubric {client.save_rubric(name, _text(criteria, criteria_file) or '').name}.")
-
-
-@rubrics.command()
-@click.argument("rubric_id", metavar="ID", type=int)
-def delete(client: "Client", rubric_id: int) -> None:
-    """Delete a rubric. Its scores stay."""
-    client.delete_rubric(rubric_id)
-    say("Deleted the rubric.")
+def models(client: "Client", endpoint: str, as_json: bool) -> None:
+    """List the models that an endpoint serves."""
+    found = client.list_models(endpoint)
+    show_json(found) if as_json else table(("MODEL",), [(name,) for name in found.items])

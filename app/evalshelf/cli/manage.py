@@ -202,6 +202,7 @@ async def reset_password(db: "Database", email: str, password_stdin: bool) -> No
 @click.option("--kind", required=True, type=click.Choice(["http", "openai"]))
 @click.option("--url", required=True, help="An agent's address, or an OpenAI-compatible base URL.")
 @click.option("--key-env", metavar="VARIABLE", help="Holds the key where the server and workers run.")
+@click.option("--key-header", metavar="NAME", help="Such as api-key for Azure. Default: a bearer token.")
 @_on_database
 async def add_endpoint(db: "Database", tenant: str, **fields: str | None) -> None:
     """Register an endpoint."""
@@ -225,7 +226,10 @@ async def list_endpoints(db: "Database", tenant: str) -> None:
     found = await endpoints.listed(db, await operator.as_admin(db, tenant))
     table(
         ("NAME", "KIND", "URL", "KEY"),
-        [(endpoint.name, endpoint.kind, endpoint.url, endpoint.key_env or "-") for endpoint in found],
+        [
+            (e.name, e.kind, e.url, (e.key_env or "-") + (f" as {e.key_header}" if e.key_header else ""))
+            for e in found
+        ],
     )
 
 

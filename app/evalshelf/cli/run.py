@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from evalshelf.cli.following import WaitTeller, judges_option
 from evalshelf.cli.gate import Ending, compare_to_option, gate_options, until_clear_options
 from evalshelf.cli.remote import RemoteGroup, version_option
-from evalshelf.cli.terminal import Interrupted, tell
-from evalshelf.rules.common.wording import plural
+from evalshelf.cli.terminal import Interrupted, Refused, tell
+from evalshelf.rules.common.wording import plural, printable
 
 if TYPE_CHECKING:
     from evalshelf import Client
@@ -45,6 +46,7 @@ running = RemoteGroup()
     metavar="NAME|MODULE:FUNCTION",
     help="exact, contains, json, tools, tools:exact, tools:any_order, or your own. Repeatable.",
 )
+@judges_option
 @click.option("--run-id", help="Default: a new one. An existing run is resumed.")
 @compare_to_option
 @until_clear_options
@@ -52,6 +54,7 @@ running = RemoteGroup()
 def run(client: "Client", name: str, version: str, compare_to: str | None, **options: Any) -> None:
     """Run a Python function on every case of a set, and print the verdict."""
     from evalshelf.client import user_code
+    from evalshelf.client.judging import JudgeFailed, Judges
     from evalshelf.client.runner import Plan, Runner
     from evalshelf.client.scoring import Check
     from evalshelf.contracts.gate import MustPass
@@ -64,6 +67,7 @@ def run(client: "Client", name: str, version: str, compare_to: str | None, **opt
         function, checks = user_code.load(options["target"]), [Check(check) for check in options["checks"]]
         runner = Runner(function, checks, options["concurrency"], options["timeout"])
         plan = Plan.make(client, name, version, options["run_id"] or new_run_id(), options["trials"])
+        judges = Judges(client, plan.run_id, options["judges"], WaitTeller())
         rounds = _rounds(client, wanted, plan) if wanted else None
         tags = {tag for case in plan.cases.values() for tag in case.tags}
         for tag in {MustPass.read(text).tag for text in ending.must_pass} - tags:
@@ -74,18 +78,23 @@ def run(client: "Client", name: str, version: str, compare_to: str | None, **opt
             tell(f"Run {plan.run_id}: {todo} on revision {plan.target.set_revision}{resumed}.")
         if not (plan.todo or rounds):
             tell("The agent is not called: this run is complete, and the report is of its stored results.")
-        elif not checks:
-            tell("With no --check, only outputs and crashes are recorded.")
+        elif not (checks or judges.versions):
+            tell("With no --check or --judge, only outputs and crashes are recorded.")
         # CI cancels a job with SIGTERM, which then saves what is done, as Ctrl-C does.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             with closing(_with_bars(rounds.plans(plan, tell) if rounds else [plan])) as plans:
-                finished = runner.run_all(client, plan.run_id, plans)
+                finished = runner.run_all(client, plan.run_id, plans, judges)
         except KeyboardInterrupt:
             raise Interrupted(f"Interrupted. To go on, repeat it with --run-id {plan.run_id!r}.") from None
+        except JudgeFailed as error:
+            way = f"The answers are stored. To go on, repeat it with --run-id {plan.run_id!r}."
+            raise Refused(f"{printable(error.message)}\n{way}") from None
     if rounds is None:
         return ending.of_run(client, finished, compare_to)
-    ended = rounds.ending(finished, "run", target=options["target"], check=options["checks"])
+    ended = rounds.ending(
+        finished, "run", target=options["target"], check=options["checks"], judge=options["judges"]
+    )
     ending.of_run(client, finished, rounds.wanted.baseline, ended)
 
 

@@ -11,6 +11,8 @@ from evalshelf.rules.common.wording import brief, number, plural
 
 if TYPE_CHECKING:
     from evalshelf import Client
+    from evalshelf.contracts.judges import RubricTest
+    from evalshelf.contracts.review import Agreement
 
 scores = RemoteGroup("scores", help="Scores, and those that people give.")
 score_configs = RemoteGroup("score-configs", help="The scales of evaluators.")
@@ -35,11 +37,20 @@ _scale = several(
 )
 
 
+def show_agreement_table(agreed: "Agreement | RubricTest") -> None:
+    cells = [
+        ("person: pass", agreed.both_pass, agreed.only_human_pass),
+        ("person: fail", agreed.only_judge_pass, agreed.both_fail),
+    ]
+    table(("", "judge: pass", "judge: fail"), cells)
+
+
 @scores.command("list")
 @_subject
 @click.option("--name")
 @click.option("--source", type=click.Choice(["harness", "judge", "human"]))
 @click.option("--user-email")
+@click.option("--judge-version", type=int)
 @limit_option
 @json_option
 def list_scores(client: "Client", limit: int, as_json: bool, **wanted: Any) -> None:
@@ -51,7 +62,8 @@ def list_scores(client: "Client", limit: int, as_json: bool, **wanted: Any) -> N
         ("ID", "NAME", "VALUE", "LABEL", "SOURCE", "ON", "COMMENT"),
         [
             (
-                *(score.id, score.name, number(score.value), brief(score.label), score.source),
+                *(score.id, score.name, number(score.value), brief(score.label)),
+                score.source + (f" v{score.judge_version}" if score.judge_version else ""),
                 f"{score.run_id} {score.case_id} #{score.trial}" if score.run_id else brief(score.trace_id),
                 brief(score.error or score.explanation),
             )
@@ -95,11 +107,7 @@ def agreement(client: "Client", run_id: str, as_json: bool) -> None:
         say("No trial has both a person's and a judge's verdict under one name.")
     for agreed in found.items:
         say(f"{agreed.name}: Cohen's kappa {number(agreed.kappa)} over {plural(agreed.trials, 'trial')}")
-        cells = [
-            ("person: pass", agreed.both_pass, agreed.only_human_pass),
-            ("person: fail", agreed.only_judge_pass, agreed.both_fail),
-        ]
-        table(("", "judge: pass", "judge: fail"), cells)
+        show_agreement_table(agreed)
         for pair in agreed.disagreements:
             say(f"{pair.case_id} #{pair.trial}: the person says {'pass' if pair.human.passed else 'fail'}")
 

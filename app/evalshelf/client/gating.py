@@ -44,7 +44,9 @@ def report(
 ) -> Report:
     """`ended` is the last word of a run until clear."""
     must_pass = []
-    if gate.must_pass or gate.scaling:
+    # A comparison may have read the run by another version of a judge than its own.
+    has_versions = gate.conditions and any(len(evaluator.judge_versions) > 1 for evaluator in run.evaluators)
+    if gate.must_pass or gate.scaling or has_versions:
         checked = client.check_eval_run(run.run_id, must_pass=gate.must_pass, **gate.scaling)
         run, must_pass = checked.run, checked.must_pass
     problems = comparison.problems if comparison else client.list_run_problems(run.run_id).items

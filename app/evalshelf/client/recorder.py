@@ -1,7 +1,7 @@
 """Sends results as they come, from a thread of its own, so that an interrupted run loses nothing."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from queue import SimpleQueue
 from typing import Any
 
@@ -13,8 +13,10 @@ _BATCH_BYTES = 4 * 1024 * 1024
 
 
 class Recorder:
-    def __init__(self, client: Client, target: ResultsTarget) -> None:
-        self._client, self._target = client, target
+    def __init__(
+        self, client: Client, target: ResultsTarget, on_stored: Callable[[], None] = lambda: None
+    ) -> None:
+        self._client, self._target, self._on_stored = client, target, on_stored
         self._queue: SimpleQueue[bytes | None] = SimpleQueue()
         self._error: Exception | None = None
         self._thread = threading.Thread(target=self._send, daemon=True)
@@ -42,6 +44,7 @@ class Recorder:
                 if batch and (rows is None or self._queue.empty() or len(batch) > _BATCH_BYTES):
                     self._client.upload_eval_results(("results.jsonl", bytes(batch)), partial=True, **target)
                     batch.clear()
+                    self._on_stored()
                 if rows is None:
                     return
         except Exception as error:

@@ -84,6 +84,8 @@ def blocks(report: Report) -> Iterator[Block]:
 
 def way_forward(report: Report) -> list[str]:
     """Paragraphs that are safe in a terminal and in Markdown, to which the indent makes a command code."""
+    if unjudged := report.comparison.unjudged if report.comparison else None:
+        return ["To judge both runs alike:", *(f"    {printable(one.command)}" for one in unjudged)]
     settling = report.comparison.settling if report.comparison else None
     is_open = report.comparison and (report.comparison.is_open or not report.passed)
     if not (settling and is_open) or report.until_clear:

@@ -13,6 +13,7 @@ from typing import Any, Self
 
 from evalshelf.client import user_code
 from evalshelf.client.clients import Client
+from evalshelf.client.judging import Judges
 from evalshelf.client.recorder import Recorder
 from evalshelf.client.scoring import Check
 from evalshelf.client.tracing import Tracing
@@ -90,14 +91,22 @@ class Runner:
     def run(self, client: Client, plan: Plan, on_trial: Callable[[], None]) -> Run:
         return self.run_all(client, plan.run_id, [(plan, on_trial)])
 
-    def run_all(self, client: Client, run_id: str, plans: Iterable[tuple[Plan, Callable[[], None]]]) -> Run:
-        """Takes each plan once the one before is stored. An agent's clients need one event loop for all."""
+    def run_all(
+        self,
+        client: Client,
+        run_id: str,
+        plans: Iterable[tuple[Plan, Callable[[], None]]],
+        judges: Judges | None = None,
+    ) -> Run:
+        """Takes each plan once the one before is scored. An agent's clients need one event loop for all."""
+        judges = judges or Judges(client, run_id)
         with asyncio.Runner() as loop:
             for plan, on_trial in plans:
-                with closing(Recorder(client, plan.target)) as recorder:
-                    loop.run(self._take(plan, recorder, on_trial))
-                # A trial's trace can show that it crashed.
-                self._tracing.flush()
+                with judges.keeping_up():
+                    with closing(Recorder(client, plan.target, judges.notice_trials)) as recorder:
+                        loop.run(self._take(plan, recorder, on_trial))
+                    # A trial's trace can show that it crashed.
+                    self._tracing.flush()
         return client.finish_eval_run(run_id)
 
     async def _take(self, plan: Plan, recorder: Recorder, on_trial: Callable[[], None]) -> None:

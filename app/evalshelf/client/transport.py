@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import wraps
 from itertools import count
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
+from urllib.request import getproxies
 
 import httpx2
 import tenacity
@@ -12,6 +13,7 @@ import tenacity
 from evalshelf.client.request import Request, given
 from evalshelf.contracts.base import API, Page
 from evalshelf.contracts.errors import Invalid, Unreachable
+from evalshelf.rules.common.proxies import proxy_for
 from evalshelf.rules.common.retries import policy
 from evalshelf.settings import DEFAULT_URL, Settings
 
@@ -51,11 +53,13 @@ class _Connection:
         }
         self._retries = retries
         try:
-            self._open(base_url=self.url + API, headers=given(**headers), timeout=timeout)
-        except httpx2.InvalidURL as error:
+            self._proxy = proxy_for(self.url, getproxies())
+            proxy = self._proxy.url if self._proxy else None
+            self._open(proxy, base_url=self.url + API, headers=given(**headers), timeout=timeout)
+        except (httpx2.InvalidURL, ValueError) as error:
             raise Invalid(f"The URL is not valid: {error}.") from None
 
-    def _open(self, **options: Any) -> None:
+    def _open(self, proxy: str | None, **options: Any) -> None:
         raise NotImplementedError
 
     def _policy(self, request: Request[Any]) -> dict[str, Any]:
@@ -74,12 +78,15 @@ class _Connection:
         try:
             yield
         except httpx2.RequestError as error:
-            raise Unreachable(f"Cannot reach {self.url}: {str(error) or type(error).__name__}") from error
+            way = f" through {self._proxy.name}" if self._proxy else ""
+            raise Unreachable(
+                f"Cannot reach {self.url}{way}: {str(error) or type(error).__name__}"
+            ) from error
 
 
 class Blocking(_Connection):
-    def _open(self, **options: Any) -> None:
-        self._http = httpx2.Client(**options)
+    def _open(self, proxy: str | None, **options: Any) -> None:
+        self._http = httpx2.Client(transport=httpx2.HTTPTransport(proxy=proxy), **options)
 
     def _send(self, request: Request[T]) -> T:
         with self._reaching():
@@ -104,8 +111,8 @@ class Blocking(_Connection):
 
 
 class Awaiting(_Connection):
-    def _open(self, **options: Any) -> None:
-        self._http = httpx2.AsyncClient(**options)
+    def _open(self, proxy: str | None, **options: Any) -> None:
+        self._http = httpx2.AsyncClient(transport=httpx2.AsyncHTTPTransport(proxy=proxy), **options)
 
     async def _send(self, request: Request[T]) -> T:
         retrying = tenacity.AsyncRetrying(**self._policy(request))

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from evalshelf.contracts.base import Creator, Id, Input, Linked, Name, Output, Paging
 from evalshelf.contracts.choices import OpenInReply
+from evalshelf.contracts.validation import parse
 
 Metric = Literal["f1", "precision", "recall", "accuracy"]
 Cell = Literal["tp", "fp", "tn", "fn", "error"]
@@ -35,11 +36,28 @@ class Config(Input):
             raise ValueError("primaryMetric must be one of the metrics")
         return self
 
+    def edited(self, field: str | None, tag: str | None, primary_metric: str | None) -> "Config":
+        """What is not given stays."""
+        primary = primary_metric or self.primary_metric
+        changes = {
+            "prediction": {"field": field or self.prediction.field},
+            "groundTruth": {"tag": tag or self.ground_truth.tag},
+            "metrics": list(dict.fromkeys([*self.metrics, primary])),
+            "primaryMetric": primary,
+        }
+        return parse(Config, changes)
+
 
 class NewDefinition(Input):
     agent: Name
     name: Name = Field(description="Also the name of the scores that it gives.")
     config: Config
+
+
+class DefinitionPatch(Input):
+    agent: Name | None = None
+    name: Name | None = None
+    config: Config | None = Field(default=None, description="In place of the whole config.")
 
 
 class Definition(Creator):
@@ -75,13 +93,14 @@ class ConfusionMatrix(Output):
 class DefinitionRun(Linked, Creator):
     id: int
     eval_id: int
-    definition: Definition
+    definition: Definition = Field(description="With the config that it had then.")
     run_id: str = Field(description="The snapshot.")
     version: str
     metrics: Metrics
     confusion_matrix: ConfusionMatrix
     session_count: int
     error_count: int = Field(description="Trials without a readable prediction, outside the matrix.")
+    warnings: list[str] = Field(default_factory=list)
     created_at: datetime
 
 

@@ -53,7 +53,16 @@ class Problem(Output):
     kind: Open[ProblemKind]
     count: int
     message: str
-    reason: Open[Literal["direction_unknown"]] | None = None
+    reason: Open[Literal["direction_unknown", "evaluator_changed"]] | None = None
+
+
+class Unjudged(Output):
+    """A run that lacks the version of a judge that the other has."""
+
+    name: str
+    run_id: str
+    judge_version: int
+    command: str
 
 
 class Confirmed(Output):
@@ -97,6 +106,7 @@ class EvaluatorComparison(Output):
     worst_drop: float | None = Field(default=None, description="How much of its scale it could have lost.")
     scale_width: float | None = None
     more_trials: MoreTrials | None = None
+    judge_version: int | None = None
 
     @property
     def gain(self) -> float:
@@ -184,6 +194,7 @@ class Comparison(Linked):
     )
     settling: Settling | None = None
     unset: list[Unset] = Field(default_factory=list)
+    unjudged: list[Unjudged] = Field(default_factory=list)
     problems: list[Problem]
     notes: list[str]
     evaluators: list[EvaluatorComparison]

@@ -1,14 +1,16 @@
 """The agents and models that the server may call."""
 
-from typing import Annotated, Literal
+import re
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from evalshelf.contracts.base import Input, Output, Slug
 from evalshelf.contracts.choices import Open
 
 EndpointKind = Literal["http", "openai"]
+_OWN_HEADERS = ("host", "content-", "accept", "transfer-encoding", "connection", "traceparent")
 
 
 def _usable_url(url: str) -> str:
@@ -28,6 +30,12 @@ def _names_a_variable(name: str) -> str:
     return name
 
 
+def _names_a_header(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][\w-]{0,63}", name, re.A) or name.lower().startswith(_OWN_HEADERS):
+        raise ValueError("must be the name of a header that can hold a key, such as api-key")
+    return name
+
+
 class NewEndpoint(Input):
     name: Slug
     kind: EndpointKind
@@ -35,6 +43,13 @@ class NewEndpoint(Input):
         str, StringConstraints(strip_whitespace=True, max_length=2000), AfterValidator(_usable_url)
     ]
     key_env: Annotated[str, AfterValidator(_names_a_variable)] | None = None
+    key_header: Annotated[str, AfterValidator(_names_a_header)] | None = None
+
+    @model_validator(mode="after")
+    def _header_has_a_key(self) -> Self:
+        if self.key_header and not self.key_env:
+            raise ValueError("key_header goes with key_env, the variable that holds the key")
+        return self
 
 
 class Endpoint(Output):
@@ -42,3 +57,4 @@ class Endpoint(Output):
     kind: Open[EndpointKind]
     url: str | None = Field(description="Shown to instance admins only.")
     key_env: str | None
+    key_header: str | None = Field(default=None, description="Default: Authorization, as a bearer token.")

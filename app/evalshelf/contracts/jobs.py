@@ -1,18 +1,22 @@
-"""Background work: an agent run or a judge pass."""
+"""Background work: an agent run, a judge pass or the test of a rubric."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import Field, StringConstraints
+from pydantic import Field
 
-from evalshelf.contracts.base import Creator, Input, Linked, Name, Output, Paging
+from evalshelf.contracts.base import Creator, Id, Input, Linked, Name, Output, Paging
 from evalshelf.contracts.choices import Open
+from evalshelf.contracts.judges import NewRubric as NewRubric
+from evalshelf.contracts.judges import Prompt, RubricTest
+from evalshelf.contracts.judges import Rubric as Rubric
 from evalshelf.contracts.runs import Run, RunId, RunStatus
 from evalshelf.contracts.until_clear import UntilClear
 
+# The kinds that have a run, and that every client knows.
 JobKind = Literal["run", "judge"]
+AnyJobKind = Literal[JobKind, "rubric_test"]
 CheckName = Literal["exact", "contains", "json", "tools", "tools:in_order", "tools:exact", "tools:any_order"]
-Prompt = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=50_000)]
 
 
 class Calling(Input):
@@ -28,17 +32,37 @@ class StartRun(Calling):
     system_prompt: Prompt | None = None
     trials: int = Field(default=1, ge=1, le=100)
     checks: list[CheckName] = Field(default_factory=list)
+    judges: list[Name] = Field(
+        default_factory=list,
+        max_length=20,
+        description="Saved judges, which score each trial as it finishes. `NAME@2` is that version.",
+    )
     metadata: dict[str, Any] | None = None
     until_clear: UntilClear | None = Field(
         default=None, description="Goes on after `trials` rounds until the verdict is clear."
     )
 
 
-class StartJudge(Calling):
+class JudgeChoice(Calling):
+    criteria: Prompt | None = Field(default=None, description="Default: the saved rubric.")
+    llm_provider: Name | None = Field(
+        default=None, description="The name of an openai endpoint. Default: the saved one, else `openai`."
+    )
+    llm_name: Name | None = Field(default=None, description="Default: the saved one, else `gpt-4o-mini`.")
+    judge_version: Id | None = Field(default=None, description="Takes the place of the saved judge.")
+
+
+class StartJudge(JudgeChoice):
     score_name: Name
-    criteria: Prompt | None = Field(default=None, description="Default: the rubric saved under score_name.")
-    llm_provider: Name = Field(default="openai", description="The name of an openai endpoint.")
-    llm_name: Name = "gpt-4o-mini"
+    only_new: bool = Field(
+        default=False,
+        description="Only the trials that this version has not scored, also of a run that is still open."
+        " Asked again, the same job goes on, or is returned as it is if no trial is left.",
+    )
+
+
+class StartRubricTest(JudgeChoice):
+    name: Name = Field(description="That under which people have scored trials or traces.")
 
 
 class Clearing(Output):
@@ -48,13 +72,17 @@ class Clearing(Output):
     margin: float
     max_rounds: int
     warning: str | None = None
+    allow_problems: bool = False
+    threshold: list[str] = Field(default_factory=list)
+    lower_is_better: list[str] = Field(default_factory=list)
+    higher_is_better: list[str] = Field(default_factory=list)
 
 
 class Job(Linked, Creator):
     id: int
-    kind: Open[JobKind]
-    run_id: str
-    set: str
+    kind: JobKind | str = Field(description="Or `rubric_test`, which has no run and no set.")
+    run_id: str | None
+    set: str | None
     status: Open[RunStatus]
     cancelled: bool = Field(description="A cancelled job has the status failed.")
     done: int
@@ -68,14 +96,23 @@ class Job(Linked, Creator):
     output_tokens: int
     created_at: datetime
     until_clear: Clearing | None = Field(default=None, description="If so, `total` grows with each round.")
+    judge_version: int | None = None
+    judges: list[str] = Field(default_factory=list, description="Those inside a run, each as `NAME@VERSION`.")
+    waiting: str | None = Field(default=None, description="Why its calls are held up, while they are.")
+    result: RubricTest | None = Field(default=None, description="Of a rubric test that has completed.")
 
     @property
     def active(self) -> bool:
         return self.status in ("pending", "in_progress")
 
+    @property
+    def state(self) -> str:
+        """Its status, as people read it."""
+        return "cancelled" if self.cancelled else self.status.replace("_", " ")
+
 
 class JobQuery(Paging):
-    kind: JobKind | None = None
+    kind: AnyJobKind | None = Field(default=None, description="Default: those that have a run.")
     status: RunStatus | None = None
     set: str | None = None
     run_id: str | None = None
@@ -101,14 +138,3 @@ class Tried(Output):
     results: list[TriedTrial]
     input_tokens: int
     output_tokens: int
-
-
-class NewRubric(Input):
-    name: Name = Field(description="The evaluator's name, which its scores get.")
-    criteria: Prompt
-
-
-class Rubric(Output):
-    id: int
-    name: str
-    criteria: str

@@ -41,6 +41,7 @@ class ScoreQuery(Paging):
     name: str | None = None
     source: ScoreSource | None = None
     user_email: str | None = None
+    judge_version: Id | None = None
 
 
 class Disagreement(Output):
@@ -75,6 +76,7 @@ class Review(Output):
 
     run: Run
     name: str
+    criteria: str | None = None
     trial: Trial | None
     position: int
     total: int

@@ -107,6 +107,10 @@ class EvaluatorSummary(Output):
     flaky: int
     pass_hat_k: dict[str, float]
     pass_at_k: dict[str, float]
+    judge_version: int | None = Field(
+        default=None, description="That of these figures, if a judge gave them."
+    )
+    judge_versions: list[int] = Field(default_factory=list, description="Every one that has judged the run.")
 
 
 class RunTotals(Coverage):
@@ -177,6 +181,8 @@ class Trial(Output):
     latency_ms: float | None
     scores: list[Score]
     rerun: bool = False
+    reasoning: str | None = Field(default=None, description="What the model thought. It is never scored.")
+    cut_off: bool = Field(default=False, description="The model was stopped before it had finished.")
 
     @property
     def failed(self) -> bool:

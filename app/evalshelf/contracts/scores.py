@@ -37,8 +37,10 @@ class Score(Creator):
     data_type: Open[DataType] | None = None
     config_id: int | None = None
     outranked: bool = Field(
-        default=False, description="Among a trial's scores: another source's counts instead."
+        default=False, description="Among a trial's or a trace's: another source's counts instead."
     )
+    judge_version: int | None = Field(default=None, description="Of an LLM judge's score.")
+    superseded: bool = Field(default=False, description="Another version of its judge counts in the run.")
     comment: str | None = Field(default=None, description="The same as explanation.")
     observation_id: str | None = Field(default=None, description="The same as span_id.")
     dataset_run_id: str | None = Field(default=None, description="The same as run_id.")
@@ -143,6 +145,7 @@ class TrendPoint(Coverage):
     mean: float | None
     pass_rate: float | None
     interval: tuple[float, float] | None
+    judge_version: int | None = None
 
 
 class Evaluator(Output):

@@ -1,4 +1,4 @@
-"""The two ways in which a call fails."""
+"""The ways in which a call fails, by whose fault it is."""
 
 from evalshelf.contracts.errors import Invalid
 
@@ -11,5 +11,13 @@ class CallFailed(Exception):
         self.status = status
 
 
+class Garbled(CallFailed):
+    """What came back is not in the endpoint's protocol. No model can cause that, but an agent can."""
+
+
 class EndpointUnusable(Invalid):
     """Every call would fail in the same way, so the job stops."""
+
+
+class NotServed(EndpointUnusable):
+    """The provider stayed down or overloaded for longer than a job waits."""

@@ -1,74 +1,95 @@
 """Asks a model behind an OpenAI-compatible API."""
 
+import re
 from contextlib import suppress
-from dataclasses import dataclass
+from itertools import combinations
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.validation import clean
-from evalshelf.outbound.failures import CallFailed
-from evalshelf.rules.common.wording import shorten
+from evalshelf.outbound.failures import CallFailed, Garbled
+from evalshelf.outbound.reply import Reply
+from evalshelf.rules.scoring.answers import Answer
+from evalshelf.rules.scoring.reasoning import set_apart
 
 if TYPE_CHECKING:
-    import httpx2
-
     from evalshelf.outbound.connection import Connection
 
+_CUT_OFF = {"length": "length", "model_length": "length", "content_filter": "content_filter"}
 
-@dataclass
-class Completion:
-    text: str
-    tools: list[str]
-    input_tokens: int
-    output_tokens: int
+
+def deployment_in(url: str) -> str | None:
+    """An Azure URL names its one model, and has no list of them."""
+    found = re.search(r"/deployments/([^/]+)", urlsplit(url).path)
+    return unquote(found[1]) if found else None
 
 
 class Model:
-    def __init__(self, connection: "Connection", name: str) -> None:
-        self._connection, self._name = connection, name
-        self._takes_extras = True
+    def __init__(self, connection: "Connection", name: str, **extras: Any) -> None:
+        """One of `extras` that the server refuses is dropped, as older ones and reasoning models need."""
+        self._connection, self._name, self._extras = connection, name, extras
+        self._taken: tuple[str, ...] | None = None
 
     async def names(self) -> list[str]:
+        if deployment := deployment_in(self._connection.endpoint.url):
+            return [deployment]
         response = await self._connection.send("GET", self._url("models"))
         try:
-            return [clean(model["id"]) for model in response.json()["data"]]
-        except (ValueError, KeyError, TypeError, AttributeError):
-            raise CallFailed("The answer is not a list of models. Does the URL end in /v1?") from None
+            listed = response.json()
+            return [clean(model["id"]) for model in (listed if isinstance(listed, list) else listed["data"])]
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            raise Garbled("The answer is not a list of models. Does the URL end in /v1?") from None
 
-    async def complete(self, messages: Any, **extras: Any) -> Completion:
-        """`extras` are dropped for a server that refuses them, as older ones and reasoning models do."""
-        url, body = self._url("chat/completions"), {"model": self._name, "messages": messages}
-        extras = extras if self._takes_extras else {}
+    async def complete(self, messages: Any) -> Reply:
+        """Until a call has worked, a refusal is tried with fewer extras, first without those it names."""
+        subsets = [s for n in range(len(self._extras), -1, -1) for s in combinations(self._extras, n)]
+        choices = subsets if self._taken is None else [self._taken]
+        while True:
+            try:
+                reply = await self._ask(messages, chosen := choices.pop(0))
+            except CallFailed as failure:
+                if not choices or failure.status not in (400, 422):
+                    raise
+                named = {name for name in self._extras if name in str(failure)}
+                choices.sort(key=lambda subset: (-len(subset), len(named.intersection(subset))))
+            else:
+                self._taken = chosen
+                return reply
+
+    async def _ask(self, messages: Any, extras: tuple[str, ...]) -> Reply:
+        body = {"model": self._name, "messages": messages} | {name: self._extras[name] for name in extras}
+        response = await self._connection.send("POST", self._url("chat/completions"), body)
         try:
-            return _read(await self._connection.send("POST", url, body | extras))
-        except CallFailed as failure:
-            if not extras or failure.status not in (400, 422):
-                raise
-        response = await self._connection.send("POST", url, body)
-        self._takes_extras = False
-        return _read(response)
+            return _read(response.json())
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            quoted = self._connection.wire.quote(response.text)
+            raise Garbled(f"The answer is not a chat completion: {quoted}") from None
 
     def _url(self, operation: str) -> str:
-        """A query, such as a gateway's API version, stays."""
+        """A query, such as Azure's API version, stays."""
         base = urlsplit(self._connection.endpoint.url)
         root = base.path.rstrip("/").removesuffix("/chat/completions")
         return base._replace(path=f"{root}/{operation}").geturl()
 
 
-def _read(response: "httpx2.Response") -> Completion:
-    try:
-        body = response.json()
-        message = body["choices"][0]["message"]
-        text = message.get("content") or message.get("refusal") or ""
-        if isinstance(text, list):
-            text = "".join(part.get("text", "") for part in text)
-        tools = [clean(call["function"]["name"]) for call in message.get("tool_calls") or []]
-        return Completion(clean(text), tools, *(_tokens(body, kind) for kind in ("prompt", "completion")))
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise CallFailed(
-            f"The answer is not a chat completion: {shorten(clean(response.text), 200)}"
-        ) from None
+def _read(body: Any) -> Reply:
+    choice = body["choices"][0]
+    cut_off = _CUT_OFF.get(choice.get("finish_reason"))
+    message = choice.get("message") or {} if cut_off else choice["message"]
+    content = message.get("content") or message.get("refusal") or ""
+    thought, text = set_apart(_text(content))
+    # Servers that take the reasoning out themselves give it under one of these.
+    apart = [message.get("reasoning_content") or message.get("reasoning"), thought]
+    apart += [part.get("thinking") for part in content] if isinstance(content, list) else []
+    reasoning = "\n\n".join(_text(part) for part in apart if part and isinstance(part, str | list))
+    tools = [clean(call["function"]["name"]) for call in message.get("tool_calls") or []]
+    tokens = (_tokens(body, kind) for kind in ("prompt", "completion"))
+    return Reply(Answer(text, tools), reasoning or None, cut_off, *tokens)
+
+
+def _text(content: Any) -> str:
+    return clean("".join(part.get("text", "") for part in content) if isinstance(content, list) else content)
 
 
 def _tokens(body: Any, kind: str) -> int:

@@ -31,17 +31,31 @@ async def by_id(tx: Tx, dataset_id: int) -> dict[int, DefinitionRow]:
 
 async def add(tx: Tx, dataset_id: int, new: NewDefinition, stamp: Stamp) -> DefinitionRow:
     return cast(
-        DefinitionRow, await sql.add(tx, definitions, stamp, dataset_id=dataset_id, **new.model_dump())
+        DefinitionRow,
+        await sql.add(tx, definitions, stamp, dataset_id=dataset_id, version=1, **new.model_dump()),
     )
+
+
+async def change(tx: Tx, definition_id: int, new: NewDefinition, version: int) -> DefinitionRow:
+    statement = definitions.update().where(definitions.c.id == definition_id).returning(definitions)
+    return cast(DefinitionRow, await sql.first(tx, statement.values(version=version, **new.model_dump())))
+
+
+async def delete(tx: Tx, definition_id: int) -> None:
+    await tx.execute(definitions.delete().where(definitions.c.id == definition_id))
 
 
 async def add_result(
-    tx: Tx, definition_id: int, run_pk: int, members: Mapping[Cell, Sequence[TrialKey]], stamp: Stamp
+    tx: Tx,
+    definition: DefinitionRow,
+    run_pk: int,
+    members: Mapping[Cell, Sequence[TrialKey]],
+    warnings: list[str],
+    stamp: Stamp,
 ) -> int:
     counts = {cell: len(keys) for cell, keys in members.items()}
-    row = await sql.add(
-        tx, results, stamp, definition_id=definition_id, run_pk=run_pk, counts=counts, members=members
-    )
+    of = {"definition_id": definition.id, "config": definition.config, "run_pk": run_pk}
+    row = await sql.add(tx, results, stamp, counts=counts, members=members, warnings=warnings, **of)
     return int(row.id)
 
 

@@ -34,6 +34,12 @@ async def spelling(tx: Tx, dataset_id: int, name: str) -> str:
     return names.spelling(name, await scales(tx, dataset_id))
 
 
+async def named(tx: Tx, dataset_id: int, name: str) -> EvaluatorRow | None:
+    """By its own spelling."""
+    query = evaluators.select().where(evaluators.c.dataset_id == dataset_id, evaluators.c.name == name)
+    return cast(EvaluatorRow | None, await sql.first(tx, query))
+
+
 async def register(tx: Tx, dataset_id: int, new: Collection[str]) -> None:
     if rows := [{"dataset_id": dataset_id, "name": name, "higher_is_better": True} for name in sorted(new)]:
         await tx.execute(sql.unless_present(tx, evaluators), rows)
@@ -43,8 +49,11 @@ async def configure(tx: Tx, dataset_id: int, config: NewScoreConfig) -> Evaluato
     return await _change(tx, dataset_id, config.name, config.model_dump(exclude={"name"}))
 
 
-async def set_rubric(tx: Tx, dataset_id: int, name: str, criteria: str | None) -> EvaluatorRow:
-    return await _change(tx, dataset_id, name, {"criteria": criteria})
+async def set_rubric(
+    tx: Tx, dataset_id: int, name: str, criteria: str | None, llm_provider: str | None, llm_name: str | None
+) -> EvaluatorRow:
+    values = {"criteria": criteria, "llm_provider": llm_provider, "llm_name": llm_name}
+    return await _change(tx, dataset_id, name, values)
 
 
 async def _change(tx: Tx, dataset_id: int, name: str, values: dict[str, Any]) -> EvaluatorRow:

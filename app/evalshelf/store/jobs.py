@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, cast
 
 from sqlalchemy import Select, select
 
-from evalshelf.contracts.jobs import JobKind, JobQuery
+from evalshelf.contracts.jobs import AnyJobKind, JobQuery
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.runs import runs
@@ -12,18 +12,20 @@ from evalshelf.store.tables import JobRow, table
 from evalshelf.store.tables.base import Stamp
 
 jobs = table(JobRow)
+_DUE: dict[str, Any] = {"status": "pending", "cancelled": False, "error": None, "lease_until": 0}
+_ENDED = {"lease_until": None, "waiting": None}
 
 
 class StoredJob(NamedTuple):
     row: JobRow
-    run_id: str
-    set_name: str
+    run_id: str | None
+    set_name: str | None
 
 
 class JobValues(NamedTuple):
     """What a kind of job says about a new one. `JobRow` explains the fields."""
 
-    kind: JobKind
+    kind: AnyJobKind
     request: dict[str, Any]
     total: int
     concurrency: int
@@ -32,6 +34,7 @@ class JobValues(NamedTuple):
     fills_run: bool = False
     score_name: str | None = None
     criteria: str | None = None
+    judge_version: int | None = None
     until_clear: dict[str, Any] | None = None
 
 
@@ -42,14 +45,26 @@ class Progress(NamedTuple):
 
 
 def _select(dataset_id: int) -> Select[*tuple[Any, ...]]:
-    query = select(jobs, runs.c.run_id, runs.c.set_name).join(runs).where(runs.c.dataset_id == dataset_id)
+    query = (
+        select(jobs, runs.c.run_id, runs.c.set_name).outerjoin(runs).where(jobs.c.dataset_id == dataset_id)
+    )
     return query.order_by(jobs.c.id.desc())
 
 
-async def add(tx: Tx, run_pk: int, values: JobValues, stamp: Stamp, reads_traces: bool) -> JobRow:
-    fresh = {"status": "pending", "cancelled": False, "lease_until": 0, "claims": 0}
+async def add(
+    tx: Tx, dataset_id: int, run_pk: int | None, values: JobValues, stamp: Stamp, reads_traces: bool
+) -> JobRow:
     row = await sql.add(
-        tx, jobs, values, Progress(0, 0, 0), stamp, run_pk=run_pk, reads_traces=reads_traces, **fresh
+        tx,
+        jobs,
+        values,
+        Progress(0, 0, 0),
+        stamp,
+        dataset_id=dataset_id,
+        run_pk=run_pk,
+        reads_traces=reads_traces,
+        claims=0,
+        **_DUE,
     )
     return cast(JobRow, row)
 
@@ -68,6 +83,9 @@ async def page(tx: Tx, dataset_id: int, wanted: JobQuery) -> tuple[int, list[Sto
         (runs.c.run_id, wanted.run_id),
     ]
     query = _select(dataset_id).where(*(column == value for column, value in exact if value is not None))
+    if wanted.kind is None:
+        # A program that is older than the other kinds expects a run.
+        query = query.where(jobs.c.run_pk.is_not(None))
     count, rows = await sql.page(tx, query, wanted)
     return count, [StoredJob(row, row.run_id, row.set_name) for row in rows]
 
@@ -82,6 +100,14 @@ async def that_filled(tx: Tx, run_pk: int) -> JobRow | None:
     return cast(JobRow | None, await sql.first(tx, query))
 
 
+async def of_judge(
+    tx: Tx, dataset_id: int, kind: AnyJobKind, name: str, run_pk: int | None = None
+) -> list[JobRow]:
+    """Newest first."""
+    query = jobs.select().filter_by(dataset_id=dataset_id, kind=kind, score_name=name, run_pk=run_pk)
+    return await sql.every(tx, query.order_by(jobs.c.id.desc()))
+
+
 async def any_due(tx: Tx, now: int) -> bool:
     return await sql.first(tx, select(jobs.c.id).where(jobs.c.lease_until < now).limit(1)) is not None
 
@@ -93,23 +119,29 @@ async def claim(tx: Tx, now: int, until: int) -> JobRow | None:
     return cast(JobRow | None, await sql.first(tx, claimed.returning(jobs)))
 
 
-async def renew(tx: Tx, job: JobRow, until: int, progress: Progress) -> bool:
+async def renew(tx: Tx, job: JobRow, until: int, progress: Progress, waiting: str | None) -> bool:
     added = {name: jobs.c[name] + amount for name, amount in progress._asdict().items()}
-    return await _change_if_held(tx, job, lease_until=until, **added)
+    return await _change_if_held(tx, job, lease_until=until, waiting=waiting, **added)
 
 
-async def expect(tx: Tx, job: JobRow, steps: int) -> None:
-    """So many are still to take."""
-    await _change_if_held(tx, job, total=jobs.c.done + steps)
+async def expect(tx: Tx, job: JobRow, done: int, steps: int) -> None:
+    """So many are done, and so many still to take."""
+    await _change_if_held(tx, job, done=done, total=done + steps)
 
 
 async def hand_back(tx: Tx, job: JobRow) -> None:
-    await _change_if_held(tx, job, lease_until=0)
+    await _change_if_held(tx, job, lease_until=0, waiting=None)
 
 
-async def end(tx: Tx, job: JobRow, error: str | None) -> bool:
+async def end(tx: Tx, job: JobRow, error: str | None, result: dict[str, Any] | None) -> bool:
     status = "failed" if error else "completed"
-    return await _change_if_held(tx, job, status=status, error=error, lease_until=None)
+    return await _change_if_held(tx, job, status=status, error=error, result=result, **_ENDED)
+
+
+async def reopen(tx: Tx, job_id: int, undone: int) -> None:
+    """Counts as a claim, since a worker may not have noticed yet that the job was cancelled."""
+    counts = {"claims": jobs.c.claims + 1, "done": jobs.c.done - undone}
+    await tx.execute(jobs.update().where(jobs.c.id == job_id).values(_DUE | counts))
 
 
 async def _change_if_held(tx: Tx, job: JobRow, **values: Any) -> bool:
@@ -119,6 +151,6 @@ async def _change_if_held(tx: Tx, job: JobRow, **values: Any) -> bool:
 
 
 async def cancel(tx: Tx, job_id: int, reason: str) -> bool:
-    ended = {"status": "failed", "cancelled": True, "error": reason, "lease_until": None}
+    ended = {"status": "failed", "cancelled": True, "error": reason, **_ENDED}
     going = jobs.update().where(jobs.c.id == job_id, jobs.c.lease_until.is_not(None))
     return (await tx.execute(going.values(ended))).rowcount == 1

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict, Unpack, cast
 
-from sqlalchemy import Insert, bindparam, func, select
+from sqlalchemy import Insert, bindparam, case, func, select
 
 from evalshelf.contracts.runs import RunStatus
 from evalshelf.rules.runs.attribution import Attribution
@@ -14,10 +14,10 @@ from evalshelf.store.database import Tx
 from evalshelf.store.runs import runs
 from evalshelf.store.scores import ScoreValues, scores
 from evalshelf.store.tables import RunRow, ScoreRow, Stamp, UploadRow, table
+from evalshelf.store.tables.runs import SCORE_KEY
 from evalshelf.store.trials import OutputValues, TrialValues, outputs, trials
 
 uploads = table(UploadRow)
-_SCORE_KEY = ("run_pk", "case_id", "trial", "name", "source", "span_id")
 
 
 class RunValues(NamedTuple):
@@ -68,11 +68,11 @@ async def attribute_run(tx: Tx, run_pk: int, attribution: Attribution) -> RunRow
     return await _update(tx, run_pk, _columns(attribution))
 
 
-async def clear_baseline(tx: Tx, like: RunRow) -> None:
-    """Of the set that this run replayed."""
+async def clear_baseline(tx: Tx, like: RunRow) -> list[RunRow]:
+    """Of the set that this run replayed. Returns the run that it was, if any."""
     same_set = runs.c.set_id.is_not_distinct_from(like.set_id) & (runs.c.set_name == like.set_name)
     query = runs.update().where(runs.c.dataset_id == like.dataset_id, same_set, runs.c.is_baseline)
-    await tx.execute(query.values(is_baseline=False))
+    return await sql.every(tx, query.values(is_baseline=False).returning(runs))
 
 
 async def delete_run(tx: Tx, run_pk: int) -> None:
@@ -90,20 +90,24 @@ async def put_trials(tx: Tx, rows: Sequence[TrialValues]) -> None:
 
 
 async def put_outputs(tx: Tx, rows: Sequence[OutputValues]) -> None:
-    """A part that is null keeps its earlier value."""
+    """A part that is null keeps its earlier value. What is known about an output goes with it."""
     statement = sql.insert(tx, outputs)
     merged = {
         name: func.coalesce(statement.excluded[name], outputs.c[name]) for name in ("output", "tools_called")
     }
+    about = {
+        name: case((statement.excluded.output.is_(None), outputs.c[name]), else_=statement.excluded[name])
+        for name in ("reasoning", "cut_off")
+    }
     keys = list(outputs.primary_key)
-    await sql.add_all(tx, statement.on_conflict_do_update(index_elements=keys, set_=merged), rows)
+    await sql.add_all(tx, statement.on_conflict_do_update(index_elements=keys, set_=merged | about), rows)
 
 
 def _replacing_scores(tx: Tx, only_newer: bool) -> Insert:
     statement = sql.insert(tx, scores)
-    replaced = {c.name: statement.excluded[c.name] for c in scores.c if c.name not in (*_SCORE_KEY, "id")}
+    replaced = {c.name: statement.excluded[c.name] for c in scores.c if c.name not in (*SCORE_KEY, "id")}
     newer = statement.excluded.created_at > scores.c.created_at if only_newer else None
-    return statement.on_conflict_do_update(index_elements=_SCORE_KEY, set_=replaced, where=newer)
+    return statement.on_conflict_do_update(index_elements=SCORE_KEY, set_=replaced, where=newer)
 
 
 async def put_scores(tx: Tx, rows: Sequence[ScoreValues]) -> None:
@@ -122,9 +126,18 @@ async def add_production_scores(tx: Tx, rows: Sequence[ScoreValues]) -> None:
 
 async def replace_score(tx: Tx, row: ScoreValues) -> ScoreRow:
     """Adds one score, in place of any from the same source on the same subject."""
-    key = _SCORE_KEY if row.run_pk else ("dataset_id", "trace_id", "run_pk", "name", "source", "span_id")
+    key = SCORE_KEY if row.run_pk else ("dataset_id", "trace_id", "run_pk", "name", "source", "span_id")
     await tx.execute(scores.delete().where(*(scores.c[name] == getattr(row, name) for name in key)))
     return cast(ScoreRow, await sql.add(tx, scores, row))
+
+
+async def stand(tx: Tx, run_pk: int, name: str, version: int) -> bool:
+    """Makes this version of the judge the one that counts. Returns whether any score changed sides."""
+    is_other = scores.c.judge_version != version
+    statement = (
+        scores.update().filter_by(run_pk=run_pk, name=name, source="judge").values(superseded=is_other)
+    )
+    return (await tx.execute(statement.where(scores.c.superseded != is_other))).rowcount > 0
 
 
 async def delete_score(tx: Tx, score_id: int) -> None:

@@ -105,7 +105,7 @@ async def newest_versions(tx: Tx, dataset_id: int, scope: RunScope, limit: int) 
     return await sql.column(tx, query.order_by(*_NEWEST_FIRST).limit(limit))
 
 
-async def home_of(tx: Tx, run_pk: int) -> Home:
+async def home_of(tx: Tx, dataset_id: int) -> Home:
     query = select(tenants.c.id, tenants.c.name, datasets.c.id, datasets.c.name)
-    row = await sql.first(tx, query.select_from(runs.join(datasets).join(tenants)).where(runs.c.id == run_pk))
+    row = await sql.first(tx, query.select_from(datasets.join(tenants)).where(datasets.c.id == dataset_id))
     return Home._make(row)

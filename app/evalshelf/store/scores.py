@@ -1,20 +1,23 @@
 """Reads scores."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple, cast
 
-from sqlalchemy import case, false, func, select
+from sqlalchemy import ColumnElement, case, exists, false, func, or_, select
 
 from evalshelf.contracts.review import ScoreQuery
 from evalshelf.contracts.scores import DataType, ScoreSource
 from evalshelf.rules.common.windows import DAY
-from evalshelf.rules.runs.counting import ScoreFact
+from evalshelf.rules.runs.counting import SOURCE_RANK, ScoreFact
 from evalshelf.rules.runs.incoming import TrialKey
+from evalshelf.rules.runs.scorers import Scorer
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import ScoreRow, table
 
 scores = table(ScoreRow)
+# For some judges, the version to read in place of the one that stands in the run.
+Versions = Mapping[str, int] | None
 
 
 class ScoreValues(NamedTuple):
@@ -44,6 +47,7 @@ class ScoreValues(NamedTuple):
     user_email: str
     user_full_name: str
     created_at: int
+    judge_version: int
 
 
 class Day(NamedTuple):
@@ -70,16 +74,57 @@ async def page(tx: Tx, dataset_id: int, run_pk: int | None, wanted: ScoreQuery) 
         "run_pk": run_pk,
         "user_email": wanted.user_email and wanted.user_email.lower(),
     }
-    exact |= wanted.model_dump(include={"case_id", "trace_id", "name", "source"})
+    exact |= wanted.model_dump(include={"case_id", "trace_id", "name", "source", "judge_version"})
     query = scores.select().where(
         *(scores.c[name] == value for name, value in exact.items() if value is not None)
     )
     return await sql.page(tx, query.order_by(scores.c.id.desc()), wanted)
 
 
-async def trials_marked(tx: Tx, run_pk: int, mark: str) -> set[TrialKey]:
-    query = select(scores.c.case_id, scores.c.trial).where(scores.c.run_pk == run_pk, scores.c.digest == mark)
-    return set(map(TrialKey._make, await sql.every(tx, query)))
+def standing(versions: Versions = None) -> ColumnElement[bool]:
+    """Leaves out the other versions of each judge."""
+    c = scores.c
+    if not versions:
+        return ~c.superseded
+    chosen = [(c.name == name) & (c.judge_version == version) for name, version in versions.items()]
+    return or_(c.source != "judge", c.name.not_in(versions) & ~c.superseded, *chosen)
+
+
+def counts_among(*same: str) -> ColumnElement[bool]:
+    """Whether a score stands, and none of its name that shares these columns outranks it."""
+    other = scores.alias()
+    alike = [other.c[name] == scores.c[name] for name in (*same, "name")]
+    is_higher = case(SOURCE_RANK, value=other.c.source) > case(SOURCE_RANK, value=scores.c.source)
+    return standing() & ~exists().where(*alike, is_higher)
+
+
+async def errors(tx: Tx, run_pk: int, name: str, version: int) -> dict[TrialKey, str | None]:
+    """For each trial that this version of a judge has scored; None for a verdict."""
+    c = scores.c
+    query = select(c.case_id, c.trial, c.error).filter_by(run_pk=run_pk, name=name, judge_version=version)
+    return {TrialKey(case_id, trial): error for case_id, trial, error in await sql.tuples(tx, query)}
+
+
+async def scorers(tx: Tx, run_pk: int) -> list[Scorer]:
+    c = scores.c
+    query = select(c.name, c.source, c.judge_version, c.evaluator, c.superseded).distinct()
+    rows = await sql.every(tx, query.where(c.run_pk == run_pk, c.source != "human"))
+    return [Scorer.of(*row) for row in rows]
+
+
+async def last_versions(tx: Tx, run_pk: int) -> dict[str, int]:
+    """For each judge of the run, the version that judged it last."""
+    c = scores.c
+    query = select(c.name, c.judge_version).where(c.run_pk == run_pk, c.source == "judge")
+    return dict(
+        await sql.tuples(tx, query.group_by(c.name, c.judge_version).order_by(func.max(c.created_at)))
+    )
+
+
+async def by_people(tx: Tx, dataset_id: int, name: str) -> list[ScoreRow]:
+    """Newest first."""
+    query = scores.select().filter_by(dataset_id=dataset_id, name=name, source="human")
+    return await sql.every(tx, query.order_by(scores.c.id.desc()))
 
 
 async def cases_scored_by_people(tx: Tx, run_pk: int) -> list[str]:
@@ -87,25 +132,29 @@ async def cases_scored_by_people(tx: Tx, run_pk: int) -> list[str]:
     return await sql.column(tx, query.distinct())
 
 
-async def facts(tx: Tx, run_pk: int, case_ids: Collection[str] | None = None) -> dict[str, list[ScoreFact]]:
+async def facts(
+    tx: Tx, run_pk: int, case_ids: Collection[str] | None = None, versions: Versions = None
+) -> dict[str, list[ScoreFact]]:
     """By case id."""
     c = scores.c
     columns = c.trial, c.name, c.source, c.value, c.passed, c.error.is_not(None), c.number_decides, c.label
-    query = select(c.case_id, *columns).where(c.run_pk == run_pk)
+    query = select(c.case_id, *columns).where(c.run_pk == run_pk, standing(versions))
     return sql.grouped(await sql.tuples_in(tx, query, c.case_id, case_ids), ScoreFact._make)
 
 
-async def of_cases(tx: Tx, run_pk: int, case_ids: Collection[str]) -> list[ScoreRow]:
+async def of_cases(
+    tx: Tx, run_pk: int, case_ids: Collection[str], versions: Versions = None
+) -> list[ScoreRow]:
     query = (
         scores.select()
-        .where(scores.c.run_pk == run_pk)
+        .where(scores.c.run_pk == run_pk, standing(versions))
         .order_by(scores.c.case_id, scores.c.trial, scores.c.name)
     )
     return await sql.every_in(tx, query, scores.c.case_id, case_ids)
 
 
 async def of_traces(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[ScoreRow]:
-    query = scores.select().where(scores.c.dataset_id == dataset_id)
+    query = scores.select().where(scores.c.dataset_id == dataset_id, standing())
     rows = await sql.every_in(tx, query, scores.c.trace_id, trace_ids)
     return sorted(rows, key=lambda row: (row.name, row.created_at))
 

@@ -10,6 +10,7 @@ from evalshelf.contracts.traces import AGENT_OPERATION
 from evalshelf.rules.traces.span_tree import Node
 from evalshelf.store import bulk, sql
 from evalshelf.store.database import Tx
+from evalshelf.store.scores import counts_among
 from evalshelf.store.tables import ContentRow, OriginRow, ScoreRow, SpanRow, TraceRow, table
 
 spans, contents, origins = table(SpanRow), table(ContentRow), table(OriginRow)
@@ -152,4 +153,9 @@ async def agent_spans(
 
 def fails(dataset_id: int, trace_id: Any, evaluator: str) -> Any:
     of_trace = scores.c.dataset_id == dataset_id, scores.c.trace_id == trace_id
-    return exists().where(*of_trace, scores.c.name == evaluator, scores.c.passed == false())
+    return exists().where(
+        *of_trace,
+        scores.c.name == evaluator,
+        scores.c.passed == false(),
+        counts_among("dataset_id", "trace_id"),
+    )

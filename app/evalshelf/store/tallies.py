@@ -51,7 +51,14 @@ async def put_sums(tx: Tx, run_pk: int, added_up: RunSums) -> None:
     await tx.execute(sql.replacing(tx, run_tallies), {"run_pk": run_pk, "sums": to_json(added_up)})
 
 
-async def uncounted(tx: Tx, among: Collection[int] | None = None) -> list[int]:
-    """The runs that a migration has left without sums."""
-    query = select(runs.c.id).outerjoin(run_tallies).where(run_tallies.c.sums.is_(None)).order_by(runs.c.id)
-    return await sql.column(tx, query if among is None else query.where(sql.among(tx, runs.c.id, among)))
+async def uncounted(tx: Tx, among: Collection[int] | None = None) -> dict[int, int]:
+    """The runs that a migration has left without sums, with their datasets."""
+    query = (
+        select(runs.c.id, runs.c.dataset_id)
+        .outerjoin(run_tallies)
+        .where(run_tallies.c.sums.is_(None))
+        .order_by(runs.c.id)
+    )
+    return dict(
+        await sql.tuples(tx, query if among is None else query.where(sql.among(tx, runs.c.id, among)))
+    )

@@ -40,6 +40,11 @@ async def with_ids(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[
     return {row.trace_id: row for row in rows}
 
 
+async def answered(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[str]:
+    query = select(traces.c.trace_id).where(traces.c.dataset_id == dataset_id, traces.c.answer.is_not(None))
+    return [row.trace_id for row in await sql.every_in(tx, query, traces.c.trace_id, trace_ids)]
+
+
 async def page(tx: Tx, dataset_id: int, wanted: TraceQuery) -> tuple[int, list[TraceRow]]:
     c = traces.c
     query = traces.select().where(c.dataset_id == dataset_id).order_by(c.start_at.desc(), c.trace_id)

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 from sqlalchemy import Exists, Join, case, exists, false, func, select
 
 from evalshelf.contracts.runs import TrialQuery
-from evalshelf.rules.runs.counting import SOURCE_RANK, TrialFact
+from evalshelf.rules.runs.counting import TrialFact
 from evalshelf.rules.runs.incoming import TrialKey
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
+from evalshelf.store.scores import counts_among
 from evalshelf.store.tables import OutputRow, RunRow, ScoreRow, TraceRow, TrialRow, table
 
 trials, outputs, traces, scores = table(TrialRow), table(OutputRow), table(TraceRow), table(ScoreRow)
@@ -36,6 +37,8 @@ class OutputValues(NamedTuple):
     number: int
     output: Any
     tools_called: list[str] | None
+    reasoning: str | None
+    cut_off: bool | None
 
 
 class FullTrial(NamedTuple):
@@ -49,6 +52,8 @@ class FullTrial(NamedTuple):
     traced_answer: str | None
     traced_tools: list[str] | None
     rerun: bool
+    reasoning: str | None
+    cut_off: bool | None
 
     @property
     def key(self) -> TrialKey:
@@ -94,6 +99,11 @@ async def keys(tx: Tx, run: RunRow, *, with_crashed: bool) -> list[TrialKey]:
     )
 
 
+async def trace_ids(tx: Tx, run_pk: int) -> dict[TrialKey, str | None]:
+    query = select(trials.c.case_id, trials.c.number, trials.c.trace_id).where(trials.c.run_pk == run_pk)
+    return {TrialKey(case_id, number): trace_id for case_id, number, trace_id in await sql.tuples(tx, query)}
+
+
 async def next_numbers(tx: Tx, run_pk: int) -> dict[str, int]:
     """For each case, the number that a further trial gets."""
     query = select(trials.c.case_id, func.max(trials.c.number)).where(trials.c.run_pk == run_pk)
@@ -110,7 +120,7 @@ async def costs(tx: Tx, run: RunRow) -> list[TrialCost]:
 def _full(run: RunRow) -> Any:
     of_trial = trials.c.case_id, trials.c.number, trials.c.trace_id, _AGENT_ERROR, _LATENCY
     said = outputs.c.output, outputs.c.tools_called, traces.c.answer, traces.c.tools
-    query = select(*of_trial, *said, trials.c.rerun)
+    query = select(*of_trial, *said, trials.c.rerun, outputs.c.reasoning, outputs.c.cut_off)
     query = query.select_from(_with_traces(run).outerjoin(outputs)).where(trials.c.run_pk == run.id)
     return query.order_by(trials.c.case_id, trials.c.number)
 
@@ -129,11 +139,7 @@ async def page(
     score = exists().where(
         scores.c.run_pk == run.id, scores.c.case_id == trials.c.case_id, scores.c.trial == trials.c.number
     )
-    other = scores.alias()
-    same = [other.c[name] == scores.c[name] for name in ("run_pk", "case_id", "trial", "name")]
-    counts = ~exists().where(
-        *same, case(SOURCE_RANK, value=other.c.source) > case(SOURCE_RANK, value=scores.c.source)
-    )
+    counts = counts_among("run_pk", "case_id", "trial")
     shown = {
         "failed": _AGENT_ERROR.is_not(None)
         | score.where(scores.c.passed == false(), scores.c.name.not_in(unrated), counts),
@@ -155,11 +161,21 @@ async def cases_with_tools(tx: Tx, run: RunRow, case_ids: Collection[str]) -> se
     return {row.case_id for row in rows}
 
 
-async def any_output(tx: Tx, run: RunRow, traced: bool) -> bool:
+def _with_output(run: RunRow, traced: bool) -> Any:
     """With `traced`, an answer in a trial's trace counts."""
     has = trials.c.has_output | traces.c.answer.is_not(None) if traced else trials.c.has_output
-    query = select(trials.c.number).select_from(_with_traces(run)).where(trials.c.run_pk == run.id, has)
-    return await sql.first(tx, query.limit(1)) is not None
+    query = select(trials.c.case_id, trials.c.number).select_from(_with_traces(run))
+    return query.where(trials.c.run_pk == run.id, has, _AGENT_ERROR.is_(None))
+
+
+async def any_output(tx: Tx, run: RunRow, traced: bool) -> bool:
+    return await sql.first(tx, _with_output(run, traced).limit(1)) is not None
+
+
+async def answered(tx: Tx, run: RunRow, case_ids: Collection[str], traced: bool) -> list[TrialKey]:
+    return list(
+        map(TrialKey._make, await sql.every_in(tx, _with_output(run, traced), trials.c.case_id, case_ids))
+    )
 
 
 def _in_dataset(dataset_id: int) -> Exists:

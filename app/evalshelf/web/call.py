@@ -51,6 +51,11 @@ class Call(Request[Any, Caller, State]):
     def is_htmx(self) -> bool:
         return "hx-request" in self.headers
 
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether the person has said yes to `responses.ask`."""
+        return "x-confirmed" in self.headers
+
     def segment(self, name: str) -> str:
         text = unquote(self.path_params[name])
         if "\x00" in text:

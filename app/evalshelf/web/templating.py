@@ -13,6 +13,7 @@ from litestar.template import TemplateConfig
 
 from evalshelf import assets
 from evalshelf.contracts.compare import DEFAULT_MARGIN
+from evalshelf.contracts.judges import DEFAULT_MODEL
 from evalshelf.contracts.sets import SAVED_FROM_COMPARE, SetSummary
 from evalshelf.formats.files import cells
 from evalshelf.formats.messages import Said, find_messages, last_input
@@ -20,6 +21,7 @@ from evalshelf.rules.common import access, wording
 from evalshelf.rules.compare.text_diff import mark_words
 from evalshelf.rules.compare.trajectory import mark_tools
 from evalshelf.rules.scoring.passing import DEFAULT_THRESHOLD
+from evalshelf.rules.scoring.starters import STARTERS
 from evalshelf.services.common import links
 
 
@@ -61,6 +63,8 @@ def config() -> TemplateConfig[JinjaTemplateEngine]:
         may_delete_score=access.may_delete_score,
         default_threshold=DEFAULT_THRESHOLD,
         default_margin=DEFAULT_MARGIN,
+        starters=STARTERS,
+        default_model=DEFAULT_MODEL,
     )
     return TemplateConfig(instance=JinjaTemplateEngine.from_environment(environment))
 

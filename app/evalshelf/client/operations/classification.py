@@ -1,6 +1,7 @@
 """Classification evals."""
 
 from collections.abc import Mapping
+from types import NoneType
 from typing import Any
 
 from evalshelf.client.request import Request, given, path
@@ -28,6 +29,22 @@ class ClassificationOperations:
         return Request(
             "POST", "evals/definitions", Definition, body=given(agent=agent, name=name, config=config)
         )
+
+    @operation
+    def change_definition(
+        self,
+        eval_id: int,
+        *,
+        agent: str | None = None,
+        name: str | None = None,
+        config: Config | Mapping[str, Any] | None = None,
+    ) -> Request[Definition]:
+        body = given(agent=agent, name=name, config=config)
+        return Request("PATCH", path("evals", "definitions", eval_id), Definition, body=body)
+
+    @operation
+    def delete_definition(self, eval_id: int) -> Request[None]:
+        return Request("DELETE", path("evals", "definitions", eval_id), NoneType)
 
     @operation
     def run_definition(self, eval_id: int, snapshot: str) -> Request[DefinitionRun]:

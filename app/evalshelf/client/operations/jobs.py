@@ -8,23 +8,33 @@ from evalshelf.client.request import Request, given, path
 from evalshelf.client.transport import every_page, operation
 from evalshelf.contracts.base import Items, Page
 from evalshelf.contracts.endpoints import Endpoint
-from evalshelf.contracts.jobs import Job, JobKind, Rubric, Tried
+from evalshelf.contracts.jobs import AnyJobKind, Job, Tried
+from evalshelf.contracts.judges import JudgeVersion, Rubric
 from evalshelf.contracts.runs import RunStatus
 
 
-class JudgeOptions(TypedDict, total=False):
-    score_name: Required[str]
+class JudgeChoice(TypedDict, total=False):
     criteria: str | None
     llm_provider: str | None
     llm_name: str | None
     max_concurrency: int | None
     timeout: float | None
+    judge_version: int | None
+
+
+class JudgeOptions(JudgeChoice, total=False):
+    score_name: Required[str]
+    only_new: bool | None
 
 
 class JobOperations:
     @operation
     def list_endpoints(self) -> Request[Items[Endpoint]]:
         return Request("GET", "evals/endpoints", Items[Endpoint])
+
+    @operation
+    def list_models(self, endpoint: str) -> Request[Items[str]]:
+        return Request("GET", path("evals", "endpoints", endpoint, "models"), Items[str])
 
     @operation
     def start_eval_run(
@@ -42,11 +52,12 @@ class JobOperations:
         timeout: float | None = None,
         metadata: Mapping[str, Any] | None = None,
         until_clear: Mapping[str, Any] | None = None,
+        judges: Sequence[str] = (),
     ) -> Request[Job]:
         """Returns at once. `wait_for_job` waits. `until_clear` is {"baseline", "margin"?, "max_rounds"?}."""
         body = given(endpoint=endpoint, run_name=run_name, version=version, model=model, trials=trials)
         body |= given(system_prompt=system_prompt, checks=checks, max_concurrency=max_concurrency)
-        body |= given(timeout=timeout, metadata=metadata, until_clear=until_clear)
+        body |= given(timeout=timeout, metadata=metadata, until_clear=until_clear, judges=judges or None)
         return Request("POST", path("eval-sets", name, "runs"), Job, body=body)
 
     @operation
@@ -63,7 +74,7 @@ class JobOperations:
     def list_jobs(
         self,
         *,
-        kind: JobKind | None = None,
+        kind: AnyJobKind | None = None,
         status: RunStatus | None = None,
         set: str | None = None,
         run_id: str | None = None,
@@ -85,12 +96,30 @@ class JobOperations:
         return Request("POST", path("evals", "jobs", job_id, "cancel"), Job)
 
     @operation
+    def resume_job(self, job_id: int) -> Request[Job]:
+        """Does what a failed or cancelled job has left."""
+        return Request("POST", path("evals", "jobs", job_id, "resume"), Job)
+
+    @operation
     def list_rubrics(self) -> Request[Items[Rubric]]:
         return Request("GET", "evals/rubrics", Items[Rubric])
 
     @operation
-    def save_rubric(self, name: str, criteria: str) -> Request[Rubric]:
-        return Request("POST", "evals/rubrics", Rubric, body=given(name=name, criteria=criteria))
+    def save_rubric(
+        self, name: str, criteria: str, *, llm_provider: str | None = None, llm_name: str | None = None
+    ) -> Request[Rubric]:
+        """An endpoint or a model that is left out stays as it was saved."""
+        body = given(name=name, criteria=criteria, llm_provider=llm_provider, llm_name=llm_name)
+        return Request("POST", "evals/rubrics", Rubric, body=body)
+
+    @operation
+    def list_judge_versions(self, name: str) -> Request[Items[JudgeVersion]]:
+        return Request("GET", "evals/rubrics/versions", Items[JudgeVersion], {"name": name})
+
+    @operation
+    def test_rubric(self, /, name: str, **options: Unpack[JudgeChoice]) -> Request[Job]:
+        """Returns at once. The job's `result` then says how far the judge agrees with people."""
+        return Request("POST", "evals/rubrics/test", Job, body=given(name=name, **options))
 
     @operation
     def delete_rubric(self, rubric_id: int) -> Request[None]:

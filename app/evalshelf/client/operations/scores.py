@@ -24,9 +24,10 @@ class ScoreOperations:
         user_email: str | None = None,
         page: int = 1,
         limit: int = 50,
+        judge_version: int | None = None,
     ) -> Request[Page[Score]]:
         query = given(run_id=run_id, case_id=case_id, trace_id=trace_id, name=name, source=source)
-        query |= given(user_email=user_email, page=page, limit=limit)
+        query |= given(user_email=user_email, judge_version=judge_version, page=page, limit=limit)
         return Request("GET", "evals/scores", Page[Score], query)
 
     iter_scores = every_page(list_scores)

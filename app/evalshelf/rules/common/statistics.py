@@ -112,7 +112,7 @@ def share(passes: int, failures: int) -> float | None:
     return passes / (passes + failures) if passes + failures else None
 
 
-def kappa(both_pass: int, both_fail: int, only_first: int, only_second: int) -> float | None:
+def kappa(both_pass: float, both_fail: float, only_first: float, only_second: float) -> float | None:
     """Cohen's (1960) agreement beyond chance, for two raters who say pass or fail."""
     first_pass, second_pass = both_pass + only_first, both_pass + only_second
     by_chance = first_pass * (both_fail + only_first) + second_pass * (both_fail + only_second)

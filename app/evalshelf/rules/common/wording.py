@@ -65,6 +65,10 @@ def points(share: float) -> str:
     return f"{count} point{'' if count == '1' else 's'}"
 
 
+def span_of(seconds: float) -> str:
+    return f"{max(0, seconds):.0f} s" if seconds < 119.5 else f"{seconds / 60:,.0f} min"
+
+
 def signed(value: float | None) -> str:
     rounded = value and round(value, 9) + 0
     return ("+" if rounded and rounded > 0 else "") + number(rounded)

@@ -1,7 +1,7 @@
 """Command lines that pages and reports offer."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Mapping
 from typing import Any
 
 from evalshelf.rules.scoring.checks import BUILT_IN
@@ -20,6 +20,13 @@ def line(command: str, *arguments: str, **options: Any) -> str:
     return shlex.join(words)
 
 
-def checks_behind(evaluators: Iterable[str]) -> list[str]:
-    """Only their names are known, so the module of the user's own is left to fill in."""
-    return [name if name in BUILT_IN else f"MODULE:{name}" for name in evaluators]
+def scoring_like(evaluators: Mapping[str, int | None]) -> dict[str, Any]:
+    """Options that score a new run as these did, each given with its judge's version.
+
+    Only the names of checks are known, so the module of the user's own is left to fill in.
+    """
+    checks = [name for name, version in evaluators.items() if not version]
+    return {
+        "check": [name if name in BUILT_IN else f"MODULE:{name}" for name in checks],
+        "judge": [f"{name}@{version}" for name, version in evaluators.items() if version],
+    }

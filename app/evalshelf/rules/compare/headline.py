@@ -35,6 +35,8 @@ def would_tell(evaluator: EvaluatorComparison) -> str:
 def summary(decision: Decision) -> str:
     verdict, evaluators, first = decision.verdict, decision.evaluators, _leading(decision)
     if first is None or not any(evaluator.paired for evaluator in evaluators):
+        if any(problem.reason == "evaluator_changed" for problem in decision.problems):
+            return "Unclear: the runs were not scored by the same judge"
         return "Unclear: no case was scored by the same evaluator in both runs"
     if verdict == "same":
         return f"Same: none of {plural(max(e.paired for e in evaluators), 'paired case')} moved"

@@ -15,8 +15,9 @@ def find(
     baseline: Side | None = None,
     pairs: Sequence[Pair] = (),
     evaluators: Sequence[EvaluatorComparison] = (),
+    changed: Sequence[Problem] = (),
 ) -> list[Problem]:
-    """Without a baseline, the problems that need none."""
+    """Without a baseline, the problems that need none. `changed` are those of judges that are left out."""
     run = candidate.tally
     tallies = [tally for case in run.cases.values() for tally in case.by_evaluator.values()]
     errors, results = sum(t.errors for t in tallies), sum(t.results for t in tallies)
@@ -58,7 +59,12 @@ def find(
             f"With {plural(paired, 'paired case')}, fewer than {ENOUGH_CASES},"
             " the verdict says little about other inputs.",
         ),
-        ("nothing_paired", baseline is not None and not paired, 0, "The runs have no scored case in common."),
+        (
+            "nothing_paired",
+            baseline is not None and not (paired or changed),
+            0,
+            "The runs have no scored case in common.",
+        ),
     ]
     undirected = [
         Problem(
@@ -71,9 +77,8 @@ def find(
         for e in evaluators
         if e.reason == "direction_unknown"
     ]
-    return [
-        Problem(kind=kind, count=n, message=text) for kind, found, n, text in checks if found
-    ] + undirected
+    found = [Problem(kind=kind, count=n, message=text) for kind, is_so, n, text in checks if is_so]
+    return [*changed, *found, *undirected]
 
 
 def notes(candidate: Side, baseline: Side) -> list[str]:

@@ -46,7 +46,8 @@ def baseline_warning(baseline: RunTotals) -> str | None:
 def could_settle(decision: Decision) -> bool:
     """Whether a new run until clear might decide what this comparison leaves open."""
     evaluators = decision.evaluators
-    if _obstacle(decision) or any(evaluator.fails_gate for evaluator in evaluators):
+    has_changed = any(problem.reason == "evaluator_changed" for problem in decision.problems)
+    if has_changed or _obstacle(decision) or any(evaluator.fails_gate for evaluator in evaluators):
         return False
     return any(evaluator.more_trials for evaluator in evaluators)
 

@@ -8,6 +8,7 @@ from evalshelf.contracts.scores import Unset
 from evalshelf.rules.compare import direction, problems
 from evalshelf.rules.compare.confirmation import Confirmation
 from evalshelf.rules.compare.evaluator import Paired
+from evalshelf.rules.compare.judges import Match
 from evalshelf.rules.compare.pairing import Pair, Side, pair_cases
 from evalshelf.rules.runs.tally import as_read, unrated_in
 from evalshelf.rules.scoring import unset
@@ -39,12 +40,17 @@ class Decision:
 
 
 def decide(
-    baseline: Side, candidate: Side, scales: Mapping[str, Scale], within: float | None = None
+    baseline: Side,
+    candidate: Side,
+    scales: Mapping[str, Scale],
+    within: float | None = None,
+    judges: Match | None = None,
 ) -> Decision:
-    """Takes tallies as they are stored, and a margin."""
+    """Takes tallies as they are stored, or by the versions that `judges` chose, and a margin."""
+    judges = judges or Match()
     stored = baseline.tally, candidate.tally
     scales = direction.from_labels(stored, scales)
-    before, after = as_read(stored, scales)
+    before, after = (run.without(judges.changed) for run in as_read(stored, scales))
     baseline, candidate = replace(baseline, tally=before), replace(candidate, tally=after)
     seen = {
         name: [*before.numbers[name], *after.numbers[name]]
@@ -59,6 +65,8 @@ def decide(
     each = [Paired(name, signs[name], scales[name], seen[name], pairing) for name in seen]
     p_values = {one.name: one.evidence.p_value for one in each if one.evidence}
     evaluators = [one.decided(baseline, candidate, p_values, within) for one in each]
+    for evaluator in evaluators:
+        evaluator.judge_version = judges.versions.get(evaluator.name) or None
     order: tuple[Verdict, ...] = ("worse", "better", "unclear", "same")
     verdict: Verdict = next((v for v in order if any(e.verdict == v for e in evaluators)), "unclear")
     unrated = unrated_in(stored, scales)
@@ -67,7 +75,7 @@ def decide(
         for e in evaluators
         for one in unset.describe(e.name, e.name in unrated, e.name in undirected, e.baseline.mean)
     ]
-    trouble = problems.find(candidate, baseline, pairing.pairs, evaluators)
+    trouble = problems.find(candidate, baseline, pairing.pairs, evaluators, list(judges.changed.values()))
     return Decision(
         verdict,
         baseline,

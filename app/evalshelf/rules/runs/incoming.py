@@ -8,6 +8,7 @@ import msgspec
 from evalshelf.contracts.runs import ResultRow
 from evalshelf.contracts.scores import DataType, ScoreSource
 from evalshelf.rules.runs.attribution import Attribution
+from evalshelf.rules.runs.scorers import NO_JUDGE, Scorer
 from evalshelf.rules.scoring.findings import Finding
 
 
@@ -29,11 +30,12 @@ class IncomingScore(msgspec.Struct, frozen=True):
     attribution: Attribution | None = None
     # Of a telemetry record, which carries its own time.
     created_at: int | None = None
-    # Tells a resent record from a new one, or names the job that made the score.
+    # Tells a resent record from a new one.
     digest: str | None = None
     # Of a person's score.
     data_type: DataType | None = None
     config_id: int | None = None
+    judge_version: int = NO_JUDGE
 
 
 class IncomingTrial(msgspec.Struct, frozen=True):
@@ -47,6 +49,9 @@ class IncomingTrial(msgspec.Struct, frozen=True):
     # An output or a score shows that the agent answered, and clears an earlier crash.
     answered: bool = False
     rerun: bool | None = None
+    # Both go with `output`.
+    reasoning: str | None = None
+    cut_off: bool | None = None
 
 
 _NOTHING_KNOWN = IncomingTrial()
@@ -99,6 +104,11 @@ def from_rows(rows: Iterable[ResultRow]) -> Results:
 
 def respelt(scores: Sequence[IncomingScore], names: Mapping[str, str]) -> Sequence[IncomingScore]:
     return [msgspec.structs.replace(s, name=names.get(s.name, s.name)) for s in scores] if names else scores
+
+
+def scorers_of(scores: Iterable[IncomingScore]) -> list[Scorer]:
+    given = {(score.name, score.source, score.judge_version, score.evaluator) for score in scores}
+    return [Scorer.of(*one) for one in given if one[1] != "human"]
 
 
 def last_of_each(scores: Iterable[IncomingScore]) -> list[IncomingScore]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from evalshelf.rules.runs.scorers import Scorers
 from evalshelf.rules.runs.tally import CaseTally, CrashValues, Tally
 from evalshelf.rules.scoring.passing import DEFAULT_SCALE, Scale
 
@@ -58,6 +59,7 @@ class RunSums(msgspec.Struct, frozen=True):
     covered_cases: int = 0
     # The first cases with another number of trials than the usual, and that number.
     uneven: tuple[tuple[str, int], ...] = ()
+    scorers: Scorers = ()
 
     @property
     def crash_values(self) -> CrashValues:

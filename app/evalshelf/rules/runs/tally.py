@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -140,6 +140,12 @@ class CaseTally(msgspec.Struct, array_like=True, dict=True):
             self.trials, self.crashes, tallies, self.reruns and self.reruns.as_read(values, unrated)
         )
 
+    def without(self, names: Collection[str]) -> "CaseTally":
+        if not self.scored:
+            return self
+        tallies = {name: tally for name, tally in self.by_evaluator.items() if name not in names}
+        return _StillScored(self.trials, self.crashes, tallies, self.reruns and self.reruns.without(names))
+
     def result(self) -> CaseResult:
         verdicts = [tally.passed for tally in self.by_evaluator.values()]
         return CaseResult(
@@ -150,6 +156,14 @@ class CaseTally(msgspec.Struct, array_like=True, dict=True):
             flaky=self.flaky,
             evaluators={name: tally.outcome() for name, tally in sorted(self.by_evaluator.items())},
         )
+
+
+class _StillScored(CaseTally):
+    """A comparison leaves some of its evaluators out, which does not make it a missing case."""
+
+    @property
+    def scored(self) -> bool:
+        return True
 
 
 @dataclass(frozen=True)
@@ -173,6 +187,17 @@ class RunTally:
                 if tally.by_machine:
                     by_machine.add(name)
         return cls(cases, dict(numbers), frozenset(numbers.keys() - by_machine), dict(grounds))
+
+    def changed(
+        self, change: Callable[[CaseTally], CaseTally], numbers: Mapping[str, Collection[float]]
+    ) -> Self:
+        """Cases that shared a tally still do."""
+        new = {key: change(case) for key, case in {id(case): case for case in self.cases.values()}.items()}
+        return replace(self, cases={key: new[id(case)] for key, case in self.cases.items()}, numbers=numbers)
+
+    def without(self, names: Collection[str]) -> Self:
+        numbers = {name: given for name, given in self.numbers.items() if name not in names}
+        return self.changed(lambda case: case.without(names), numbers) if names else self
 
     @cached_property
     def trials(self) -> int:
@@ -211,10 +236,7 @@ def as_read(runs: Sequence[RunTally], scales: Mapping[str, Scale]) -> list[RunTa
     def counted_in(run: RunTally) -> RunTally:
         numbers = run.numbers or dict.fromkeys(values if run.crashes else (), ())
         failed = {name: values[name] for name in sorted(numbers)}
-        distinct = {id(case): case for case in run.cases.values()}
-        read = {key: case.as_read(failed, unrated) for key, case in distinct.items()}
-        cases = {case_id: read[id(case)] for case_id, case in run.cases.items()}
-        return replace(run, cases=cases, numbers=numbers)
+        return run.changed(lambda case: case.as_read(failed, unrated), numbers)
 
     return [counted_in(run) if is_so else run for run, is_so in zip(runs, affected, strict=True)]
 

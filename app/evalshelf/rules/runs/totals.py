@@ -8,7 +8,7 @@ from fractions import Fraction
 from evalshelf.contracts.runs import EvaluatorSummary, RunTotals
 from evalshelf.rules.common import statistics
 from evalshelf.rules.common.wording import plural
-from evalshelf.rules.runs import evenness
+from evalshelf.rules.runs import evenness, scorers
 from evalshelf.rules.runs.sums import EvaluatorSums, RunSums
 from evalshelf.rules.scoring import unset
 from evalshelf.rules.scoring.passing import DEFAULT_SCALE, Scale
@@ -27,23 +27,31 @@ def totals(
 ) -> RunTotals:
     """`revision` names what the run replayed, as in "Revision 3 of core"."""
     crashes = sum(each * cases for each, cases in run.cases_by_crashes.items())
+    trials = sum(each * count for each, count in run.cases_by_trials.items())
+    # Where no answer has a verdict, a rate would be that of the crashes alone: 0%, however few they are.
+    only_crashed = crashes == trials
     evaluators, lacking = [], []
     for name, sums in run.evaluators.items():
         summary, scale = _summary(name, sums, run.cases_by_crashes, crashes), scales.get(name, DEFAULT_SCALE)
         is_unrated = unset.lacks_threshold(scale, sums.grounds)
-        evaluators.append(summary.model_copy(update=_NO_VERDICTS) if is_unrated else summary)
+        is_decided = only_crashed or any(verdicts.passes or verdicts.failures for verdicts, _ in sums.cases)
+        summary.judge_version = scorers.standing(run.scorers, name) or None
+        summary.judge_versions = sorted(scorers.versions(run.scorers, name) - {scorers.NO_JUDGE})
+        evaluators.append(
+            summary if is_decided and not is_unrated else summary.model_copy(update=_NO_VERDICTS)
+        )
         is_undirected = bool(sums.grounds) and unset.doubts_direction(name, scale)
         lacking += unset.describe(name, is_unrated, is_undirected, summary.mean)
     cases, expected = sum(run.cases_by_trials.values()), run.expected_cases
     # Once a run has scores, a case with only an output is as much outside its rates as an absent one.
     missing = expected and expected - (run.covered_cases if evaluators else cases - run.unknown_cases)
     passes = sum(e.passes for e in evaluators)
-    failures = sum(e.failures for e in evaluators) if evaluators else crashes
+    failures = sum(e.failures for e in evaluators) if evaluators else crashes * only_crashed
     return RunTotals(
         cases=cases,
         missing_cases=missing,
         coverage=f"{expected - missing:,} of {plural(expected, 'case')}" if missing else None,
-        trials=sum(each * count for each, count in run.cases_by_trials.items()),
+        trials=trials,
         reruns=run.reruns,
         agent_errors=crashes,
         passes=passes,

@@ -42,10 +42,16 @@ def classify(config: Config, case: Case | None, newest_first: Iterable[Any]) -> 
         return "error", verdict(
             False, f"{field} is {shorten(clean(said), 40) or 'empty'}, not true or false."
         )
-    in_reference = (_object(case.reference) or {}).get("tags")
-    truth = tag in case.tags or tag in (in_reference if isinstance(in_reference, list) else [in_reference])
+    truth = _has_tag(case, tag)
     explanation = f"{field} is {said}, but the case is {'' if truth else 'not '}tagged {tag}."
     return _CELLS[predicted, truth], verdict(predicted == truth, explanation)
+
+
+def warnings(config: Config, cases: Iterable[Case]) -> list[str]:
+    tag = config.ground_truth.tag
+    if any(_has_tag(case, tag) for case in cases):
+        return []
+    return [f"No case has the tag {tag!r}, so precision, recall and F1 can only be 0. Is it spelt right?"]
 
 
 def metrics(matrix: ConfusionMatrix) -> Metrics:
@@ -59,6 +65,11 @@ def metrics(matrix: ConfusionMatrix) -> Metrics:
         recall=ratio(tp, tp + fn),
         accuracy=ratio(tp + tn, tp + fp + tn + fn),
     )
+
+
+def _has_tag(case: Case, tag: str) -> bool:
+    in_reference = (_object(case.reference) or {}).get("tags")
+    return tag in case.tags or tag in (in_reference if isinstance(in_reference, list) else [in_reference])
 
 
 def _object(value: Any) -> dict[str, Any] | None:

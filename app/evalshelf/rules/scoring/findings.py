@@ -10,6 +10,16 @@ class Finding(NamedTuple):
     error: str | None = None
 
 
+class Subject(NamedTuple):
+    """What a judge is asked about: a run's trial, or a production trace."""
+
+    # 0 for a trace.
+    run_pk: int
+    # Of the case, or of the trace.
+    id: str
+    trial: int = 0
+
+
 def skipped(reason: str) -> Finding:
     """A label that gives no verdict, so that the case counts neither as passed nor as missing."""
     return Finding(label="skipped", explanation=reason)

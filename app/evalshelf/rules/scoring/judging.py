@@ -1,13 +1,13 @@
 """What a judge is asked, and how its answer is read."""
 
 import json
-from typing import Any
+from typing import Any, Protocol
 
-from evalshelf.contracts.runs import Trial
 from evalshelf.contracts.validation import clean
 from evalshelf.rules.common.wording import as_text, shorten
 from evalshelf.rules.scoring.embedded_json import objects_in
 from evalshelf.rules.scoring.findings import Finding
+from evalshelf.rules.scoring.reasoning import set_apart
 
 ANSWER_SCHEMA = {
     "type": "object",
@@ -27,9 +27,24 @@ against the rubric. Under the key "score", give a number from 0 to 1: 1 if the o
 rubric, and 0 if it does not."""
 
 
-def messages(criteria: str, trial: Trial) -> list[dict[str, str]]:
+class Shown(Protocol):
+    """What a judge sees of a trial or a trace."""
+
+    @property
+    def input(self) -> Any: ...
+    @property
+    def reference(self) -> Any: ...
+    @property
+    def tools_called(self) -> list[str] | None: ...
+    @property
+    def output(self) -> Any: ...
+
+
+def messages(criteria: str, trial: Shown) -> list[dict[str, str]]:
+    # An upload or a trace may hold the model's reasoning too.
+    output = set_apart(trial.output)[1] if isinstance(trial.output, str) else trial.output
     parts = {"input": trial.input, "reference": trial.reference, "tools_called": trial.tools_called}
-    case = {name: part for name, part in parts.items() if part is not None} | {"output": trial.output}
+    case = {name: part for name, part in parts.items() if part is not None} | {"output": output}
     # Escaped, so that no output can close the mark and go on as instructions.
     data = json.dumps(case, ensure_ascii=False, indent=1).replace("</", "<\\/")
     return [

@@ -137,11 +137,11 @@ async def _tenants_of(tx: Tx, user: UserRow) -> dict[str, tuple[TenantRow, Role]
     }
 
 
-async def for_run(
-    tx: Tx, run_pk: int, permissions: frozenset[Permission] = frozenset(), creator: Creator | None = None
+async def for_work(
+    tx: Tx, dataset_id: int, permissions: frozenset[Permission] = frozenset(), creator: Creator | None = None
 ) -> Caller:
-    """For work on a run that no request is waiting for."""
-    home = await runs.home_of(tx, run_pk)
+    """For work that no request is waiting for."""
+    home = await runs.home_of(tx, dataset_id)
     return Caller(
         home.tenant_id, home.tenant, home.dataset_id, home.dataset, permissions, creator or Creator()
     )

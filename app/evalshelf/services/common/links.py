@@ -86,12 +86,15 @@ def of_comparison(
     }
 
 
-def of_job(caller: Caller, job_id: int, run_id: str, active: bool) -> dict[str, Link]:
-    found = {
-        "self": Link(href=api(caller, "/evals/jobs", str(job_id))),
-        "run": Link(href=api(caller, "/evals/runs", run_id)),
-        "page": Link(href=page(caller, "/evals/runs", run_id)),
-    }
-    if active and caller.may("evals:write"):
-        found["cancel"] = Link(href=api(caller, "/evals/jobs", str(job_id), "cancel"), method="POST")
+def of_job(caller: Caller, job_id: int, status: str, run_id: str | None, name: str | None) -> dict[str, Link]:
+    """A job without a run is shown on the page of the evaluator `name`."""
+    found = {"self": Link(href=api(caller, "/evals/jobs", str(job_id)))}
+    if run_id:
+        found["run"] = Link(href=api(caller, "/evals/runs", run_id))
+        found["page"] = Link(href=page(caller, "/evals/runs", run_id))
+    else:
+        found["page"] = Link(href=page(caller, "/evals/evaluators/judge", name=name, test=job_id))
+    if status != "completed" and caller.may("evals:write"):
+        action = "resume" if status == "failed" else "cancel"
+        found[action] = Link(href=api(caller, "/evals/jobs", str(job_id), action), method="POST")
     return found

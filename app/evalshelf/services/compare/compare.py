@@ -72,6 +72,7 @@ async def runs(db: Database, caller: Caller, wanted: CompareQuery) -> Comparison
         within_margin=decision.within_margin,
         settling=settling,
         unset=decision.unset,
+        unjudged=compared.judges.unjudged,
         problems=decision.problems,
         notes=_notes(compared),
         evaluators=decision.evaluators,
@@ -151,7 +152,7 @@ async def _cost(tx: Tx, loaded: Loaded, paired: Collection[str]) -> Cost:
 def _notes(compared: Compared) -> list[str]:
     baseline, candidate, decision = compared.baseline, compared.candidate, compared.decision
     old, new = baseline.row, candidate.row
-    notes = problems.notes(decision.candidate, decision.baseline)
+    notes = problems.notes(decision.candidate, decision.baseline) + compared.judges.notes
     for name, scale in compared.rescaled.changed.items():
         said = [f"is better when {'higher' if scale.higher_is_better else 'lower'}"] * scale.has_direction
         said += [f"passes at {number(scale.threshold)}"] * (scale.pass_threshold is not None)

@@ -7,6 +7,7 @@ from evalshelf.contracts.compare import RunPair
 from evalshelf.contracts.runs import Run, Trial
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.compare import verdict
+from evalshelf.rules.compare.judges import Match, Scored, match
 from evalshelf.rules.compare.pairing import Pair, Side
 from evalshelf.rules.compare.verdict import Decision
 from evalshelf.rules.sets.revisions import CaseVersion
@@ -27,6 +28,8 @@ class Loaded:
     run: Run
     # The active cases of the pinned revision, in order; none if the set is not stored.
     cases: dict[str, CaseVersion]
+    # The versions of judges that it is read by, in place of those that stand in it.
+    versions: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Compared:
     candidate: Loaded
     decision: Decision
     rescaled: Rescaled
+    judges: Match
 
     @property
     def regressions(self) -> list[Pair]:
@@ -47,7 +51,9 @@ class Compared:
         self, tx: Tx, caller: Caller, run: Loaded, ids: Collection[str]
     ) -> dict[str, list[Trial]]:
         """Their scores have the verdicts that the comparison counted."""
-        given = await trial_contracts(tx, caller, run.row, await trials.of_cases(tx, run.row, ids))
+        given = await trial_contracts(
+            tx, caller, run.row, await trials.of_cases(tx, run.row, ids), run.versions
+        )
         self.rescaled.decide(given, {unset.name for unset in self.decision.unset if unset.threshold})
         found: dict[str, list[Trial]] = {case_id: [] for case_id in ids}
         for trial in given:
@@ -61,14 +67,19 @@ async def load_comparison(
     revisions: dict[RevisionKey | None, dict[str, CaseVersion]] = {None: {}}
     loaded, sides = [], []
     found, rescaled = await find_pair(tx, caller, now, pair), await Rescaled.by(tx, caller, pair)
-    for stored in found:
+    scored = [Scored(row.run_id, await tallies.scorers_of(tx, row), row.is_baseline) for row, _ in found]
+    judges = match(*scored)
+    for stored, by in zip(found, scored, strict=True):
         at = tallies.pin(stored.row)
         if at and at not in revisions:
             revisions[at] = {version.case_id: version for version in await cases.versions(tx, at, False)}
-        run, tally = await rescaled.run(tx, caller, now, stored)
+        versions = judges.instead_of_standing(by.scorers)
+        run, tally = await rescaled.run(tx, caller, now, stored, versions)
         hashes = {case_id: version.content_hash for case_id, version in revisions[at].items()} if at else None
         sides.append(Side(tally, hashes, run.status == "completed"))
-        loaded.append(Loaded(stored.row, run, revisions[at]))
+        loaded.append(Loaded(stored.row, run, revisions[at], versions))
     baseline, candidate = loaded
-    decision = await offload(candidate.run.cases, verdict.decide, sides[0], sides[1], rescaled.scales, margin)
-    return Compared(baseline, candidate, decision, rescaled)
+    decision = await offload(
+        candidate.run.cases, verdict.decide, sides[0], sides[1], rescaled.scales, margin, judges
+    )
+    return Compared(baseline, candidate, decision, rescaled, judges)

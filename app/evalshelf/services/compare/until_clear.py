@@ -28,7 +28,14 @@ async def next_trials(db: Database, caller: Caller, wanted: Settle) -> NextTrial
 def beyond_a_job(compared: Compared) -> list[str]:
     """The baseline's evaluators whose scores a new run of an endpoint would lack."""
     baseline = compared.decision.baseline.tally
-    return sorted(baseline.numbers.keys() - baseline.by_hand - BUILT_IN.keys())
+    judged = {evaluator.name for evaluator in compared.baseline.run.evaluators if evaluator.judge_version}
+    return sorted(baseline.numbers.keys() - baseline.by_hand - BUILT_IN.keys() - judged)
+
+
+def judges_of(compared: Compared) -> list[str]:
+    """Those that a new run needs, to be compared as the candidate was."""
+    versions = {evaluator.name: evaluator.judge_version for evaluator in compared.baseline.run.evaluators}
+    return list(commands.scoring_like(versions)["judge"])
 
 
 async def settling(tx: Tx, caller: Caller, compared: Compared, pair: RunPair) -> Settling | None:
@@ -46,8 +53,8 @@ async def settling(tx: Tx, caller: Caller, compared: Compared, pair: RunPair) ->
     if job:
         command = commands.line("settle", baseline.run_id, run.run_id, **shared)
     else:
-        checks = commands.checks_behind(evaluator.name for evaluator in decision.evaluators)
-        how = {"target": commands.ANY_TARGET, "version": run.version, "check": checks}
+        scoring = commands.scoring_like({e.name: e.judge_version for e in decision.evaluators})
+        how = {"target": commands.ANY_TARGET, "version": run.version, **scoring}
         command = commands.line("run", run.set, **how, compare_to=baseline.run_id, until_clear=True, **shared)
     warning = until_clear.baseline_warning(baseline)
     return Settling(command=command, endpoint=job.endpoint if job else None, warning=warning)

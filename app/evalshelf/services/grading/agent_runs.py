@@ -1,57 +1,32 @@
-"""The job that sends every case of a set to an agent or a model."""
+"""Starts the job that sends every case of a set to an agent or a model."""
 
-import secrets
-import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from functools import partial
-from typing import Any, NamedTuple
-
-from msgspec.structs import replace
+from typing import Any
 
 from evalshelf.contracts import limits
-from evalshelf.contracts.cases import Case
 from evalshelf.contracts.compare import RunPair
 from evalshelf.contracts.errors import Conflict, Invalid
 from evalshelf.contracts.jobs import Job, StartRun
 from evalshelf.contracts.runs import new_run_id
 from evalshelf.contracts.until_clear import Settle, UntilClear
-from evalshelf.outbound import agent
-from evalshelf.outbound.failures import CallFailed
-from evalshelf.outbound.model import Model
 from evalshelf.rules.common.access import Caller
-from evalshelf.rules.common.wording import as_text, listing
+from evalshelf.rules.common.wording import listing
 from evalshelf.rules.compare.until_clear import baseline_warning
 from evalshelf.rules.runs.attribution import Attribution, claim
-from evalshelf.rules.runs.incoming import IncomingScore, IncomingTrial, Results, TrialKey
-from evalshelf.rules.scoring import checks
-from evalshelf.rules.scoring.answers import Answer
-from evalshelf.rules.sets.revisions import CaseVersion
 from evalshelf.services.compare import until_clear
 from evalshelf.services.compare.lookup import load_comparison
+from evalshelf.services.grading import judge_versions
 from evalshelf.services.jobs import endpoints, jobs
-from evalshelf.services.jobs.steps import Step, StepResult
 from evalshelf.services.runs import tallies
 from evalshelf.services.runs.claims import RunClaim
 from evalshelf.services.runs.lookup import find_run
 from evalshelf.services.runs.rescaled import Rescaled
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.services.sets.lookup import find_set
-from evalshelf.store import cases, runs, trials
 from evalshelf.store import jobs as stored_jobs
+from evalshelf.store import runs, trials
 from evalshelf.store.database import Database
 from evalshelf.store.jobs import JobValues
-from evalshelf.store.tables import JobRow, RunRow
-
-
-class _Reply(NamedTuple):
-    answer: Answer
-    input_tokens: int = 0
-    output_tokens: int = 0
-
-
-# Takes a case, a trial's number and its trace id.
-_Ask = Callable[[Case, int, str], Awaitable[_Reply]]
+from evalshelf.store.tables import RunRow
 
 
 async def start(db: Database, caller: Caller, name: str, wanted: StartRun) -> Job:
@@ -70,6 +45,7 @@ async def start(db: Database, caller: Caller, name: str, wanted: StartRun) -> Jo
         if (most := stored.case_count * rounds) > limits.RESULT_ROWS:
             field = "trials" if rounds == wanted.trials else "until_clear.max_rounds"
             raise Invalid.at(field, f"makes {most:,} trials, over the limit of {limits.RESULT_ROWS:,}")
+        judges = await _pinned(writer, wanted)
         run_id, version = wanted.run_name or new_run_id(), wanted.version or wanted.model or wanted.endpoint
         if taken := await runs.named(tx, caller.dataset_id, run_id):
             if taken.row.status != "failed" or await trials.facts(tx, taken.row):
@@ -81,7 +57,7 @@ async def start(db: Database, caller: Caller, name: str, wanted: StartRun) -> Jo
         run = await writer.open_run(claimed, "pending", metadata=wanted.metadata)
         job = JobValues(
             "run",
-            wanted.model_dump(),
+            wanted.model_dump() | {"judges": judges},
             total,
             wanted.max_concurrency,
             wanted.endpoint,
@@ -102,10 +78,29 @@ async def settle(db: Database, caller: Caller, wanted: Settle) -> Job:
         if (job := await stored_jobs.that_filled(tx, candidate.id)) is None:
             raise Invalid.at("candidate", "was not made by an endpoint. Run it again with --until-clear")
     if (lacking := until_clear.beyond_a_job(compared)) and not wanted.allow_problems:
-        raise Invalid(f"A new run would lack {listing(lacking)}, since it gets only built-in checks.")
+        raise Invalid(
+            f"A new run would lack {listing(lacking)}, since it gets only built-in checks and judges."
+        )
     asked = wanted.model_dump(exclude={"candidate"}) | {"baseline": baseline.run_id}
-    changes = {"run_name": None, "version": candidate.version, "trials": 1, "until_clear": asked}
+    changes: dict[str, Any] = {
+        "run_name": None,
+        "version": candidate.version,
+        "trials": 1,
+        "until_clear": asked,
+    }
+    changes["judges"] = until_clear.judges_of(compared)
     return await start(db, caller, candidate.set_name, StartRun.model_validate(job.request | changes))
+
+
+async def _pinned(writer: RunWriter, wanted: StartRun) -> list[str]:
+    """Each judge with its version, so that saving another changes nothing in the middle of the run."""
+    versions: dict[str, int] = {}
+    for reference in wanted.judges:
+        chosen = await judge_versions.referred_to(writer.tx, writer.caller, reference)
+        version = await judge_versions.version_of(writer, chosen.name, chosen.judge)
+        if versions.setdefault(chosen.name, version) != version:
+            raise Invalid.at("judges", f"names two versions of {chosen.name}")
+    return [f"{name}@{version}" for name, version in versions.items()]
 
 
 async def _clearing(writer: RunWriter, run: RunRow, wanted: UntilClear) -> dict[str, Any]:
@@ -118,61 +113,3 @@ async def _clearing(writer: RunWriter, run: RunRow, wanted: UntilClear) -> dict[
         raise Invalid.at("until_clear.baseline", "is the run itself")
     warning = baseline_warning(tallies.stored_totals(baseline))
     return wanted.model_dump() | {"baseline": baseline.run_id, "warning": warning}
-
-
-@asynccontextmanager
-async def steps(db: Database, caller: Caller, job: JobRow, run: RunRow) -> AsyncIterator[list[Step]]:
-    wanted = StartRun.model_validate(job.request)
-    async with db.read() as tx:
-        endpoint = await endpoints.find(tx, caller, wanted.endpoint, "endpoint")
-        versions = await cases.versions(tx, at, archived=False) if (at := tallies.pin(run)) else []
-        done = set(await trials.keys(tx, run, with_crashed=True))
-    by_id = {version.case_id: version for version in versions}
-    todo = [(TrialKey(i, n), False) for n in range(wanted.trials) for i in by_id if (i, n) not in done]
-    if job.until_clear and not todo:
-        asked = Settle.model_validate(job.until_clear | {"candidate": run.run_id}, extra="ignore")
-        found = await until_clear.next_trials(db, caller, asked)
-        todo = [(TrialKey(trial.case_id, trial.trial), trial.rerun) for trial in found.trials]
-
-    async def ask_agent(case: Case, number: int, trace_id: str) -> _Reply:
-        return _Reply(await agent.ask(connection, case.input, case.id, number, trace_id))
-
-    async def ask_model(case: Case, _number: int, _trace_id: str) -> _Reply:
-        said = await model.complete(_messages(wanted.system_prompt, case.input))
-        return _Reply(Answer(said.text, said.tools), said.input_tokens, said.output_tokens)
-
-    async with endpoints.connect(endpoint, wanted.timeout) as connection:
-        connection.has_answered = bool(done)
-        model = Model(connection, wanted.model or "")
-        ask = ask_model if wanted.model else ask_agent
-        yield [partial(_trial, ask, wanted, by_id[key.case_id], key.number, rerun) for key, rerun in todo]
-
-
-async def _trial(ask: _Ask, wanted: StartRun, version: CaseVersion, number: int, rerun: bool) -> StepResult:
-    case, key, began = version.case(), TrialKey(version.case_id, number), time.perf_counter()
-    # An agent may continue the trace. A model's provider sends none.
-    trace_id = None if wanted.model else secrets.token_hex(16)
-
-    def timed() -> IncomingTrial:
-        return IncomingTrial(trace_id, latency_ms=round((time.perf_counter() - began) * 1000, 1), rerun=rerun)
-
-    try:
-        answer, input_tokens, output_tokens = await ask(case, number, trace_id or "")
-    except CallFailed as failure:
-        return StepResult(Results({key: replace(timed(), agent_error=str(failure))}, []))
-    trial = replace(timed(), output=answer.output, tools_called=answer.tools_called, answered=True)
-    scores = [
-        IncomingScore(name, checks.BUILT_IN[name](case, answer), key, trace_id=trace_id)
-        for name in dict.fromkeys(wanted.checks)
-    ]
-    return StepResult(Results({key: trial}, scores), input_tokens, output_tokens)
-
-
-def _messages(system_prompt: str | None, given: Any) -> list[Any]:
-    """A case that is a chat is sent as one."""
-    chat = given.get("messages") if isinstance(given, dict) else given
-    is_chat = isinstance(chat, list) and chat and all(isinstance(m, dict) and "role" in m for m in chat)
-    system = [{"role": "system", "content": system_prompt}] if system_prompt else []
-    return system + (
-        chat if is_chat and isinstance(chat, list) else [{"role": "user", "content": as_text(given)}]
-    )

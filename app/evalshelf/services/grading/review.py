@@ -1,21 +1,24 @@
 """Walks a person through a run, and sets their scores beside a machine's."""
 
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.compare import RunPair
 from evalshelf.contracts.review import Agreement, Disagreement, Review, ReviewQuery
 from evalshelf.contracts.scores import Score
-from evalshelf.rules.common import statistics
 from evalshelf.rules.common.access import Caller
+from evalshelf.rules.runs import scorers
 from evalshelf.rules.runs.counting import SOURCE_RANK
 from evalshelf.rules.runs.incoming import TrialKey
+from evalshelf.rules.scoring.agreement import Table
 from evalshelf.services.compare.lookup import load_comparison
+from evalshelf.services.runs import tallies
 from evalshelf.services.runs.lookup import find_run, run_contract
 from evalshelf.services.runs.trials import scores_in, trials_with_keys
-from evalshelf.store import evaluators, scores, trials
-from evalshelf.store.database import Database
+from evalshelf.store import evaluators, judge_versions, scores, trials
+from evalshelf.store.database import Database, Tx
+from evalshelf.store.tables import RunRow
 
 DEFAULT_NAME = "Review"
 
@@ -48,12 +51,14 @@ async def at_trial(db: Database, caller: Caller, reference: str, wanted: ReviewQ
             if wanted.case_id
             else next((k for k in keys if k not in reviewed), None)
         )
+        criteria = await _criteria(tx, run, name)
         shown = await trials_with_keys(tx, caller, run, [current] if current else [])
     before = bisect_left(keys, current) if current else len(keys)
     later = [key for key in keys[before : before + 2] if key != current]
     return Review(
         run=run_contract(caller, db.now(), stored),
         name=name,
+        criteria=criteria,
         trial=shown[0] if shown else None,
         position=before + 1 if current in keys else 0,
         total=len(keys),
@@ -81,19 +86,23 @@ async def agreement(db: Database, caller: Caller, reference: str) -> list[Agreem
     return [_agreement(name, both) for name, both in pairs.items()]
 
 
+async def _criteria(tx: Tx, run: RunRow, name: str) -> str | None:
+    """What the run was judged by, so that a person answers the same question. Else the saved rubric."""
+    version = scorers.standing(await tallies.scorers_of(tx, run), name)
+    for row in await judge_versions.listed(tx, run.dataset_id, name):
+        if row.number == version:
+            return row.criteria
+    saved = await evaluators.named(tx, run.dataset_id, name)
+    return saved.criteria if saved else None
+
+
 def _agreement(name: str, pairs: list[Disagreement]) -> Agreement:
-    table = Counter((pair.human.passed, pair.judge.passed) for pair in pairs)
-    cells = {
-        "both_pass": table[True, True],
-        "both_fail": table[False, False],
-        "only_human_pass": table[True, False],
-        "only_judge_pass": table[False, True],
-    }
+    table = Table.of((pair.human.passed, pair.judge.passed) for pair in pairs)
     differing = [pair for pair in pairs if pair.human.passed != pair.judge.passed]
     return Agreement(
         name=name,
         trials=len(pairs),
-        kappa=statistics.kappa(*cells.values()),
+        kappa=table.kappa,
         disagreements=differing[: limits.MAX_PAGE_SIZE],
-        **cells,
+        **table._asdict(),
     )

@@ -6,11 +6,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
-from evalshelf.contracts.endpoints import Endpoint, NewEndpoint
+from evalshelf.contracts.endpoints import Endpoint, EndpointKind, NewEndpoint
 from evalshelf.contracts.errors import Conflict, Invalid, NotFound
 from evalshelf.outbound import agent
 from evalshelf.outbound.failures import CallFailed
-from evalshelf.outbound.model import Model
+from evalshelf.outbound.model import Model, deployment_in
+from evalshelf.outbound.terms import Terms
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.wording import as_text, plural, shorten
 from evalshelf.store import endpoints
@@ -19,17 +20,21 @@ from evalshelf.store.database import Database, Tx
 if TYPE_CHECKING:
     from evalshelf.outbound.connection import Connection
 
-_TEST_SECONDS = 20
+_AT_ONCE = Terms(timeout=20, tries=1)
 
 
 async def listed(db: Database, caller: Caller) -> list[Endpoint]:
     caller.require("evals:read")
     async with db.read() as tx:
         rows = await endpoints.by_name(tx, caller.tenant_id)
-    hidden = {} if caller.may("instance_admin") else {"url": None, "key_env": None}
+    hidden = {} if caller.may("instance_admin") else dict.fromkeys(["url", "key_env", "key_header"])
     return [
         Endpoint.model_validate(row, from_attributes=True).model_copy(update=hidden) for row in rows.values()
     ]
+
+
+async def names(db: Database, caller: Caller, kind: EndpointKind) -> list[str]:
+    return [endpoint.name for endpoint in await listed(db, caller) if endpoint.kind == kind]
 
 
 async def add(db: Database, caller: Caller, new: NewEndpoint) -> None:
@@ -53,15 +58,31 @@ async def test(db: Database, caller: Caller, name: str) -> str:
     caller.require("instance_admin")
     async with db.read() as tx:
         endpoint = await find(tx, caller, name, "name")
-    async with connect(endpoint, _TEST_SECONDS, attempts=1) as connection:
+    async with connect(endpoint, _AT_ONCE) as connection:
         try:
+            if endpoint.kind == "openai" and (deployment := deployment_in(endpoint.url)):
+                await Model(connection, deployment).complete([{"role": "user", "content": "Hello"}])
             if endpoint.kind == "openai":
                 names = await Model(connection, "").names()
                 return shorten(f"{name} works, with {plural(len(names), 'model')}: {', '.join(names)}", 200)
-            answer = await agent.ask(connection, "Hello", "connection-test", 0, secrets.token_hex(16))
-            return f"{name} works. To “Hello” it answered: {shorten(as_text(answer.output), 150)}"
+            reply = await agent.ask(connection, "Hello", "connection-test", 0, secrets.token_hex(16))
+            return f"{name} works. To “Hello” it answered: {shorten(as_text(reply.answer.output), 150)}"
         except CallFailed as failure:
             raise Invalid(f"{name} does not work. {failure}") from None
+
+
+async def models(db: Database, caller: Caller, name: str) -> list[str]:
+    """Those that the endpoint says it serves."""
+    caller.require("evals:write")
+    async with db.read() as tx:
+        endpoint = await find(tx, caller, name, "endpoint")
+    if endpoint.kind != "openai":
+        raise Invalid(f"{name} is an HTTP agent, which has no models.")
+    async with connect(endpoint, _AT_ONCE) as connection:
+        try:
+            return sorted(await Model(connection, "").names())
+        except CallFailed as failure:
+            raise Invalid(f"{name} did not list its models. {failure}") from None
 
 
 async def find(tx: Tx, caller: Caller, name: str, field: str) -> NewEndpoint:
@@ -73,13 +94,13 @@ async def find(tx: Tx, caller: Caller, name: str, field: str) -> NewEndpoint:
 
 
 @asynccontextmanager
-async def connect(endpoint: NewEndpoint, timeout: float, **options: int) -> AsyncIterator["Connection"]:
+async def connect(endpoint: NewEndpoint, terms: Terms) -> AsyncIterator["Connection"]:
     def build() -> "Connection":
         """In a thread, since the imports and the certificates would hold the pages up."""
         from evalshelf.outbound.connection import Connection
 
-        return Connection(endpoint, timeout, **options)
+        return Connection(endpoint, terms)
 
     connection = await asyncio.to_thread(build)
-    async with connection.http:
+    async with connection.wire.http:
         yield connection

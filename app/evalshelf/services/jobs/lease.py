@@ -1,21 +1,19 @@
-"""One worker's time on one job: it takes the steps, stores their results, and keeps the job its own."""
+"""One worker's hold on one job: it takes the steps, stores their results, and keeps the job its own."""
 
 import asyncio
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
-
-from msgspec.structs import replace
+from typing import NamedTuple
 
 from evalshelf.contracts.errors import Conflict, Invalid, NotFound, Unavailable
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.windows import SECOND
 from evalshelf.rules.runs.incoming import Results
-from evalshelf.services.jobs.jobs import end_run
-from evalshelf.services.jobs.steps import Step, StepResult, StepsByKind, mark
+from evalshelf.services.jobs.jobs import set_run_status
+from evalshelf.services.jobs.steps import Ending, Kinds, LeaseLost, Shift, Step, StepResult, Work
 from evalshelf.services.runs.writer import RunWriter
-from evalshelf.store import jobs, runs
+from evalshelf.store import findings, jobs
 from evalshelf.store.database import Database
 from evalshelf.store.jobs import Progress
 from evalshelf.store.tables import JobRow
@@ -23,26 +21,27 @@ from evalshelf.store.tables import JobRow
 logger = logging.getLogger("evalshelf")
 
 
-class LeaseLost(Exception):
-    """The job was cancelled or deleted, or another worker took it over."""
+class Worker(NamedTuple):
+    """Times are in nanoseconds."""
 
-
-@dataclass
-class Lease:
     db: Database
-    caller: Caller
-    job: JobRow
-    kinds: StepsByKind
-    # In nanoseconds.
-    length: int
-    # Each waits until it is stored, so that a kill repeats only the calls in flight.
-    _waiting: list[tuple[StepResult, asyncio.Event]] = field(default_factory=list)
-    _wake: asyncio.Event = field(default_factory=asyncio.Event)
-    _is_over: bool = False
+    kinds: Kinds
+    lease: int
+    patience: int
+    began_at: int
+
+
+class Lease:
+    def __init__(self, worker: Worker, caller: Caller, job: JobRow) -> None:
+        self.worker, self.db, self.caller, self.job = worker, worker.db, caller, job
+        is_resumed = job.claims > 1 or job.created_at < worker.began_at
+        self._shift = Shift(self.db, caller, job, self._keep, worker.patience / SECOND, is_resumed)
+        self._unstored: list[tuple[StepResult, asyncio.Event]] = []
+        self._wake, self._is_over = asyncio.Event(), False
 
     async def work(self) -> None:
         try:
-            await self._end(await self._attempt())
+            await self._attempt()
         except (LeaseLost, Unavailable):
             pass  # If the job still exists, its lease runs out and a worker resumes it.
         except asyncio.CancelledError:
@@ -53,85 +52,101 @@ class Lease:
         except Exception:
             logger.exception("The job %s could not be ended", self.job.id)
 
-    async def _attempt(self) -> str | None:
-        """Returns the reason why the job failed, if it did."""
+    async def _attempt(self) -> None:
         try:
-            async with asyncio.TaskGroup() as group:
-                storing = group.create_task(self._keep_storing())
-                while await self._take_steps():
+            async with self._shift.closing, asyncio.TaskGroup() as group:
+                group.create_task(self._keep_storing())
+                work = await self.worker.kinds[self.job.kind](self._shift)
+                while await self._take_steps(work):
                     pass
                 self._is_over = True
                 self._wake.set()
-                await storing
-        except ExceptionGroup as errors:
-            first: BaseException = errors
-            while isinstance(first, BaseExceptionGroup):
-                first = first.exceptions[0]
-            if isinstance(first, LeaseLost | Unavailable):
-                raise first from None
-            if isinstance(first, Invalid | Conflict | NotFound):
-                return first.message
-            logger.exception("The job %s failed", self.job.id)
-            return "Something went wrong on the server. Its log has the details."
-        return None
+            await self._complete(work)
+        except Exception as error:
+            await self._fail(error)
 
-    async def _take_steps(self) -> bool:
+    async def _take_steps(self, work: Work) -> bool:
         """Whether any were due."""
 
         async def take(todo: Iterator[Step]) -> None:
             for step in todo:
-                result, stored = await step(), asyncio.Event()
-                self._waiting.append((result, stored))
-                self._wake.set()
-                await stored.wait()
+                await step()
 
-        async with self.db.read() as tx:
-            found = await runs.with_ids(tx, [self.job.run_pk])
-        if not found:
-            raise LeaseLost
-        async with self.kinds[self.job.kind](self.db, self.caller, self.job, found[0]) as steps:
-            async with self.db.write() as tx:
-                await jobs.expect(tx, self.job, len(steps))
-            todo = iter(steps)
-            async with asyncio.TaskGroup() as group:
-                for _ in range(self.job.concurrency):
-                    group.create_task(take(todo))
+        done, steps = await work.due()
+        async with self.db.write() as tx:
+            await jobs.expect(tx, self.job, done, len(steps))
+        todo = iter(steps)
+        async with asyncio.TaskGroup() as group:
+            for _ in range(self.job.concurrency):
+                group.create_task(take(todo))
         return bool(steps)
+
+    async def _keep(self, result: StepResult) -> None:
+        self._unstored.append((result, stored := asyncio.Event()))
+        self._wake.set()
+        await stored.wait()
 
     async def _keep_storing(self) -> None:
         """Also renews the lease, and so notices a cancel within a second."""
         while not self._is_over:
             self._wake.clear()
-            batch, self._waiting = self._waiting, []
-            await _to_the_end(asyncio.create_task(self._store([result for result, _ in batch])))
-            for _, stored in batch:
-                stored.set()
+            await _to_the_end(asyncio.create_task(self._store()))
             with suppress(TimeoutError):
-                async with asyncio.timeout(min(1.0, self.length / SECOND / 5)):
+                async with asyncio.timeout(min(1.0, self.worker.lease / SECOND / 5)):
                     await self._wake.wait()
 
-    async def _store(self, batch: Sequence[StepResult]) -> None:
-        job = self.job
+    async def _store(self) -> None:
+        taken, self._unstored = self._unstored, []
+        batch = [result for result, _ in taken]
         progress = Progress(
-            done=len(batch),
+            done=sum(step.is_last_of_step for step in batch),
             input_tokens=sum(step.input_tokens for step in batch),
             output_tokens=sum(step.output_tokens for step in batch),
         )
         trials = {key: trial for step in batch for key, trial in step.results.trials.items()}
-        scores = [replace(score, digest=mark(job)) for step in batch for score in step.results.scores]
+        scores = [score for step in batch for score in step.results.scores]
         async with RunWriter.open(self.db, self.caller) as writer:
-            if not await jobs.renew(writer.tx, job, writer.now + self.length, progress):
-                raise LeaseLost
-            [run] = await runs.with_ids(writer.tx, [job.run_pk])
-            if run.status == "pending":
-                await writer.set_status(run, "in_progress")
-            if batch:
-                await writer.record(run, Results(trials, scores))
+            await self._renew(writer, progress)
+            found = {subject: one for step in batch for subject, one in step.findings.items()}
+            await findings.put(writer.tx, self.job.id, found)
+            if self.job.fills_run:
+                if (run := await self._shift.run(writer.tx)).status == "pending":
+                    await writer.set_status(run, "in_progress")
+                if batch:
+                    await writer.record(run, Results(trials, scores))
+        for _, stored in taken:
+            stored.set()
 
-    async def _end(self, error: str | None) -> None:
+    async def _renew(self, writer: RunWriter, progress: Progress) -> None:
+        until = writer.now + self.worker.lease
+        if not await jobs.renew(writer.tx, self.job, until, progress, self._shift.waiting):
+            raise LeaseLost
+
+    async def _complete(self, work: Work) -> None:
         async with RunWriter.open(self.db, self.caller) as writer:
-            if await jobs.end(writer.tx, self.job, error):
-                await end_run(writer, self.job, "failed" if error else "completed")
+            # First, since the ending may change the run.
+            await self._renew(writer, Progress(0, 0, 0))
+            await jobs.end(writer.tx, self.job, *await work.end(writer))
+            await set_run_status(writer, self.job, "completed")
+
+    async def _fail(self, error: BaseException) -> None:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(error, LeaseLost | Unavailable):
+            raise error from None
+        if isinstance(error, Invalid | Conflict | NotFound):
+            reason = error.message
+        else:
+            logger.exception("The job %s failed", self.job.id)
+            reason = "Something went wrong on the server. Its log has the details."
+        try:
+            # What was answered must not be asked again: a crash would be resumed away.
+            if self._unstored:
+                await self._store()
+        finally:
+            async with RunWriter.open(self.db, self.caller) as writer:
+                if await jobs.end(writer.tx, self.job, *Ending(reason)):
+                    await set_run_status(writer, self.job, "failed")
 
 
 async def _to_the_end(task: asyncio.Task[None]) -> None:

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from evalshelf.contracts.errors import Conflict
+from evalshelf.rules.runs import scorers
 from evalshelf.rules.runs.incoming import IncomingScore, Results
 from evalshelf.rules.scoring.findings import Finding
-from evalshelf.services.runs.tallies import stored_totals
+from evalshelf.services.runs.tallies import scorers_of, stored_totals
 from evalshelf.store import scores
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import RunRow, ScoreRow
@@ -22,8 +23,16 @@ def check_takes_evaluator(run: RunRow, name: str) -> None:
         raise Conflict(f"{_fixed(name)} Use another name.")
 
 
+async def check_takes_judge(tx: Tx, run: RunRow, name: str, version: int) -> None:
+    """It takes a new judge, and a new version of one, beside the one that it was approved with."""
+    has = scorers.versions(await scorers_of(tx, run), name) if run.is_baseline else set()
+    if version in has:
+        raise Conflict(f"{_fixed(name)} Version {version} of the judge has scored it already.")
+    if has == {scorers.NO_JUDGE}:
+        raise Conflict(f"{_fixed(name)} Use another name.")
+
+
 async def check_takes(tx: Tx, run: RunRow, results: Results) -> None:
-    """A judge's name was new when its job began, but something else may have used it since."""
     if results.trials or any(score.source == "harness" for score in results.scores):
         check_takes_trials(run)
     if run.is_baseline:

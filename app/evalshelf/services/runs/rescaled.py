@@ -1,13 +1,15 @@
-"""Reads runs with thresholds and directions that hold for one request."""
+"""Reads runs with thresholds and directions that hold for one request, or by another version of a judge."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from msgspec.structs import replace
+
 from evalshelf.contracts.runs import Run, Trial
 from evalshelf.contracts.scores import Scaling
 from evalshelf.rules.common.access import Caller
-from evalshelf.rules.runs import sums
+from evalshelf.rules.runs import scorers, sums
 from evalshelf.rules.runs.counting import ScoreFact, count_cases
 from evalshelf.rules.runs.tally import RunTally
 from evalshelf.rules.scoring import passing, unset
@@ -18,6 +20,7 @@ from evalshelf.services.runs.tallies import as_stored, totals_of
 from evalshelf.store import evaluators, scores, tallies, trials
 from evalshelf.store.database import Tx
 from evalshelf.store.runs import StoredRun
+from evalshelf.store.scores import Versions
 
 
 @dataclass(frozen=True)
@@ -32,22 +35,27 @@ class Rescaled:
         changed = unset.overridden(stored, wanted)
         return cls(stored | changed, changed)
 
-    async def run(self, tx: Tx, caller: Caller, now: int, stored: StoredRun) -> tuple[Run, RunTally]:
-        """With its tally, which has no crashes counted in. A changed scale takes a pass over its scores."""
+    async def run(
+        self, tx: Tx, caller: Caller, now: int, stored: StoredRun, versions: Versions = None
+    ) -> tuple[Run, RunTally]:
+        """With its tally, which has no crashes counted in. Any change takes a pass over its scores."""
         row = stored.row
-        if not self.changed:
+        if not (self.changed or versions):
             return run_contract(caller, now, stored), await as_stored(tx, row)
-        facts = await trials.facts(tx, row), await self.facts(tx, row.id, None)
+        facts = await trials.facts(tx, row), await self.facts(tx, row.id, None, versions)
         cases = await offload(len(facts[0]), count_cases, *facts)
         nothing, counted = sums.emptied(await tallies.sums(tx, row.id)), sums.grouped(cases.values())
         added_up = await offload(len(counted), sums.changed, nothing, counted, self.scales)
+        added_up = replace(added_up, scorers=scorers.using(added_up.scorers, versions or {}))
         return run_contract(caller, now, stored, totals_of(row, added_up, self.scales)), RunTally.of(cases)
 
-    async def facts(self, tx: Tx, run_pk: int, ids: Collection[str] | None) -> dict[str, list[ScoreFact]]:
+    async def facts(
+        self, tx: Tx, run_pk: int, ids: Collection[str] | None, versions: Versions = None
+    ) -> dict[str, list[ScoreFact]]:
         changed = self.changed
         return {
             case_id: [fact.on_scale(changed[fact.name]) if fact.name in changed else fact for fact in given]
-            for case_id, given in (await scores.facts(tx, run_pk, ids)).items()
+            for case_id, given in (await scores.facts(tx, run_pk, ids, versions)).items()
         }
 
     def decide(self, found: Sequence[Trial], unrated: Collection[str]) -> None:

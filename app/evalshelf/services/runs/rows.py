@@ -43,7 +43,7 @@ def changed_trials(
 
 def outputs(run_pk: int, incoming: Mapping[TrialKey, IncomingTrial]) -> list[OutputValues]:
     return [
-        OutputValues(run_pk, *key, trial.output, trial.tools_called)
+        OutputValues(run_pk, *key, trial.output, trial.tools_called, trial.reasoning, trial.cut_off)
         for key, trial in incoming.items()
         if trial.output is not None or trial.tools_called is not None
     ]
@@ -71,13 +71,14 @@ def scores(
         passed, number_decides = decided(score.name, value, label, error)
         agent, version = score.attribution or of_run
         case_id, trial = score.trial or (None, None)
-        # By position, since 26 keywords a row would slow an upload by a tenth.
+        # By position, since 27 keywords a row would slow an upload by a tenth.
         row = ScoreValues(
             dataset_id, run_pk, case_id, trial, score.name, score.source,
             score.trace_id, score.span_id or "", score.digest, score.evaluator,
             value, label, explanation, error, passed, number_decides, score.data_type, score.config_id,
             agent.text, agent.basis, version.text, version.basis,
             stamp.username, stamp.user_email, stamp.user_full_name, score.created_at or stamp.created_at,
+            score.judge_version,
         )  # fmt: skip
         rows.append(row)
     return rows

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from evalshelf.contracts.runs import RunTotals
+from evalshelf.rules.runs.scorers import Scorers
 from evalshelf.rules.runs.sums import RunSums
 from evalshelf.rules.runs.tally import CaseTally, RunTally, as_read
 from evalshelf.rules.runs.totals import totals
@@ -25,6 +26,10 @@ def stored_totals(run: RunRow) -> RunTotals:
 
 def totals_of(run: RunRow, added_up: RunSums, scales: Mapping[str, Scale]) -> RunTotals:
     return totals(added_up, scales, run.file_warnings, f"Revision {run.set_revision} of {run.set_name}")
+
+
+async def scorers_of(tx: Tx, run: RunRow) -> Scorers:
+    return (await tallies.sums(tx, run.id)).scorers
 
 
 async def replayed(tx: Tx, run: RunRow, ids: Collection[str]) -> dict[str, CaseVersion]:

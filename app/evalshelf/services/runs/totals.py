@@ -6,9 +6,10 @@ from msgspec.structs import replace
 
 from evalshelf.contracts.runs import RunTotals
 from evalshelf.rules.common.wording import NAMED
-from evalshelf.rules.runs import sums
+from evalshelf.rules.runs import scorers, sums
 from evalshelf.rules.runs.counting import count_cases
 from evalshelf.rules.runs.evenness import usual_trials
+from evalshelf.rules.runs.scorers import Scorer
 from evalshelf.rules.runs.sums import RunSums, WorstIsGone, grouped
 from evalshelf.rules.scoring.passing import Scale
 from evalshelf.services.common.threads import offload
@@ -25,10 +26,21 @@ async def begin(tx: Tx, run: RunRow) -> RunTotals:
 
 
 async def recount(
-    tx: Tx, run: RunRow, case_ids: Collection[str] | None, scales: Mapping[str, Scale]
+    tx: Tx,
+    run: RunRow,
+    case_ids: Collection[str] | None,
+    scales: Mapping[str, Scale],
+    arrived: Collection[Scorer] | None,
 ) -> RunTotals:
-    """With None for `case_ids` it starts afresh from all trials and scores, and trusts no stored tally."""
+    """With None for `case_ids` it starts afresh from all trials and scores, and trusts no stored tally.
+
+    `arrived` are the scorers of the new scores, or None if one may have left.
+    """
     added_up = await (_nothing(tx, run) if case_ids is None else tallies.sums(tx, run.id))
+    known = None if case_ids is None or arrived is None else scorers.with_arrivals(added_up.scorers, arrived)
+    if known is None:
+        known = scorers.kept(await scores.scorers(tx, run.id))
+    added_up = replace(added_up, scorers=known)
     # All cases of a run that had none are touched, and are read faster without their ids.
     touched = case_ids if added_up.cases_by_trials or added_up.reruns else None
     before = {} if touched is None else await tallies.of_cases(tx, run.id, touched)

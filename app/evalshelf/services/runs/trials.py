@@ -14,6 +14,7 @@ from evalshelf.services.runs import tallies
 from evalshelf.services.runs.lookup import find_run
 from evalshelf.store import runs, scores, trials
 from evalshelf.store.database import Database, Tx
+from evalshelf.store.scores import Versions
 from evalshelf.store.tables import RunRow, ScoreRow
 from evalshelf.store.trials import FullTrial
 
@@ -28,11 +29,13 @@ async def page(db: Database, caller: Caller, reference: str, wanted: TrialQuery)
         return Page(count=count, results=await trial_contracts(tx, caller, run, found))
 
 
-async def trial_contracts(tx: Tx, caller: Caller, run: RunRow, found: Sequence[FullTrial]) -> list[Trial]:
+async def trial_contracts(
+    tx: Tx, caller: Caller, run: RunRow, found: Sequence[FullTrial], versions: Versions = None
+) -> list[Trial]:
     ids = {trial.case_id for trial in found}
     cases = {case_id: version.case() for case_id, version in (await tallies.replayed(tx, run, ids)).items()}
     given = defaultdict(list)
-    for score in scores_in(run, await scores.of_cases(tx, run.id, ids)):
+    for score in scores_in(run, await scores.of_cases(tx, run.id, ids, versions)):
         given[score.case_id, score.trial].append(score)
     return [
         Trial(
@@ -48,8 +51,10 @@ async def trial_contracts(tx: Tx, caller: Caller, run: RunRow, found: Sequence[F
             traced=trial.traced,
             agent_error=trial.agent_error,
             latency_ms=trial.latency_ms,
-            scores=_ranked(given[trial.case_id, trial.number]),
+            scores=ranked(given[trial.case_id, trial.number]),
             rerun=trial.rerun,
+            reasoning=trial.reasoning,
+            cut_off=bool(trial.cut_off),
         )
         for trial in found
     ]
@@ -87,11 +92,12 @@ def _score_contract(row: ScoreRow, run_id: str | None, unrated: Collection[str])
         copied["passed"] = None
     span = dict.fromkeys(["span_id", "observation_id"], row.span_id or None)
     named = {"run_id": run_id, "dataset_run_id": run_id, "comment": row.explanation}
+    copied["judge_version"] = row.judge_version or None
     return Score.model_validate({**copied, **authorship.shown(row), **span, **named})
 
 
-def _ranked(given: list[Score]) -> list[Score]:
-    """With the scores of one trial marked that give way to another source's."""
+def ranked(given: list[Score]) -> list[Score]:
+    """With the scores of one trial or trace marked that give way to another source's."""
     best: dict[str, int] = {}
     for score in given:
         best[score.name] = max(best.get(score.name, 0), SOURCE_RANK[score.source])

@@ -1,6 +1,6 @@
 """Migrates a database, and counts the runs that this leaves without sums."""
 
-from evalshelf.services.common.callers import for_run
+from evalshelf.services.common.callers import for_work
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.store import runs, tallies
 from evalshelf.store.database import Database
@@ -12,9 +12,9 @@ async def to_newest(db: Database) -> None:
     await migrate(db)
     async with db.read() as tx:
         waiting = await tallies.uncounted(tx)
-    for run_pk in waiting:
+    for run_pk, dataset_id in waiting.items():
         async with db.read() as tx:
-            caller = await for_run(tx, run_pk)
+            caller = await for_work(tx, dataset_id)
         async with RunWriter.open(db, caller) as writer:
             # Another server that is starting may have been faster.
             for run in await runs.with_ids(writer.tx, await tallies.uncounted(writer.tx, [run_pk])):

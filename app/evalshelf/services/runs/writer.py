@@ -18,14 +18,17 @@ from evalshelf.rules.runs.incoming import (
     TrialKey,
     last_of_each,
     respelt,
+    scorers_of,
 )
+from evalshelf.rules.runs.scorers import Scorer, standing
 from evalshelf.rules.scoring import names
 from evalshelf.rules.scoring.passing import DEFAULT_SCALE, Scale
 from evalshelf.services.common import authorship
-from evalshelf.services.runs import baselines, rows, totals
+from evalshelf.services.runs import baselines, rows, tallies, totals
 from evalshelf.services.runs.claims import RunClaim, attribution_of, check_same_run
 from evalshelf.services.runs.lookup import run_status
 from evalshelf.store import accounts, evaluators, jobs, run_writes, runs, sets, trials
+from evalshelf.store import scores as stored_scores
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.run_writes import RunValues
 from evalshelf.store.scores import ScoreValues
@@ -99,7 +102,9 @@ class RunWriter:
         if active := await jobs.active(self.tx, run.id):
             job = active[0]
             raise Conflict(f"The job {job.id} is still writing to {run.run_id!r}. Wait for it, or cancel it.")
-        await run_writes.clear_baseline(self.tx, run)
+        for former in await run_writes.clear_baseline(self.tx, run):
+            if former.id != run.id and await self._stand_last(former):
+                await self.recount(former, None)
         return await run_writes.change_run(
             self.tx, run.id, is_baseline=True, status="completed", quiet_at=None
         )
@@ -114,8 +119,15 @@ class RunWriter:
         results = Results(results.trials, await self._respelt(results.scores))
         await baselines.check_takes(self.tx, run, results)
         await self._put_trials(run, results.trials)
-        await run_writes.put_scores(self.tx, await self._rows(run, last_of_each(results.scores)))
-        await self.recount(run, results.case_ids)
+        await self._put_scores(run, results)
+
+    async def record_pass(self, run: RunRow, name: str, version: int, given: Sequence[IncomingScore]) -> None:
+        """A judge's whole pass. An error takes the place of no verdict that this version gave before."""
+        await baselines.check_takes_judge(self.tx, run, name, version)
+        had = await stored_scores.errors(self.tx, run.id, name, version)
+        decided = {key for key, error in had.items() if error is None}
+        new = [score for score in given if score.finding.error is None or score.trial not in decided]
+        await self._put_scores(run, Results({}, new))
 
     async def record_file(self, run: RunRow, digest: str, results: Results, warnings: Sequence[str]) -> bool:
         """False for a file that the run took in before, which changes nothing: it could undo a later one."""
@@ -144,7 +156,7 @@ class RunWriter:
         if await self._put_trials(run, said) or is_new:
             if run.quiet_at:
                 await run_writes.change_run(self.tx, run.id, quiet_at=quiet_at)
-            await self.recount(run, results.case_ids)
+            await self.recount(run, results.case_ids, scorers_of(results.scores))
 
     async def record_evaluator(self, run: RunRow, name: str, scores: Sequence[IncomingScore]) -> None:
         """All scores of one evaluator at once. A baseline that has just these is left as it is."""
@@ -169,7 +181,11 @@ class RunWriter:
             baselines.check_may_delete(run, score)
         await run_writes.delete_score(self.tx, score.id)
         for run in in_runs:
-            await self.recount(run, [score.case_id or ""])
+            # It may have been the last of its version.
+            has_moved = score.source == "judge" and await self._stand_last(run)
+            await self.recount(
+                run, None if has_moved else [score.case_id or ""], () if score.source == "human" else None
+            )
 
     async def attribute_run(self, run: RunRow, learnt: Attribution) -> RunRow:
         known = attribution_of(run)
@@ -191,10 +207,32 @@ class RunWriter:
         for run in await runs.with_ids(self.tx, scored):
             await self.recount(run, None)
 
-    async def recount(self, run: RunRow, case_ids: Collection[str] | None) -> None:
+    async def recount(
+        self, run: RunRow, case_ids: Collection[str] | None, arrived: Collection[Scorer] | None = ()
+    ) -> None:
         """Others call it when a trace has grown, since that can show a trial to have crashed."""
-        figures = await totals.recount(self.tx, run, case_ids, await self._scales_now())
+        figures = await totals.recount(self.tx, run, case_ids, await self._scales_now(), arrived)
         await run_writes.change_run(self.tx, run.id, totals=figures.model_dump_json())
+
+    async def _put_scores(self, run: RunRow, results: Results) -> None:
+        """The version that judges last stands, except on a baseline."""
+        arrived = scorers_of(results.scores)
+        judges = {scorer.name: scorer.judge_version for scorer in arrived if scorer.source == "judge"}
+        known = await tallies.scorers_of(self.tx, run) if judges else ()
+        rivals = {
+            name: standing(known, name) if run.is_baseline else version
+            for name, version in judges.items()
+            if any((s.name, s.source) == (name, "judge") and s.judge_version != version for s in known)
+        }
+        await run_writes.put_scores(self.tx, await self._rows(run, last_of_each(results.scores)))
+        await self.recount(run, None if await self._stand(run, rivals) else results.case_ids, arrived)
+
+    async def _stand(self, run: RunRow, versions: Mapping[str, int]) -> bool:
+        """Whether the run must be counted afresh."""
+        return any([await run_writes.stand(self.tx, run.id, *judge) for judge in versions.items()])
+
+    async def _stand_last(self, run: RunRow) -> bool:
+        return await self._stand(run, await stored_scores.last_versions(self.tx, run.id))
 
     async def _check_no_job_fills(self, run: RunRow) -> None:
         if run.status != "completed" and any(job.fills_run for job in await jobs.active(self.tx, run.id)):

@@ -11,7 +11,7 @@ from evalshelf.services.common import authorship
 from evalshelf.services.sets.lookup import fields_of, find_set
 from evalshelf.services.sets.sets import Pulled, pulled
 from evalshelf.services.sets.writer import SetWriter
-from evalshelf.store import cases, sets
+from evalshelf.store import cases, definitions, sets
 from evalshelf.store.database import Database
 from evalshelf.store.sets import RevisionKey, StoredSet
 
@@ -73,7 +73,10 @@ async def restore(
         now, then = await cases.versions(tx, writer.stored.at), await cases.versions(tx, earlier.at)
         same = [version.document for version in now] == [version.document for version in then]
         edit = Edit() if same else revisions.becoming(now, then)
-        await writer.commit(edit, f"Restored revision {wanted.revision}", fields_of(earlier.revision))
+        fields = fields_of(earlier.revision)
+        if fields.eval_id and fields.eval_id not in await definitions.by_id(tx, caller.dataset_id):
+            fields.eval_id = None
+        await writer.commit(edit, f"Restored revision {wanted.revision}", fields)
         return await pulled(tx, caller, writer.stored)
 
 

@@ -103,7 +103,9 @@ async def _add_revision(
     sources.update(version.source_kind for version in edit.opened if not version.archived)
     sources.subtract(version.source_kind for version in edit.closed if not version.archived)
     check_room(sources.total())
-    if fields.eval_id and fields.eval_id not in await definitions.by_id(tx, caller.dataset_id):
+    # A set whose definition has been deleted can still be changed.
+    is_new = fields.eval_id not in (None, last and last.eval_id)
+    if is_new and fields.eval_id not in await definitions.by_id(tx, caller.dataset_id):
         raise Invalid.at("eval_id", "names no definition of this dataset")
     at = RevisionKey(row.id, last.number + 1 if last else 1)
     await cases.apply(tx, at, edit)

@@ -12,7 +12,7 @@ from evalshelf.formats.conventions import messages_of
 from evalshelf.formats.otlp.model import Event, Origin, RawSpan
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.traces.span_tree import Node
-from evalshelf.services.runs.trials import score_contracts
+from evalshelf.services.runs.trials import ranked, score_contracts
 from evalshelf.services.traces.lookup import load_content, load_trees
 from evalshelf.store import scores, spans, traces
 from evalshelf.store.database import Database, Tx
@@ -65,7 +65,7 @@ async def _scores(tx: Tx, caller: Caller, trace_ids: Collection[str]) -> dict[st
     rows = await scores.of_traces(tx, caller.dataset_id, trace_ids if caller.may("evals:read") else [])
     for score in await score_contracts(tx, rows):
         found[score.trace_id].append(score)
-    return found
+    return defaultdict(list, {trace_id: ranked(given) for trace_id, given in found.items()})
 
 
 def _summary(row: TraceRow) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from evalshelf.store.tables.accounts import (
 from evalshelf.store.tables.base import Authored, Stamp, metadata, table
 from evalshelf.store.tables.classification import DefinitionRow, DefinitionRunRow
 from evalshelf.store.tables.jobs import EndpointRow, JobRow
+from evalshelf.store.tables.judges import FindingRow, JudgeVersionRow
 from evalshelf.store.tables.oauth import GrantRow, OAuthClientRow, TokenRow
 from evalshelf.store.tables.runs import (
     CaseTallyRow,
@@ -41,8 +42,10 @@ __all__ = [
     "DefinitionRunRow",
     "EndpointRow",
     "EvaluatorRow",
+    "FindingRow",
     "GrantRow",
     "JobRow",
+    "JudgeVersionRow",
     "KeyRow",
     "LoginAttemptRow",
     "MembershipRow",

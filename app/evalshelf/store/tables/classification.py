@@ -16,6 +16,8 @@ class DefinitionRow(Authored, table=True):
     agent: str
     name: str
     config: dict[str, Any] = Field(sa_type=DOCUMENT)
+    # Rises when its field or its tag is edited.
+    version: int
 
 
 class DefinitionRunRow(Authored, table=True):
@@ -25,6 +27,9 @@ class DefinitionRunRow(Authored, table=True):
     id: int = serial()
     definition_id: int = owner("eval_definition")
     run_pk: int = owner("run")
+    # The definition's, as it was then.
+    config: dict[str, Any] = Field(sa_type=DOCUMENT, nullable=True)
+    warnings: list[str] | None = Field(sa_type=DOCUMENT)
     # For each cell: how many trials fell in it, and which, as [case id, trial].
     counts: dict[str, int] = Field(sa_type=DOCUMENT)
     members: dict[str, Any] = Field(sa_type=DOCUMENT)

@@ -6,11 +6,12 @@ from sqlalchemy import Index
 from sqlmodel import Field
 
 from evalshelf.contracts.endpoints import EndpointKind
-from evalshelf.contracts.jobs import JobKind
+from evalshelf.contracts.jobs import AnyJobKind
 from evalshelf.contracts.runs import RunStatus
 from evalshelf.store.tables.base import (
     DOCUMENT,
     NO_REUSE,
+    SERIAL,
     Authored,
     Row,
     big,
@@ -29,6 +30,7 @@ class EndpointRow(Row, table=True):
     kind: EndpointKind = choice()
     url: str
     key_env: str | None
+    key_header: str | None
 
 
 class JobRow(Authored, table=True):
@@ -38,11 +40,14 @@ class JobRow(Authored, table=True):
         Index("job_by_lease", "lease_until", **partial("lease_until IS NOT NULL")),
         # A run's jobs.
         Index("job_by_run", "run_pk"),
+        # The list of jobs, newest first.
+        Index("job_by_dataset", "dataset_id", "id"),
         NO_REUSE,
     )
     id: int = serial()
-    run_pk: int = owner("run")
-    kind: JobKind = choice()
+    dataset_id: int = owner("dataset")
+    run_pk: int | None = Field(foreign_key="run.id", ondelete="CASCADE", sa_type=SERIAL)
+    kind: AnyJobKind = choice()
     status: RunStatus = choice()
     cancelled: bool
     # What was asked for, which only the job's kind reads.
@@ -52,9 +57,10 @@ class JobRow(Authored, table=True):
     concurrency: int
     endpoint: str
     model: str | None
-    # The evaluator whose scores it adds, with its rubric.
+    # The judge that it runs or tests.
     score_name: str | None
     criteria: str | None
+    judge_version: int | None
     # An UntilClear, with the baseline's id, if it runs until the verdict is clear.
     until_clear: dict[str, Any] | None = Field(sa_type=DOCUMENT)
     # Whether whoever started it may read traces, whose answers a judge would pass on.
@@ -62,6 +68,8 @@ class JobRow(Authored, table=True):
     done: int
     total: int
     error: str | None
+    waiting: str | None
+    result: dict[str, Any] | None = Field(sa_type=DOCUMENT)
     input_tokens: int = big()
     output_tokens: int = big()
     # Any worker may claim the job after this time. Null once it has ended.

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ForeignKeyConstraint, Index
+from sqlalchemy import ForeignKeyConstraint, Index, false
 from sqlmodel import Field
 
 from evalshelf.contracts.runs import RunStatus
@@ -22,6 +22,8 @@ from evalshelf.store.tables.base import (
     real,
     serial,
 )
+
+SCORE_KEY = "run_pk", "case_id", "trial", "name", "source", "span_id", "judge_version"
 
 
 class RunRow(Authored, table=True):
@@ -122,6 +124,8 @@ class OutputRow(Row, table=True):
     number: int = key()
     tools_called: list[str] | None = Field(sa_type=DOCUMENT)
     output: Any = Field(sa_type=DOCUMENT, nullable=True)
+    reasoning: str | None
+    cut_off: bool | None
 
 
 class ScoreRow(Authored, table=True):
@@ -130,7 +134,7 @@ class ScoreRow(Authored, table=True):
     __tablename__ = "score"
     __table_args__ = (
         # A run's scores, and the one that a new score replaces.
-        Index("score_in_run", "run_pk", "case_id", "trial", "name", "source", "span_id", unique=True),
+        Index("score_in_run", *SCORE_KEY, unique=True),
         # An evaluator's production trend, and the record that a resent one repeats.
         Index(
             "score_in_production",
@@ -155,7 +159,7 @@ class ScoreRow(Authored, table=True):
     trace_id: str | None = ordered()
     # Empty for none, because nulls never collide in a unique index.
     span_id: str = ordered()
-    # Of a record's content, or the mark of the job that made the score.
+    # Of a record's content.
     digest: str | None
     value: float | None = real()
     passed: bool | None
@@ -171,6 +175,10 @@ class ScoreRow(Authored, table=True):
     # Of a person's score.
     data_type: DataType | None = choice()
     config_id: int | None = big()
+    # 0 for none, because nulls never collide in a unique index.
+    judge_version: int = Field(sa_column_kwargs={"server_default": "0"})
+    # Kept for comparisons, while another version of its judge counts in the run.
+    superseded: bool = Field(sa_column_kwargs={"server_default": false()})
 
 
 class EvaluatorRow(Row, table=True):
@@ -189,5 +197,7 @@ class EvaluatorRow(Row, table=True):
     max_value: float | None = real()
     pass_threshold: float | None = real()
     higher_is_better: bool
-    # A judge's rubric.
+    # The saved judge.
     criteria: str | None
+    llm_provider: str | None
+    llm_name: str | None

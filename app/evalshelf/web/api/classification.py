@@ -4,6 +4,7 @@ from evalshelf.contracts.base import Page
 from evalshelf.contracts.classification import (
     CellQuery,
     Definition,
+    DefinitionPatch,
     DefinitionQuery,
     DefinitionRun,
     DefinitionRunQuery,
@@ -28,9 +29,21 @@ async def create_definition(call: Call, body: NewDefinition) -> Definition:
     return await classification.define(call.db, call.caller, body)
 
 
+@endpoint("PATCH", "/evals/definitions/{eval_id}", "evals:write")
+async def change_definition(call: Call, eval_id: int, body: DefinitionPatch) -> Definition:
+    """Earlier results and scores stay as they were made."""
+    return await classification.change(call.db, call.caller, eval_id, body)
+
+
+@endpoint("DELETE", "/evals/definitions/{eval_id}", "evals:write", status=204)
+async def delete_definition(call: Call, eval_id: int) -> None:
+    """With its results. The scores that it gave stay."""
+    await classification.delete(call.db, call.caller, eval_id)
+
+
 @endpoint("POST", "/evals/definitions/{eval_id}/run", "evals:read", "evals:write")
 async def run_definition(call: Call, eval_id: int, body: RunDefinition) -> DefinitionRun:
-    """Classifies every trial of a run at once, and gives each a pass or fail score."""
+    """Classifies every trial of a run at once, and gives each a score. 409 until it is completed."""
     return await classification.run(call.db, call.caller, eval_id, body)
 
 

@@ -2,8 +2,8 @@
 
 from evalshelf.contracts.base import Items, Page
 from evalshelf.contracts.endpoints import Endpoint
-from evalshelf.contracts.jobs import Job, JobQuery, NewRubric, Rubric, StartJudge, StartRun, Tried
-from evalshelf.services.grading import agent_runs, judges, rubrics
+from evalshelf.contracts.jobs import Job, JobQuery, StartJudge, StartRun, Tried
+from evalshelf.services.grading import agent_runs, judges
 from evalshelf.services.jobs import endpoints, jobs
 from evalshelf.web.api.endpoint import endpoint
 from evalshelf.web.call import Call
@@ -13,6 +13,12 @@ from evalshelf.web.call import Call
 async def list_endpoints(call: Call) -> Items[Endpoint]:
     """The agents and models that an instance admin has registered for the tenant."""
     return Items(items=await endpoints.listed(call.db, call.caller))
+
+
+@endpoint("GET", "/evals/endpoints/{name}/models", "evals:write")
+async def list_models(call: Call, name: str) -> Items[str]:
+    """Asks an openai endpoint which models it serves."""
+    return Items(items=await endpoints.models(call.db, call.caller, name))
 
 
 @endpoint("POST", "/eval-sets/{name}/runs", "evals:write", status=202)
@@ -35,7 +41,7 @@ async def try_judge(call: Call, run_id: str, body: StartJudge) -> Tried:
 
 @endpoint("GET", "/evals/jobs", "evals:read")
 async def list_jobs(call: Call, query: JobQuery) -> Page[Job]:
-    """Newest first."""
+    """Newest first. Jobs without a run come only when their kind is asked for."""
     return await jobs.page(call.db, call.caller, query)
 
 
@@ -47,23 +53,11 @@ async def get_job(call: Call, job_id: int) -> Job:
 
 @endpoint("POST", "/evals/jobs/{job_id}/cancel", "evals:write")
 async def cancel_job(call: Call, job_id: int) -> Job:
-    """The job fails, with cancelled set. What it has stored stays."""
+    """The job fails, with cancelled set. The trials that it has stored stay, and it can be resumed."""
     return await jobs.cancel(call.db, call.caller, job_id)
 
 
-@endpoint("GET", "/evals/rubrics", "evals:read")
-async def list_rubrics(call: Call) -> Items[Rubric]:
-    """Ordered by name."""
-    return Items(items=await rubrics.listed(call.db, call.caller))
-
-
-@endpoint("POST", "/evals/rubrics", "evals:write")
-async def save_rubric(call: Call, body: NewRubric) -> Rubric:
-    """Replaces any rubric of the same name."""
-    return await rubrics.save(call.db, call.caller, body)
-
-
-@endpoint("DELETE", "/evals/rubrics/{rubric_id}", "evals:write", status=204)
-async def delete_rubric(call: Call, rubric_id: int) -> None:
-    """Its scores stay."""
-    await rubrics.delete(call.db, call.caller, rubric_id)
+@endpoint("POST", "/evals/jobs/{job_id}/resume", "evals:write", status=202)
+async def resume_job(call: Call, job_id: int) -> Job:
+    """Does what a failed or cancelled job has left. No stored trial is run again, not even a crashed one."""
+    return await jobs.resume(call.db, call.caller, job_id)

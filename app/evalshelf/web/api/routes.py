@@ -12,6 +12,7 @@ from evalshelf.web.api import (
     compare,
     evaluators,
     jobs,
+    judges,
     openapi,
     runs,
     scores,
@@ -23,7 +24,7 @@ from evalshelf.web.credentials import PUBLIC
 
 GROUPS = {
     str(module.__doc__): [value for value in vars(module).values() if isinstance(value, Endpoint)]
-    for module in (sets, cases, runs, compare, jobs, scores, evaluators, classification, traces)
+    for module in (sets, cases, runs, compare, jobs, judges, scores, evaluators, classification, traces)
 }
 
 

@@ -5,9 +5,11 @@ from typing import TypeVar
 from pydantic import BaseModel, Field
 
 from evalshelf.contracts import limits
-from evalshelf.contracts.base import Input
+from evalshelf.contracts.base import Id, Input
 from evalshelf.contracts.cases import AppendCases, Cases
 from evalshelf.contracts.compare import CompareQuery, SaveRegressions
+from evalshelf.contracts.jobs import StartJudge, StartRubricTest
+from evalshelf.contracts.judges import VersionQuery
 from evalshelf.contracts.runs import ResultRow, ResultsTarget, RunQuery
 from evalshelf.contracts.sets import NewSet, Pull, SetFields, SetQuery
 from evalshelf.contracts.traces import TraceChoice
@@ -65,6 +67,22 @@ class CompareRuns(CompareQuery, Where):
 
 class UploadResults(ResultsTarget, Where):
     results: list[ResultRow] = Field(min_length=1, max_length=limits.RESULT_ROWS)
+
+
+class JudgeRun(StartJudge, Where):
+    run_id: str
+
+
+class TestRubric(StartRubricTest, Where):
+    pass
+
+
+class ListVersions(VersionQuery, Where):
+    pass
+
+
+class OneJob(Where):
+    job_id: Id
 
 
 class SaveRegressed(SaveRegressions, Where):

@@ -9,12 +9,15 @@ from typing import Any, get_type_hints
 from pydantic import BaseModel
 
 from evalshelf.contracts.compare import CompareQuery, SaveRegressions
+from evalshelf.contracts.jobs import StartJudge, StartRubricTest
 from evalshelf.contracts.runs import ResultsTarget
 from evalshelf.contracts.sets import NewSet, SetReplacement
 from evalshelf.contracts.traces import FromTraces, Range
 from evalshelf.rules.common.access import Caller, Permission
 from evalshelf.services.common.files import File
 from evalshelf.services.compare import compare, regressions
+from evalshelf.services.grading import judges, rubric_tests, rubrics
+from evalshelf.services.jobs import jobs
 from evalshelf.services.runs import files, runs
 from evalshelf.services.sets import cases, sets
 from evalshelf.services.traces import from_traces
@@ -156,3 +159,31 @@ async def save_regressed_cases(db: Database, caller: Caller, given: arguments.Sa
     """Creates a new set of the cases that regressed between two runs, to rerun while fixing them. With
     confirmed, only those that are more than chance."""
     return _shown((await regressions.save(db, caller, given.part(SaveRegressions))).header)
+
+
+@_tool("evals:read")
+async def list_judge_versions(db: Database, caller: Caller, given: arguments.ListVersions) -> Result:
+    """Lists the versions of an LLM judge, newest first: each one's rubric, endpoint and model, and how far it
+    agreed with people when it was last tested."""
+    return {"items": [_shown(version) for version in await rubrics.versions(db, caller, given.name)]}
+
+
+@_tool("evals:read", "evals:write")
+async def test_rubric(db: Database, caller: Caller, given: arguments.TestRubric) -> Result:
+    """Starts a job that runs a rubric over what people have scored under the name. It calls a model, and
+    changes no run and no saved rubric. get_eval_job then gives the agreement, and each disagreement."""
+    return _shown(await rubric_tests.start(db, caller, given.part(StartRubricTest)))
+
+
+@_tool("evals:write", destructive=True)
+async def judge_eval_run(db: Database, caller: Caller, given: arguments.JudgeRun) -> Result:
+    """Starts a job in which a model scores a run's outputs. When a comparison lists a run under unjudged,
+    call it with that run_id and judge_version, and name as score_name. Compare again when it is done."""
+    return _shown(await judges.start(db, caller, given.run_id, given.part(StartJudge)))
+
+
+@_tool("evals:read")
+async def get_eval_job(db: Database, caller: Caller, given: arguments.OneJob) -> Result:
+    """Returns a job, with its progress and its error or result. It is over once its status is completed or
+    failed. A failed job says nothing about the agent."""
+    return _shown(await jobs.get(db, caller, given.job_id))

@@ -1,12 +1,13 @@
 """Classification evals, their history and one result's matrix."""
 
-from litestar import Response, get, post
+from litestar import Response, delete, get, post
 from litestar.response import Template
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.base import Id, Input
 from evalshelf.contracts.classification import (
     CellQuery,
+    DefinitionPatch,
     DefinitionQuery,
     DefinitionRunQuery,
     NewDefinition,
@@ -52,18 +53,46 @@ async def define(request: Call) -> Response[str]:
     return done(f"Defined {made.name}.")
 
 
+@post("/evals/definitions/{eval_id:str}", needs=READ + WRITE)
+async def change_definition(request: Call) -> Response[str]:
+    form, eval_id = await request.fields(), request.number("eval_id")
+    old = (await classification.get(request.db, request.caller, eval_id)).config
+    config = old.edited(*(form.text(name).strip() for name in ("field", "tag", "primary")))
+    made = await classification.change(
+        request.db, request.caller, eval_id, form.into(DefinitionPatch, config=config)
+    )
+    return done(f"Changed {made.name}.")
+
+
+@delete("/evals/definitions/{eval_id:str}", needs=WRITE, status_code=200)
+async def delete_definition(request: Call) -> Response[str]:
+    await classification.delete(request.db, request.caller, request.number("eval_id"))
+    return done("Deleted the definition.")
+
+
 @get("/evals/classify", needs=READ + WRITE)
 async def classify_dialog(request: Call) -> Template:
     db, caller, query = request.db, request.caller, request.query(DefinitionRunQuery)
-    defined = (await classification.listed(db, caller, ALL)).results
-    agent = next((definition.agent for definition in defined if definition.id == query.eval_id), None)
     chosen = query.eval_id
     if query.snapshot:
         offered = [run := await runs.get(db, caller, query.snapshot)]
         chosen = (await sets.summary(db, caller, run.set)).eval_id if run.set_exists else None
+        agent: str | None = run.agent
     else:
+        agent = (await classification.get(db, caller, chosen)).agent if chosen else None
         offered = (await runs.page(db, caller, RunQuery(agent=agent))).results
-    return fragment(request, "classification/run.html", definitions=defined, chosen=chosen, runs=offered)
+    defined = (await classification.listed(db, caller, ALL.model_copy(update={"agent": agent}))).results
+    finished = [run for run in offered if run.status == "completed"]
+    return fragment(request, "classification/run.html", definitions=defined, chosen=chosen, runs=finished)
+
+
+@get("/evals/classify/warnings", needs=READ)
+async def classify_warnings(request: Call) -> Template:
+    query = request.query(DefinitionRunQuery)
+    found = []
+    if query.eval_id and query.snapshot:
+        found = await classification.warnings(request.db, request.caller, query.eval_id, query.snapshot)
+    return fragment(request, "classification/warnings.html", warnings=found)
 
 
 @post("/evals/classify", needs=READ + WRITE)

@@ -17,6 +17,7 @@ from evalshelf.contracts.compare import (
     SaveRegressions,
 )
 from evalshelf.contracts.errors import Invalid, NotFound
+from evalshelf.contracts.jobs import JobQuery
 from evalshelf.contracts.runs import RunQuery
 from evalshelf.contracts.scores import Scaling
 from evalshelf.contracts.traces import Trace
@@ -25,6 +26,7 @@ from evalshelf.rules.common.wording import plural
 from evalshelf.services.common import links
 from evalshelf.services.compare import compare, regressions
 from evalshelf.services.grading import agent_runs
+from evalshelf.services.jobs import jobs
 from evalshelf.services.runs import runs
 from evalshelf.services.traces import traces
 from evalshelf.web.call import Call
@@ -46,7 +48,14 @@ async def compare_page(request: Call) -> Response[Any]:
     query.margin = query.margin or DEFAULT_MARGIN
     comparison = await compare.runs(db, caller, query)
     offered = {run.run_id: run for run in [*newest, comparison.candidate_run, comparison.baseline_run]}
-    return await page(request, "compare/page.html", c=comparison, query=query, runs=list(offered.values()))
+    judging = {
+        (job.run_id, job.score_name, job.judge_version): job
+        for run_id in {one.run_id for one in comparison.unjudged}
+        for job in reversed((await jobs.page(db, caller, JobQuery(kind="judge", run_id=run_id))).results)
+    }
+    return await page(
+        request, "compare/page.html", c=comparison, query=query, runs=list(offered.values()), judging=judging
+    )
 
 
 @get("/evals/compare/case", needs=READ)

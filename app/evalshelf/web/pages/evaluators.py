@@ -1,17 +1,17 @@
 """Each evaluator's trend and scale."""
 
-from litestar import Response, delete, get, post
+from litestar import Response, get, post
 from litestar.response import Template
 
 from evalshelf.contracts.errors import Invalid
-from evalshelf.contracts.jobs import NewRubric
 from evalshelf.contracts.runs import RunScope
 from evalshelf.contracts.scores import NewScoreConfig, ScoreConfigPatch
 from evalshelf.services.grading import rubrics
+from evalshelf.services.jobs import endpoints
 from evalshelf.services.runs import evaluators, runs
 from evalshelf.web.call import Call
 from evalshelf.web.form import Form
-from evalshelf.web.pages.responses import READ, WRITE, done, page
+from evalshelf.web.pages.responses import READ, WRITE, done, fragment, page
 
 _RECOMPUTED = "Saved the scale, and recomputed the verdicts that it decides."
 
@@ -21,7 +21,16 @@ async def evaluator_list(request: Call) -> Template:
     query = request.query(RunScope)
     found = await evaluators.listed(request.db, request.caller, query)
     choices = await runs.choices(request.db, request.caller, query)
-    return await page(request, "evaluators/list.html", evaluators=found, query=query, choices=choices)
+    saved = {rubric.name: rubric for rubric in await rubrics.listed(request.db, request.caller)}
+    return await page(
+        request, "evaluators/list.html", evaluators=found, query=query, choices=choices, saved=saved
+    )
+
+
+@get("/evals/new-rubric", needs=READ + WRITE)
+async def new_rubric_dialog(request: Call) -> Template:
+    names = await endpoints.names(request.db, request.caller, "openai")
+    return fragment(request, "evaluators/new_rubric.html", endpoints=names)
 
 
 @post("/evals/evaluators", needs=WRITE)
@@ -50,18 +59,6 @@ async def adjust_scale(request: Call) -> Response[str]:
     name, patch = request.query_params.get("name", ""), (await request.fields()).into(ScoreConfigPatch)
     await evaluators.adjust(request.db, request.caller, name, patch)
     return done(_RECOMPUTED)
-
-
-@post("/evals/rubrics", needs=WRITE)
-async def save_rubric(request: Call) -> Response[str]:
-    await rubrics.save(request.db, request.caller, (await request.fields()).into(NewRubric))
-    return done("Saved the rubric.")
-
-
-@delete("/evals/rubrics/{rubric_id:str}", needs=WRITE, status_code=200)
-async def delete_rubric(request: Call) -> Response[str]:
-    await rubrics.delete(request.db, request.caller, request.number("rubric_id"))
-    return done("Deleted the rubric.")
 
 
 def _categories(form: Form) -> list[dict[str, str]] | None:

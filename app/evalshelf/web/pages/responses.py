@@ -1,5 +1,6 @@
 """The ways in which a page's handler answers."""
 
+import json
 from functools import partial
 from typing import Any
 from urllib.parse import quote
@@ -29,6 +30,12 @@ def fragment(call: Call, template: str, /, **context: Any) -> Template:
 
 async def page(call: Call, template: str, /, **context: Any) -> Template:
     return fragment(call, template, places=await callers.places(call.db, call.caller), **context)
+
+
+def ask(question: str, yes: str) -> Response[str]:
+    """Changes nothing. If the person says yes, the page sends the same request again, as confirmed."""
+    headers = {"HX-Trigger": json.dumps({"ask": {"question": question, "yes": yes}}), "HX-Reswap": "none"}
+    return Response("", status_code=200, media_type="text/html", headers=headers)
 
 
 def done(message: str, go_to: str | None = None) -> Response[str]:

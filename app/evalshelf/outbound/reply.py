@@ -1,0 +1,27 @@
+"""What an agent or a model said."""
+
+from dataclasses import dataclass
+
+from evalshelf.rules.scoring.answers import Answer
+
+
+@dataclass
+class Reply:
+    answer: Answer
+    reasoning: str | None = None
+    # The `finish_reason`, if the model was stopped before it had finished.
+    cut_off: str | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def fault(self) -> str | None:
+        """Why there is no answer to score."""
+        if not self.cut_off or self.answer.output.strip() or self.answer.tools_called:
+            return None
+        return f"The model gave no answer: {self.why_cut_off}"
+
+    @property
+    def why_cut_off(self) -> str:
+        cause = "it ran out of tokens" if self.cut_off == "length" else "a content filter stopped it"
+        return f"{cause} (finish_reason: {self.cut_off})."

@@ -1,0 +1,31 @@
+"""What makes a judge the same judge, and how one version differs from another."""
+
+import re
+from difflib import unified_diff
+from typing import NamedTuple
+
+from evalshelf.contracts.judges import DEFAULT_MODEL, DEFAULT_PROVIDER
+
+
+class Judge(NamedTuple):
+    criteria: str
+    endpoint: str
+    model: str
+
+
+def with_defaults(criteria: str, endpoint: str | None, model: str | None) -> Judge:
+    """A rubric that was saved on Windows is the same rubric."""
+    return Judge(criteria.replace("\r\n", "\n"), endpoint or DEFAULT_PROVIDER, model or DEFAULT_MODEL)
+
+
+def readings(reference: str) -> list[tuple[str, int | None]]:
+    """What `tone@2` may mean, the first that exists: a saved judge of that very name, or a version."""
+    found = re.fullmatch(r"(.+)@([1-9][0-9]{0,8})", reference, re.S)
+    return [(reference, None), *([(found[1], int(found[2]))] if found else [])]
+
+
+def diff(before: Judge, after: Judge) -> str:
+    old, new = (
+        [f"endpoint: {j.endpoint}", f"model: {j.model}", *j.criteria.split("\n")] for j in (before, after)
+    )
+    return "\n".join(list(unified_diff(old, new, lineterm=""))[2:])
