@@ -59,7 +59,7 @@ def test_from_a_csv_through_run_judge_and_review_to_a_csv(sign_in):
         page.wait_for_load_state()
 
         dialog = open_dialog(page, "Judge…")
-        fill(dialog, score_name="Correct", criteria="Names the capital")
+        fill(dialog, score_name="Correct", criteria="Names the capital", llm_name="tiny")
         button(dialog, "Try on five cases").click()
         expect(dialog.get_by_text("Compared")).to_have_count(2)
         submit(page, dialog, "Start judge")
@@ -94,7 +94,7 @@ def test_from_a_csv_through_run_judge_and_review_to_a_csv(sign_in):
 def test_progress_is_live_and_a_job_can_be_cancelled(page, api, register):
     api.create(cases(*"abcd"))
     turn = threading.Semaphore(0)
-    register("openai", lambda _: turn.acquire(timeout=30) and completion("Hi"))
+    register("openai", lambda seen: (not seen.body or turn.acquire(timeout=30)) and completion("Hi"))
     page.goto("/evals/sets/core")
     dialog = open_dialog(page, "Run…")
     fill(dialog, model="tiny")
@@ -103,7 +103,7 @@ def test_progress_is_live_and_a_job_can_be_cancelled(page, api, register):
     expect(page.get_by_label("Jobs")).to_contain_text("2 of 4")
     follow(page, "Jobs")
     submit(page, page, "Cancel job", "after 2 of 4")
-    expect(page.get_by_text("cancelled", exact=True)).to_be_visible()
+    expect(page.get_by_text("Cancelled", exact=True)).to_be_visible()
 
 
 def test_a_member_reviews_regressions_and_a_trace_by_a_config(page, sign_in, api):

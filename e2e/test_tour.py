@@ -11,8 +11,10 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support import otlp, showcase
-from tests.support.api import cases, scores
+from tests.support.api import EVALS, cases, ok, scores
+from tests.support.judging import answered, by_words, judged, rubric_of, save
 from tests.support.mcp import App
+from tests.support.waiting import until
 
 AXE = Axe()
 # A rule's impact is fixed, so the lesser rules need not run.
@@ -122,6 +124,40 @@ def test_every_kind_of_verdict(sign_in, api, look):
         "/evals/runs",
         "/evals/sets/core",
     )
+    assert tour.findings == []
+
+
+@in_looks("narrow-dark")
+def test_judges(sign_in, api, register, look):
+    ids = [f"refund-{n:02}" for n in range(24)]
+    outputs = {case_id: ("kind", "kind", "curt", "rude")[n % 4] for n, case_id in enumerate(ids)}
+    limited = (
+        429,
+        {"error": {"message": "Rate limit reached for tiny on requests per min"}},
+        {"Retry-After": "200"},
+    )
+    register("openai", lambda seen: limited if seen.body and "limited" in rubric_of(seen) else by_words(seen))
+    rubrics = (
+        "Pass an answer that is kind or curt or rude in tone.",
+        "Pass an answer that is kind or curt in its tone.",
+    )
+    for run_id, criteria in zip("ab", rubrics, strict=True):
+        answered(api, run_id, **outputs)
+        judged(api, run_id, criteria, llm_name="tiny")
+    for case_id, output in outputs.items():
+        api.score(run_id="b", case_id=case_id, value=int(output == "kind"), comment=f"It reads as {output}.")
+    for version in (1, 2):
+        api.ended(ok(api.post(f"{EVALS}/rubrics/test", json={"name": "ok", "judge_version": version}), 202))
+    save(api, rubrics[1], llm_name="large")
+    ok(api.post(ok(api.judge("b", criteria="limited"), 202)["_links"]["cancel"]["href"]))
+    waiting = ok(api.judge("b", criteria="limited"), 202)
+    until(lambda: api.job(waiting)["waiting"])
+    tour = Tour(sign_in(reduced_motion="reduce", **LOOKS[look]), f"judges-{look}")
+    tour.dialogs = False
+    tour.visit("/evals/evaluators/judge?name=ok", "/evals/evaluators/judge?name=new", "/evals/evaluators")
+    tour.visit("/evals/compare?baseline=a&candidate=b", "/evals/runs/b", "/evals/jobs")
+    tour.visit(f"/evals/runs/b/review?case_id={ids[2]}")
+    ok(api.post(waiting["_links"]["cancel"]["href"]))
     assert tour.findings == []
 
 

@@ -67,7 +67,7 @@ def test_only_the_settings_and_an_endpoints_key_come_from_the_environment():
         for file in (ROOT / "app").rglob("*.py")
         if re.search(r"\b(environ|getenv)\b", file.read_text())
     ]
-    assert readers == ["connection.py"]
+    assert readers == ["wire.py"]
 
 
 def test_links_between_pages_lead_somewhere():

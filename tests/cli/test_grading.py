@@ -40,6 +40,10 @@ def test_a_set_is_run_judged_reviewed_and_classified(cli, api, register):
     assert "closing" in cli("evals definitions list").stdout
     result = cli(f"evals definitions run {made} r").stdout
     assert result == cli("evals definitions history --snapshot r").stdout and "0.667" in result
+    cli(f"evals definitions change {made} --tag typo --primary-metric recall")
+    assert "No case has the tag 'typo'" in cli(f"evals definitions run {made} r").stderr
+    cli("evals definitions delete", made)
+    assert "closing" not in cli("evals definitions list").stdout
 
 
 def test_a_failed_job_fails_the_command(cli, api, register):

@@ -11,6 +11,7 @@ import pytest
 from tests.release import surface
 from tests.release.stored import FOLDER, KEY, answers
 from tests.support.api import cases, ok, scores
+from tests.support.judging import by_words, figures, versions
 from tests.support.server import Server
 from tests.support.stub import Stub
 from tests.support.tenant import PASSWORD
@@ -153,3 +154,34 @@ def test_a_job_that_the_first_release_began_goes_on(tmp_path):
             run = api.run("r")
     assert [seen.body["case_id"] for seen in stub.seen] == ["c2"]
     assert (run["status"], run["trials"], run["evaluators"][0]["passes"]) == ("completed", 4, 1)
+
+
+def test_earlier_judge_scores_get_their_version_from_their_job(tmp_path):
+    """A second pass with another rubric had replaced one score when the server was stopped."""
+    server = Server(tmp_path, "--no-worker")
+    server.file.parent.mkdir()
+    with Stub(by_words) as stub:
+        with closing(sqlite3.connect(server.file)) as db:
+            db.executescript((FOLDER / "0001.sql").read_text())
+            db.executescript(f"""
+                UPDATE endpoint SET url = '{stub.url}';
+                CREATE TEMP TABLE again AS SELECT * FROM job WHERE id = 2;
+                UPDATE again SET id = 3, status = 'in_progress', lease_until = 0, done = 1,
+                    request = replace(request, 'Kind', 'Strict');
+                INSERT INTO job SELECT * FROM again;
+                UPDATE score SET digest = 'job-3' WHERE name = 'ok' AND source = 'judge' AND case_id = 'c2';
+                UPDATE sqlite_sequence SET seq = 40 WHERE name = 'job';
+            """)
+        with server, server.api(KEY) as api:
+            assert [(one["version"], one["criteria"]) for one in versions(api)] == [
+                (2, "Strict"),
+                (1, "Kind"),
+            ]
+            assert [(one["saved"], one["llm_name"]) for one in versions(api, "tone")] == [
+                (True, "gpt-4o-mini")
+            ]
+            assert figures(api) == [1, 2, 1, 0]
+            with server.worker():
+                assert api.ended({"id": 3})["status"] == "completed"
+            assert (figures(api), len(stub.seen)) == ([2, 1, 3, 0], 3)
+            assert ok(api.judge(), 202)["id"] == 41

@@ -18,8 +18,8 @@ class Stub(ThreadingHTTPServer):
 
     request_queue_size = 64
 
-    def __init__(self, answer):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, answer, port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
         self.answer, self.seen = answer, []
         self.url = f"http://127.0.0.1:{self.server_port}"
 

@@ -30,7 +30,8 @@ GUARDED = [
         GET ~evals/compare ; GET ~evals/compare/case ; GET ~evals/evaluators ; GET ~evals/score-configs
         GET /evals/sets ; GET /evals/sets/{} ; GET /evals/sets/{}/case ; GET /evals/runs ; GET /evals/runs/{}
         GET /evals/compare ; GET /evals/compare/case ; GET /evals/evaluators
-        GET ~evals/compare/next-trials ; GET ~evals/runs/{}/check
+        GET ~evals/compare/next-trials ; GET ~evals/runs/{}/check ; GET ~evals/rubrics/versions
+        GET /evals/evaluators/judge ; GET /evals/classify/warnings
         """,
     ),
     (
@@ -49,6 +50,9 @@ GUARDED = [
         DELETE ~evals/rubrics/{} ; POST ~evals/definitions
         POST /evals/sets/{}/run ; POST /evals/runs/{}/judge ; POST /evals/jobs/{}/cancel ; POST /evals/rubrics
         DELETE /evals/rubrics/{} ; POST /evals/classification ; POST /evals/scale
+        POST ~evals/jobs/{}/resume ; POST /evals/jobs/{}/resume ; POST /evals/runs/{}/judge/alike
+        GET ~evals/endpoints/{}/models ; GET /evals/models
+        PATCH ~evals/definitions/{} ; DELETE ~evals/definitions/{} ; DELETE /evals/definitions/{}
         """,
     ),
     (
@@ -59,6 +63,8 @@ GUARDED = [
         GET /evals/upload-results ; POST ~evals/runs/{}/evaluate/try ; POST ~evals/definitions/{}/run
         GET /evals/sets/{}/run ; GET /evals/runs/{}/judge ; POST /evals/runs/{}/judge/try
         GET /evals/classify ; POST /evals/classify ; POST ~evals/compare/settle ; POST /evals/compare/settle
+        POST ~evals/rubrics/test ; POST /evals/rubrics/test
+        GET /evals/new-rubric ; POST /evals/definitions/{}
         """,
     ),
     (
@@ -95,9 +101,10 @@ GUARDED = [
 TOOLS = {
     **dict.fromkeys(["list_eval_sets", "get_eval_set", "list_eval_runs", "compare_eval_runs"], READ),
     **dict.fromkeys(["create_eval_set", "replace_eval_set", "delete_eval_set", "append_eval_cases"], WRITE),
-    "upload_eval_results": WRITE,
+    **dict.fromkeys(["list_judge_versions", "get_eval_job"], READ),
+    **dict.fromkeys(["upload_eval_results", "judge_eval_run"], WRITE),
     "append_eval_cases_from_traces": WRITE | TRACES,
-    "save_regressed_cases": READ | WRITE,
+    **dict.fromkeys(["save_regressed_cases", "test_rubric"], READ | WRITE),
 }
 
 

@@ -122,3 +122,39 @@ def test_the_history_takes_an_alias(api, definition):
     api.record("r", [{"case_id": "a", "output": {"resolved": True}}], version="v1")
     classify(api, definition)
     assert ok(api.get(f"{EVALS}/definition-runs?snapshot=latest:v1"))["count"] == 1
+
+
+@pytest.mark.both_databases
+def test_a_definition_is_edited_and_deleted_and_its_earlier_results_stay_true(api):
+    def classify(run_id):
+        return api.post(f"{path}/run", json={"snapshot": run_id})
+
+    new = {"agent": "support-triage", "name": "closing"}
+    new["config"] = {"prediction": {"field": "done"}, "groundTruth": {"tag": "typo"}}
+    made = ok(api.post(f"{EVALS}/definitions", json=new), 201)
+    ok(api.post(f"{EVALS}/definitions", json=new | {"name": "taken"}), 201)
+    path = f"{EVALS}/definitions/{made['id']}"
+    api.create([{"id": "a", "input": "Hi", "tags": ["done"]}], eval_id=made["id"])
+    for run_id in ("a", "b", "open"):
+        api.record(run_id, [{"case_id": "a", "output": {"done": True}}], partial=run_id == "open")
+    assert "completed" in refused(classify("open"), 409)["error"]
+    first = ok(classify("a"))
+    assert "No case has the tag 'typo'" in first["warnings"][0]
+
+    refused(api.patch(path, json={"name": "taken"}), 409)
+    assert (
+        ok(api.patch(path, json={"config": new["config"] | {"groundTruth": {"tag": "done"}}}))["name"]
+        == "closing"
+    )
+    assert [ok(classify("b"))[key] for key in ("warnings", "confusion_matrix")] == [
+        [],
+        {"tp": 1, "fp": 0, "tn": 0, "fn": 0},
+    ]
+    assert ok(api.get(f"{EVALS}/definition-runs/{first['id']}")) == first
+    assert "classification v2 in the candidate" in api.compare()["notes"][0]
+
+    ok(api.delete(path), 204)
+    refused(api.delete(path), 404)
+    assert (ok(api.get(f"{EVALS}/definition-runs"))["count"], api.run("b")["passes"]) == (0, 1)
+    api.edit("a", input="Still editable")
+    ok(api.post("/api/v1/eval-sets/core/restore", json={"revision": 1}))

@@ -21,7 +21,7 @@ def test_each_output_is_scored_and_a_bad_answer_is_never_a_zero(api, register):
         "poor": completion('```json\n{"score": 0, "reasoning": "Rude"}\n```'),
         "words": completion("Quite good"),
         "range": completion('{"score": 7}'),
-        "down": (503, b"", {"Retry-After": "0"}),
+        "refused": (400, b"Too long", {}),
         "html": b"<html>",
         "huge": completion("x" * 5_000_000),
     }

@@ -61,11 +61,19 @@ def test_another_run_is_classified_anew(api, recorded):
 
 
 def test_a_judge_adds_an_evaluator_and_replaces_not_even_its_errors(api, approved, register):
-    register("openai", lambda _: completion("Unreadable"))
+    answers = [completion("Unreadable"), KIND]
+    register("openai", lambda _: answers.pop())
     refused(api.judge(score_name="correct"), 409)
     assert api.ended(ok(api.judge(), 202))["status"] == "completed"
-    assert api.run("r")["evaluators"][1]["errors"] == 2
+    assert api.run("r")["evaluators"][1]["errors"] == 1
     refused(api.judge(), 409)
+
+
+def test_a_judge_may_use_a_name_that_only_people_have(api, approved, register):
+    register("openai", lambda _: KIND)
+    ok(api.score(run_id="r", case_id="a", value=0), 201)
+    api.ended(ok(api.judge(), 202))
+    assert [api.run("r")["evaluators"][1][key] for key in ("passes", "failures")] == [1, 1]
 
 
 def test_a_judge_stops_when_its_name_was_taken_meanwhile(api, approved, register):

@@ -109,3 +109,17 @@ def test_evaluators_show_runs_and_production_apart(api):
     [evaluator] = ok(api.get(f"{EVALS}/evaluators"))["items"]
     assert [(p["results"], p["errors"], p["pass_rate"]) for p in evaluator["production"]] == [(2, 1, 1)]
     assert [(p["run_id"], p["pass_rate"]) for p in evaluator["runs"]] == [("r", 0)]
+
+
+@pytest.mark.both_databases
+def test_a_persons_pass_outranks_a_failure_in_the_failing_filter(api):
+    api.create()
+    api.spans(agent(1), agent(2, "Other"), agent(3, "Third"))
+    api.logs(score(1, 0.0), score(2, 0.0), score(3, 1.0))
+    name = api.trace(trace_id(1))["scores"][0]["name"]
+    for number, value in ((1, 1), (3, 0)):
+        ok(api.score(trace_id=trace_id(number), name=name, value=value), 201)
+    failing = ok(api.get("/api/v1/traces", params={"failing_evaluator": name}))["results"]
+    assert {trace["trace_id"] for trace in failing} == {trace_id(2), trace_id(3)}
+    assert ok(api.from_traces(failing_evaluator=name))["added"] == 2
+    assert [one["outranked"] for one in api.trace(trace_id(1))["scores"]] == [True, False]

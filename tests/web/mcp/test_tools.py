@@ -11,7 +11,8 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.auth import AuthorizationCodeResult, OAuthClientMetadata
 
 from tests.support import otlp
-from tests.support.api import cases, scores
+from tests.support.api import cases, ok, scores
+from tests.support.judging import answered, by_words
 from tests.support.mcp import CALLBACK, consent, rpc
 
 
@@ -98,13 +99,29 @@ def test_traces_runs_and_regressions(tenant, api):
     with_key(tenant, scenario)
 
 
+def test_a_rubric_is_tested_and_a_run_judged(tenant, api, register):
+    answered(api, a="good")
+    register("openai", by_words)
+    ok(api.score(run_id="r", case_id="a"), 201)
+
+    async def scenario(call):
+        job = api.ended(await call("test_rubric", name="ok", criteria="good"))
+        assert (await call("get_eval_job", job_id=job["id"]))["result"]["agreement"] == 1
+        assert (await call("list_judge_versions", name="ok"))["items"][0]["test"]["count"] == 1
+        assert (
+            api.ended(await call("judge_eval_run", run_id="r", score_name="ok", judge_version=1))["done"] == 1
+        )
+
+    with_key(tenant, scenario)
+
+
 def test_tools_carry_hints_and_need_a_dataset(tenant):
     async def scenario(call):
         tools = {tool.name: tool for tool in (await call.client.list_tools()).tools}
         assert all("dataset" in tool.input_schema["required"] for tool in tools.values())
         hints = {name: tool.annotations for name, tool in tools.items()}
         reading = {name for name, hint in hints.items() if hint.read_only_hint}
-        assert reading == {"list_eval_sets", "get_eval_set", "list_eval_runs", "compare_eval_runs"}
+        assert reading == {name for name in tools if name.startswith(("list_", "get_", "compare_"))}
         assert hints["delete_eval_set"].destructive_hint and not hints["append_eval_cases"].destructive_hint
         assert "dataset: is required" in (await call.client.call_tool("list_eval_sets", {})).content[0].text
 

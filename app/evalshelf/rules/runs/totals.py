@@ -14,12 +14,8 @@ from evalshelf.rules.scoring import unset
 from evalshelf.rules.scoring.passing import DEFAULT_SCALE, Scale
 
 MAX_K = 20
-_NO_VERDICTS: dict[str, object] = {
-    **dict.fromkeys(["passes", "failures", "flaky"], 0),
-    **dict.fromkeys(["pass_rate", "interval"]),
-    "pass_hat_k": {},
-    "pass_at_k": {},
-}
+_NO_RATES: dict[str, object] = {"pass_rate": None, "interval": None, "pass_hat_k": {}, "pass_at_k": {}}
+_NO_VERDICTS = _NO_RATES | dict.fromkeys(["passes", "failures", "flaky"], 0)
 
 
 def totals(
@@ -37,16 +33,16 @@ def totals(
         is_decided = only_crashed or any(verdicts.passes or verdicts.failures for verdicts, _ in sums.cases)
         summary.judge_version = scorers.standing(run.scorers, name) or None
         summary.judge_versions = sorted(scorers.versions(run.scorers, name) - {scorers.NO_JUDGE})
-        evaluators.append(
-            summary if is_decided and not is_unrated else summary.model_copy(update=_NO_VERDICTS)
-        )
+        lacks = _NO_VERDICTS if is_unrated else {} if is_decided else _NO_RATES
+        evaluators.append(summary.model_copy(update=lacks))
         is_undirected = bool(sums.grounds) and unset.doubts_direction(name, scale)
         lacking += unset.describe(name, is_unrated, is_undirected, summary.mean)
     cases, expected = sum(run.cases_by_trials.values()), run.expected_cases
     # Once a run has scores, a case with only an output is as much outside its rates as an absent one.
     missing = expected and expected - (run.covered_cases if evaluators else cases - run.unknown_cases)
     passes = sum(e.passes for e in evaluators)
-    failures = sum(e.failures for e in evaluators) if evaluators else crashes * only_crashed
+    failures = sum(e.failures for e in evaluators) if evaluators else crashes
+    has_rate = only_crashed or any(e.pass_rate is not None for e in evaluators)
     return RunTotals(
         cases=cases,
         missing_cases=missing,
@@ -56,7 +52,7 @@ def totals(
         agent_errors=crashes,
         passes=passes,
         failures=failures,
-        pass_rate=statistics.share(passes, failures),
+        pass_rate=statistics.share(passes, failures) if has_rate else None,
         warnings=[*file_warnings, *(one.message for one in lacking), *_warnings(run, evaluators, revision)],
         evaluators=evaluators,
         unset=lacking,

@@ -37,10 +37,12 @@ async def recount(
     `arrived` are the scorers of the new scores, or None if one may have left.
     """
     added_up = await (_nothing(tx, run) if case_ids is None else tallies.sums(tx, run.id))
-    known = None if case_ids is None or arrived is None else scorers.with_arrivals(added_up.scorers, arrived)
-    if known is None:
-        known = scorers.kept(await scores.scorers(tx, run.id))
-    added_up = replace(added_up, scorers=known)
+    given_by = (
+        None if case_ids is None or arrived is None else scorers.with_arrivals(added_up.scorers, arrived)
+    )
+    if given_by is None:
+        given_by = scorers.kept(await scores.scorers(tx, run.id))
+    added_up = replace(added_up, scorers=given_by)
     # All cases of a run that had none are touched, and are read faster without their ids.
     touched = case_ids if added_up.cases_by_trials or added_up.reruns else None
     before = {} if touched is None else await tallies.of_cases(tx, run.id, touched)
