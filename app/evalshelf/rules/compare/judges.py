@@ -55,7 +55,12 @@ def match(baseline: Scored, candidate: Scored) -> Match:
                 Unjudged(name=name, run_id=lacking.run_id, judge_version=newest, command=command)
             )
         if old and new:
-            way = f"Judge {lacking.run_id} with version {newest}" if can_be_judged else "Use another name"
+            side = "baseline" if lacking is baseline else "candidate"
+            way = (
+                f"Judge the {side} with version {newest}"
+                if can_be_judged
+                else "Judge both under another name"
+            )
             message = (
                 f"{name} is left out of the verdict: the baseline was scored by {_by(max(old))}, and the"
                 f" candidate by {_by(max(new))}. {way}."

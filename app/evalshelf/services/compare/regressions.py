@@ -84,7 +84,7 @@ def _copyable(compared: Compared) -> dict[str, CaseVersion]:
     """The regressed cases as the candidate replayed them, in the set's order."""
     candidate, regressed = compared.candidate, {pair.case_id for pair in compared.regressions}
     if not regressed:
-        raise Invalid("No case regressed.")
+        raise Invalid("No case regressed." if compared.decision.evaluators else "No case was compared.")
     if compared.decision.candidate.pinned is None:
         raise Invalid(
             f"The candidate did not replay a stored eval set ({candidate.run.set} was not in this dataset),"

@@ -93,10 +93,11 @@ def _subject(row: ScoreRow) -> Subject:
 async def _answered(
     tx: Tx, caller: Caller, given: Collection[ScoreRow], in_runs: Collection[RunRow]
 ) -> set[Subject]:
-    ids = {row.trace_id for row in given if row.trace_id and not row.run_pk}
-    found = {Subject(0, trace_id) for trace_id in await traces.answered(tx, caller.dataset_id, ids)}
+    ids = defaultdict(set)
+    for subject in map(_subject, given):
+        ids[subject.run_pk].add(subject.id)
+    found = {Subject(0, trace_id) for trace_id in await traces.answered(tx, caller.dataset_id, ids[0])}
     for run in in_runs:
-        case_ids = {row.case_id for row in given if row.case_id and row.run_pk == run.id}
-        keys = await trials.answered(tx, run, case_ids, traced=caller.may("traces:read"))
+        keys = await trials.answered(tx, run, ids[run.id], traced=caller.may("traces:read"))
         found.update(Subject(run.id, *key) for key in keys)
     return found

@@ -4,7 +4,9 @@ from typing import Any
 
 from litestar import Response, delete, get, post
 from litestar.response import Template
+from pydantic import Field
 
+from evalshelf.contracts import limits
 from evalshelf.contracts.base import Id, Name, Paging
 from evalshelf.contracts.errors import Invalid, NotFound
 from evalshelf.contracts.jobs import StartRubricTest
@@ -20,6 +22,8 @@ from evalshelf.web.pages.responses import READ, WRITE, ask, done, fragment, page
 class _Shown(Paging):
     name: Name
     test: Id | None = None
+    # Few, since the versions come after them.
+    limit: int = Field(default=20, ge=1, le=limits.MAX_PAGE_SIZE)
 
 
 def require_model(form: Form) -> None:
