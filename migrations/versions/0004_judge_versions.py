@@ -4,6 +4,7 @@ Evalshelf counts every run again right after this migration.
 """
 
 import time
+import unicodedata
 from collections import defaultdict
 from typing import Any
 
@@ -115,8 +116,9 @@ def _number_judges(versions: sa.Table, findings: sa.Table) -> None:
 
     def number(dataset_id: int, name: str, criteria: str, endpoint: str, model: str, **stamp: Any) -> int:
         known = numbers[dataset_id, name]
-        judge = {"criteria": criteria.replace("\r\n", "\n"), "endpoint": endpoint, "model": model}
-        if (key := tuple(judge.values())) not in known:
+        judge = {"criteria": criteria, "endpoint": endpoint, "model": model}
+        lines = unicodedata.normalize("NFC", criteria).replace("\xa0", " ").splitlines()
+        if (key := (endpoint, model, *map(str.rstrip, lines))) not in known:
             known[key] = len(known) + 1
             row = {"dataset_id": dataset_id, "name": name, "number": known[key], **judge, **stamp}
             bind.execute(versions.insert(), row)

@@ -148,7 +148,7 @@ async def of_cases(
     query = (
         scores.select()
         .where(scores.c.run_pk == run_pk, standing(versions))
-        .order_by(scores.c.case_id, scores.c.trial, scores.c.name)
+        .order_by(scores.c.case_id, scores.c.trial, scores.c.name, scores.c.source, scores.c.span_id)
     )
     return await sql.every_in(tx, query, scores.c.case_id, case_ids)
 

@@ -1,6 +1,7 @@
 """What makes a judge the same judge, and how one version differs from another."""
 
 import re
+import unicodedata
 from difflib import unified_diff
 from typing import NamedTuple
 
@@ -12,10 +13,17 @@ class Judge(NamedTuple):
     endpoint: str
     model: str
 
+    def is_same(self, other: "Judge | None") -> bool:
+        """A rubric stays the same through what an editor changes unseen, such as its line ends."""
+        return other is not None and self[1:] == other[1:] and _lines(self.criteria) == _lines(other.criteria)
+
+
+def _lines(text: str) -> list[str]:
+    return [line.rstrip() for line in unicodedata.normalize("NFC", text).replace("\xa0", " ").splitlines()]
+
 
 def with_defaults(criteria: str, endpoint: str | None, model: str | None) -> Judge:
-    """A rubric that was saved on Windows is the same rubric."""
-    return Judge(criteria.replace("\r\n", "\n"), endpoint or DEFAULT_PROVIDER, model or DEFAULT_MODEL)
+    return Judge(criteria, endpoint or DEFAULT_PROVIDER, model or DEFAULT_MODEL)
 
 
 def readings(reference: str) -> list[tuple[str, int | None]]:
@@ -26,6 +34,6 @@ def readings(reference: str) -> list[tuple[str, int | None]]:
 
 def diff(before: Judge, after: Judge) -> str:
     old, new = (
-        [f"endpoint: {j.endpoint}", f"model: {j.model}", *j.criteria.split("\n")] for j in (before, after)
+        [f"endpoint: {j.endpoint}", f"model: {j.model}", *_lines(j.criteria)] for j in (before, after)
     )
     return "\n".join(list(unified_diff(old, new, lineterm=""))[2:])

@@ -69,7 +69,7 @@ async def version_of(writer: RunWriter, name: str, judge: Judge) -> int:
     tx, dataset_id = writer.tx, writer.caller.dataset_id
     rows = await judge_versions.listed(tx, dataset_id, name)
     for row in rows:
-        if judge_versions.judge_of(row) == judge:
+        if judge.is_same(judge_versions.judge_of(row)):
             return row.number
     await evaluators.register(tx, dataset_id, [name])
     stamp = authorship.stamp(writer.caller, writer.now)

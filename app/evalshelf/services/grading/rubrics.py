@@ -28,7 +28,8 @@ async def replaced_by(db: Database, caller: Caller, new: NewRubric) -> Rubric | 
     caller.require("evals:write")
     async with db.read() as tx:
         row, new = await _completed(tx, caller, new)
-        if not row or saved_in(row) in (None, with_defaults(new.criteria, new.llm_provider, new.llm_name)):
+        judge = with_defaults(new.criteria, new.llm_provider, new.llm_name)
+        if not (row and row.criteria) or judge.is_same(saved_in(row)):
             return None
         return _rubric(row, await judge_versions.listed(tx, caller.dataset_id, row.name))
 
@@ -76,7 +77,7 @@ async def versions(db: Database, caller: Caller, name: str) -> list[JudgeVersion
             criteria=row.criteria,
             llm_provider=row.endpoint,
             llm_name=row.model,
-            saved=judge_of(row) == saved,
+            saved=judge_of(row).is_same(saved),
             diff=diff(judge_of(before), judge_of(row)) if before else None,
             test=RubricTest.model_validate(result | {"disagreements": []}) if result else None,
             test_job_id=job_id,
@@ -98,6 +99,6 @@ async def _completed(tx: Tx, caller: Caller, new: NewRubric) -> tuple[EvaluatorR
 def _rubric(row: EvaluatorRow, known: Sequence[JudgeVersionRow]) -> Rubric:
     saved, rubric = saved_in(row), Rubric.model_validate(row, from_attributes=True)
     rubric.version = next(
-        (one.number for one in known if (one.name, judge_of(one)) == (row.name, saved)), None
+        (one.number for one in known if one.name == row.name and judge_of(one).is_same(saved)), None
     )
     return rubric
