@@ -15,6 +15,9 @@ import pathlib, time
 def good(_): return "good"
 def poor(_): return "poor"
 
+def musing(_): return '<think>Paris? No.</think> {"city": "Lyon"}'
+def shaky(question): return 1 / 0 if question.endswith("x") else "good"
+
 def held(question):
     while question.endswith("c23") and not pathlib.Path(__file__).with_name("go").exists():
         time.sleep(0.02)
@@ -69,6 +72,18 @@ def test_a_judges_fault_is_no_verdict_and_the_run_goes_on_later(cli, api, judge,
     assert says in failed.stderr and "--run-id 'r'" in failed.stderr and not failed.stdout
     judge.fault = None
     assert "100% (24 of 24)" in cli(f"{RUN}poor --run-id r").stdout
+
+
+def test_a_small_run_with_a_crash_whose_judge_gives_no_verdict_fails(cli, api, judge):
+    api.create(cases(*"abx"), name="small")
+    judge.fault = completion("Hm")
+    assert "no verdicts" in cli(f"{RUN}shaky --run-id r".replace("core", "small"), code=3).stderr
+    assert api.run("r")["pass_rate"] is None
+
+
+def test_checks_see_a_functions_answer_without_its_reasoning(cli, api, judge):
+    cli("evals run core --version v --check json --target judged_agent:musing --run-id r")
+    assert (api.run("r")["pass_rate"], api.trials("r")[0]["reasoning"]) == (1, "Paris? No.")
 
 
 def test_a_job_is_started_with_a_judge_and_resumed_with_its_gate(cli, api, judge, register):

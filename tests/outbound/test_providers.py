@@ -53,6 +53,7 @@ LASTING = {
     "a long wait": (DOWN, "asks to wait 60 min"),
     "an error with 200": (error("Insufficient credits", code=402), "HTTP 402: Insufficient credits"),
     "one of no kind": ((200, {"error": "Something broke"}, {"Retry-After": "0"}), "Something broke"),
+    "Groq": ((400, error("The model has been retired", code="model_decommissioned"), {}), "does not know"),
     "a page": (b"<html>Sign in</html>", "not a chat completion"),
 }
 
@@ -72,6 +73,32 @@ def test_a_providers_fault_ends_the_job_and_the_rest_is_resumed(api, register, f
     assert list(map(asked, stub.seen)).count("a") == 1
 
 
+@pytest.mark.parametrize("count", [2, 20])
+def test_a_failure_in_unknown_words_is_the_agents_only_if_other_calls_work(api, register, count):
+    api.create(cases(*map(str, range(count))))
+    working = set()
+    stub = register("openai", lambda s: completion("Hi") if asked(s) in working else (400, b"Nope", {}))
+    job = run(api)
+    assert "has worked. HTTP 400: Nope" in job["error"]
+    assert (api.trials("r"), len(stub.seen)) == ([], min(count, 5))
+    working.add("1")
+    assert (resumed(api, job)["done"], api.run("r")["agent_errors"]) == (count, count - 1)
+
+
+def test_a_provider_that_never_answers_is_no_crash(api, register):
+    api.create(cases("a"))
+    register("openai", lambda _: time.sleep(3))
+    assert "Timed out" in run(api, timeout=1)["error"] and api.trials("r") == []
+
+
+@pytest.mark.parametrize("status", [200, 500])
+def test_an_option_that_is_refused_like_a_crash_is_dropped_too(api, register, status):
+    fault = status, error("response_format type must be one of text or json_object"), {}
+    answered(api, a="good")
+    stub = register("openai", lambda seen: fault if "response_format" in seen.body else by_words(seen))
+    assert (judged(api)["status"], stub.seen[-1].body["temperature"]) == ("completed", 0)
+
+
 def test_an_outage_is_waited_out_and_is_not_the_agents_time(api, register):
     api.create(cases("a"))
     late = completion("Half")
@@ -81,7 +108,7 @@ def test_an_outage_is_waited_out_and_is_not_the_agents_time(api, register):
         (529, error("Overloaded"), SOON),
         (200, error("Slow down", type="rate_limit_error"), SOON),
     ]
-    faults += [(200, late, SOON), (408, b"", SOON)]
+    faults += [(200, late, SOON), (200, ending("insufficient_system_resource", ""), SOON)]
     began = time.monotonic()
     register("openai", lambda _: faults.pop(0) if faults else completion("Hi") | {"error": None})
     assert run(api)["status"] == "completed"

@@ -66,25 +66,33 @@ class Judges:
         finally:
             stop.set()
         follower.join()
-        for judge in self.versions:
-            while (job := self._ask(judge)).active:
-                self._jobs[judge.name] = self._client.wait_for_job(job.id, self._watch)
-            if job.error:
-                raise JudgeFailed(job.error)
+        try:
+            for judge in self.versions:
+                self._catch_up(judge)
+        except EvalshelfError as error:
+            raise JudgeFailed(error.message) from error
 
     def _look(self, judge: JudgeVersion) -> None:
+        """Asking would resume a job that has failed, so that waits until the end."""
         if (job := self._jobs.get(judge.name)) and job.active:
             self._jobs[judge.name] = job = self._client.get_job(job.id)
             self._watch(job)
-        if judge.name in self._behind and not (job and job.active):
-            self._behind.discard(judge.name)
+        if judge.name in self._behind and (job is None or job.status == "completed"):
             self._ask(judge)
 
+    def _catch_up(self, judge: JudgeVersion) -> None:
+        """A job that failed on the first few trials gets one more chance with the others."""
+        job = self._jobs.get(judge.name) or self._ask(judge)
+        while True:
+            job = self._client.wait_for_job(job.id, self._watch)
+            if job.error and (job.cancelled or judge.name not in self._behind):
+                raise JudgeFailed(job.error)
+            if not (job := self._ask(judge)).active:
+                return
+
     def _ask(self, judge: JudgeVersion) -> Job:
-        """Asking would resume a job that has failed."""
-        if not (job := self._jobs.get(judge.name)) or not job.error:
-            asked = self._client.start_judge(
-                self._run_id, score_name=judge.name, judge_version=judge.version, only_new=True
-            )
-            self._jobs[judge.name] = asked
+        self._behind.discard(judge.name)
+        self._jobs[judge.name] = self._client.start_judge(
+            self._run_id, score_name=judge.name, judge_version=judge.version, only_new=True
+        )
         return self._jobs[judge.name]

@@ -15,6 +15,7 @@ from evalshelf.client import user_code
 from evalshelf.client.clients import Client
 from evalshelf.client.judging import Judges
 from evalshelf.client.recorder import Recorder
+from evalshelf.client.request import given
 from evalshelf.client.scoring import Check
 from evalshelf.client.tracing import Tracing
 from evalshelf.contracts.cases import Case
@@ -22,6 +23,7 @@ from evalshelf.contracts.errors import Conflict, Invalid, NotFound
 from evalshelf.contracts.runs import ResultsTarget, Run
 from evalshelf.contracts.until_clear import NextTrials
 from evalshelf.rules.scoring.answers import read_answer
+from evalshelf.rules.scoring.reasoning import set_apart
 
 
 @dataclass
@@ -133,7 +135,8 @@ class Runner:
             return [key | timing | outcome]
         if answer.tools_called is None:
             answer.tools_called = traced.tools()
-        rows = [key | timing | vars(answer)]
+        thought, answer.output = set_apart(answer.output)
+        rows = [key | timing | vars(answer) | given(output_reasoning=thought)]
         for check in self.checks:
             finding = await check.apply(case, answer, self.timeout)
             rows.append(key | {"name": check.name} | finding._asdict())

@@ -63,6 +63,9 @@ class ResultRow(Input):
     trace_id: TraceId | None = None
     span_id: SpanId | None = None
     output: Any = None
+    output_reasoning: str | None = Field(
+        default=None, description="What the model thought before its output."
+    )
     tools_called: list[str] | None = None
     latency_ms: Annotated[float, Field(ge=0, le=1e15)] | None = None
     agent_error: str | None = None

@@ -24,6 +24,5 @@ async def ask(connection: "Connection", given: Any, case_id: str, trial: int, tr
     except (ValueError, KeyError, TypeError, RecursionError):
         quoted = shorten(clean(response.text), 200)
         raise CallFailed(f'The answer is not of the form {{"output", "tools_called"?}}: {quoted}') from None
-    if isinstance(reply.answer.output, str):
-        reply.reasoning, reply.answer.output = set_apart(reply.answer.output)
+    reply.reasoning, reply.answer.output = set_apart(reply.answer.output)
     return reply

@@ -13,7 +13,7 @@ import httpx2
 from socksio import SOCKSError
 
 from evalshelf.contracts.endpoints import NewEndpoint
-from evalshelf.outbound.failures import CallFailed, EndpointUnusable, NotServed
+from evalshelf.outbound.failures import CallFailed, Doubtful, EndpointUnusable, NotServed
 from evalshelf.outbound.pace import Pace
 from evalshelf.outbound.refusals import Refusal
 from evalshelf.outbound.terms import Terms
@@ -40,7 +40,7 @@ class Connection:
         self.endpoint, self._terms, self._is_model = endpoint, terms, endpoint.kind == "openai"
         self.wire, self._pace = Wire(endpoint, terms.timeout), Pace()
         # Until a call has worked, a 404 means a wrong URL and not a crash.
-        self._has_answered = terms.has_answered
+        self.has_answered = terms.has_answered
         self._was_reached = False
         # For each call that is being tried again: why, when it is tried next, and when it is given up.
         self._waits: dict[object, tuple[str, float, float]] = {}
@@ -104,13 +104,13 @@ class Connection:
             async with asyncio.timeout(self._terms.timeout):
                 response = await self.wire.http.request(method, url, json=body, headers=headers)
         except TimeoutError:
-            raise CallFailed(f"Timed out after {self._terms.timeout:g} s") from None
+            raise Doubtful(f"Timed out after {self._terms.timeout:g} s") from None
         except (httpx2.RequestError, SOCKSError) as error:
             raise self._unconnected(error) from None
         self._was_reached = True
         if refusal := Refusal.of(response, self._is_model):
             raise self._refused(refusal)
-        self._has_answered = True
+        self.has_answered = True
         self._pace.worked()
         return response
 
@@ -134,10 +134,10 @@ class Connection:
         name, key_env, status = self.endpoint.name, self.endpoint.key_env, refusal.status
         said = f"{f'HTTP {status}' if status else 'An error'}: {self.wire.quote(refusal.message)}"
         key = f"the key in {key_env}" if key_env else "a call without a key"
-        if cause := refusal.lasting_cause(key, self._is_model, self._has_answered):
+        if cause := refusal.lasting_cause(key, self._is_model, self.has_answered):
             return EndpointUnusable(f"The endpoint {name} {cause}. {said}")
-        if not (refusal.may_pass or (self._is_model and status == 408)):
-            return CallFailed(said, status)
+        if not refusal.may_pass(self._is_model):
+            return (CallFailed if refusal.is_about_the_input else Doubtful)(said, status)
         if status == 429:
             self._pace.slow_down()
         if not self._is_model:

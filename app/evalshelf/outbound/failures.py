@@ -11,6 +11,10 @@ class CallFailed(Exception):
         self.status = status
 
 
+class Doubtful(CallFailed):
+    """It is this call's own failure only if other calls work: a timeout, or a refusal in unknown words."""
+
+
 class Garbled(CallFailed):
     """What came back is not in the endpoint's protocol. No model can cause that, but an agent can."""
 

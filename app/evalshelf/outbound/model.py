@@ -16,7 +16,7 @@ from evalshelf.rules.scoring.reasoning import set_apart
 if TYPE_CHECKING:
     from evalshelf.outbound.connection import Connection
 
-_CUT_OFF = {"length": "length", "model_length": "length", "content_filter": "content_filter"}
+_CUT_OFF = re.compile(r"length|model_length|max_tokens|content_filter|safety", re.I)
 
 
 def deployment_in(url: str) -> str | None:
@@ -75,7 +75,7 @@ class Model:
 
 def _read(body: Any) -> Reply:
     choice = body["choices"][0]
-    cut_off = _CUT_OFF.get(choice.get("finish_reason"))
+    cut_off = found[0].lower() if (found := _CUT_OFF.match(str(choice.get("finish_reason")))) else None
     message = choice.get("message") or {} if cut_off else choice["message"]
     content = message.get("content") or message.get("refusal") or ""
     thought, text = set_apart(_text(content))

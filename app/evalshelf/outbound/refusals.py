@@ -12,18 +12,25 @@ if TYPE_CHECKING:
 # What providers say with 400, or with 429, as often as with a status of its own.
 _NO_SUCH_MODEL = re.compile(
     r"model_not_found|(invalid|unknown|no such) model|model.{0,100}(not found|not exist)|not a valid model"
-    r"|DeploymentNotFound",
+    r"|DeploymentNotFound|OperationNotSupported|model_decommissioned",
     re.I,
 )
 _BAD_KEY = re.compile(
-    r"api[ _-]?key[ _](is )?(not valid|invalid|expired)|(invalid|incorrect)[ _](x-)?api[ _-]?key", re.I
+    r"api[ _-]?key[ _](is )?(not valid|invalid|expired)|(invalid|incorrect)[ _](x-)?api[ _-]?key"
+    r"|pass a valid api key|FAILED_PRECONDITION|blocked_api_access|organization has been disabled",
+    re.I,
 )
 _NO_CREDIT = re.compile(
     r"credit balance (is )?too low|insufficient[ _](quota|credit|balance|funds)|billing[ _]hard[ _]limit"
-    r"|billing_not_active|budget_exceeded|reached your specified .{0,20}usage limits",
+    r"|billing_not_active|budget[ _](has been )?exceeded|reached your specified .{0,20}usage limits",
     re.I,
 )
 _MODERATED = re.compile(r"moderation|flagged|content[ _](policy|filter)", re.I)
+_TOO_LONG = re.compile(
+    r"context.(length|size|window)|too (long|large|many tokens)|maximum.{0,30}tokens", re.I
+)
+_BAD_OPTION = re.compile(r"response_format|json_schema|temperature")
+_TROUBLE = re.compile(rb'"(error|abort|insufficient_system_resource)"')
 # For an error that came with 200 and holds no status.
 _STATUS_BY_WORDS = {
     429: re.compile(r"rate.?limit|too many requests|resource.exhausted", re.I),
@@ -45,18 +52,26 @@ class Refusal:
     @classmethod
     def of(cls, response: "httpx2.Response", is_model: bool) -> Self | None:
         """A gateway that has begun to answer can only put a failure into the body of its 200."""
-        if response.is_success and not (is_model and b'"error"' in response.content):
+        if response.is_success and not (is_model and _TROUBLE.search(response.content)):
             return None
         error = _error_in(response)
         message = str(error.get("message") or error) if isinstance(error, dict) else str(error or "")
-        if not response.is_success:
-            return cls(response.status_code, message or response.text, response.text[:2000], response.headers)
-        text = str(error)[:2000]
-        return cls(_status_in(error, text), message, text, response.headers) if error else None
+        if response.is_success and not error:
+            return None
+        text = (str(error) if response.is_success else response.text)[:2000]
+        status = _status_in(error, text) if response.is_success else response.status_code
+        # Some servers answer an option that they lack as if they had crashed.
+        if is_model and status in (None, 500, 501) and _BAD_OPTION.search(message[:300]):
+            status = 400
+        return cls(status, message or response.text, text, response.headers)
+
+    def may_pass(self, is_model: bool) -> bool:
+        """498 is Groq's for a lack of capacity."""
+        return self.status in (None, 429, *((408, 498) if is_model else ())) or (self.status or 0) >= 500
 
     @property
-    def may_pass(self) -> bool:
-        return self.status in (None, 429) or (self.status or 0) >= 500
+    def is_about_the_input(self) -> bool:
+        return self.status == 413 or bool(_MODERATED.search(self.text) or _TOO_LONG.search(self.text))
 
     def lasting_cause(self, key: str, is_model: bool, has_answered: bool) -> str | None:
         """Why no later call would work either. An agent that has worked may refuse one case."""
@@ -71,7 +86,7 @@ class Refusal:
             or (is_worded and _BAD_KEY.search(text)),
             "does not know this model": is_worded and _NO_SUCH_MODEL.search(text),
             "redirects, which is not followed": 300 <= status < 400 and is_general,
-            f"has a wrong URL{' or model' if is_model else ''}": status in (404, 405) and is_general,
+            f"has a wrong URL{' or model' if is_model else ''}": status in (404, 405, 410) and is_general,
         }
         return next((cause for cause, applies in causes.items() if applies), None)
 
@@ -84,7 +99,8 @@ def _error_in(response: "httpx2.Response") -> Any:
         if error := body.get("error"):
             return error
         choice = body["choices"][0]
-        return choice.get("error") or (choice["finish_reason"] == "error" and "It ended with an error.")
+        has_failed = _TROUBLE.fullmatch(f'"{choice["finish_reason"]}"'.encode())
+        return choice.get("error") or (has_failed and f"A server error: {choice['finish_reason']}")
     return None
 
 

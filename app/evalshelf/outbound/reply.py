@@ -23,5 +23,9 @@ class Reply:
 
     @property
     def why_cut_off(self) -> str:
-        cause = "it ran out of tokens" if self.cut_off == "length" else "a content filter stopped it"
+        cause = (
+            "a content filter stopped it"
+            if self.cut_off in ("content_filter", "safety")
+            else "it ran out of tokens"
+        )
         return f"{cause} (finish_reason: {self.cut_off})."

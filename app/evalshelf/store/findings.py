@@ -1,12 +1,13 @@
 """What a judge has found in a job, before or instead of becoming scores."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from sqlalchemy import select
 
 from evalshelf.rules.scoring.findings import Finding, Subject
 from evalshelf.store import bulk, sql
 from evalshelf.store.database import Tx
+from evalshelf.store.jobs import jobs
 from evalshelf.store.tables import FindingRow, table
 
 findings = table(FindingRow)
@@ -32,6 +33,12 @@ async def of_job(tx: Tx, job_id: int) -> dict[Subject, Finding]:
 
 async def forget(tx: Tx, job_id: int) -> None:
     await tx.execute(findings.delete().where(findings.c.job_id == job_id))
+
+
+async def forget_cases(tx: Tx, run_pk: int, case_ids: Collection[str]) -> None:
+    """What the run's unfinished passes have found about them."""
+    of_run = findings.c.job_id.in_(select(jobs.c.id).where(jobs.c.run_pk == run_pk))
+    await tx.execute(findings.delete().where(of_run, sql.among(tx, findings.c.subject_id, case_ids)))
 
 
 async def forget_errors(tx: Tx, job_id: int) -> int:

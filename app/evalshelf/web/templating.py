@@ -13,7 +13,7 @@ from litestar.template import TemplateConfig
 
 from evalshelf import assets
 from evalshelf.contracts.compare import DEFAULT_MARGIN
-from evalshelf.contracts.judges import DEFAULT_MODEL
+from evalshelf.contracts.judges import DEFAULT_MODEL, DEFAULT_PROVIDER
 from evalshelf.contracts.sets import SAVED_FROM_COMPARE, SetSummary
 from evalshelf.formats.files import cells
 from evalshelf.formats.messages import Said, find_messages, last_input
@@ -65,6 +65,7 @@ def config() -> TemplateConfig[JinjaTemplateEngine]:
         default_margin=DEFAULT_MARGIN,
         starters=STARTERS,
         default_model=DEFAULT_MODEL,
+        default_provider=DEFAULT_PROVIDER,
     )
     return TemplateConfig(instance=JinjaTemplateEngine.from_environment(environment))
 

@@ -12,6 +12,7 @@ from evalshelf.rules.scoring.reasoning import set_apart
         ("<Thinking>Hm</Thinking>Yes </Thinking>", ("Hm", "Yes </Thinking>")),
         ("<think>\n\n</think>\n\nYes", (None, "Yes")),
         ("Hm\n</think>\n\nYes", ("Hm", "Yes")),
+        ("Hm\n</think>{}", ("Hm", "{}")),
         ("<think>Hm, and", ("Hm, and", "")),
     ],
 )

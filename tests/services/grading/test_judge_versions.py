@@ -153,6 +153,47 @@ def test_compare_uses_the_newest_version_that_both_have(api, register):
     assert (figures(api, "a"), figures(api, "b")[0]) == ([2, 0, 24, 0], 3)
 
 
+def test_a_version_in_common_that_has_gaps_is_a_problem_until_they_are_filled(api, register):
+    ids, unreadable = [f"c{n}" for n in range(24)], set()
+    stub = register(
+        "openai", lambda s: completion("Hm") if judged_case(s)["input"] in unreadable else by_words(s)
+    )
+    for run_id, output in (("a", "good"), ("b", "poor")):
+        answered(api, run_id, **dict.fromkeys(ids, output) | {"c0": "good"})
+    judged(api, "a")
+    ok(api.post(run_path("a", "baseline")))
+    judged(api, "b", "good only")
+    unreadable.update(f"Question {case_id}" for case_id in ids[1:])
+    judged(api, "a", "good only")
+    found = api.compare()
+    assert [(problem["kind"], problem["count"]) for problem in found["problems"]] == [("missing_cases", 23)]
+    assert [(way["run_id"], way["judge_version"]) for way in found["unjudged"]] == [("a", 2)]
+    unreadable.clear()
+    calls = len(stub.seen)
+    judged(api, "a", "good only")
+    assert (len(stub.seen) - calls, api.compare()["verdict"], api.compare()["problems"]) == (23, "worse", [])
+    refused(api.judge("a", criteria="good only"), 409)
+
+
+@pytest.mark.both_databases
+def test_a_resumed_pass_judges_again_what_has_been_replaced(api, register):
+    answered(api, a="good", b="stop")
+    register("openai", lambda seen: NO_CREDIT if judged_case(seen)["output"] == "stop" else by_words(seen))
+    job = judged(api, max_concurrency=1)
+    answered(api, a="poor", b="poor")
+    ok(api.post(job["_links"]["resume"]["href"]), 202)
+    assert (api.ended(job)["done"], figures(api)) == (2, [1, 0, 2, 0])
+
+
+def test_compare_gives_no_rate_of_crashes_alone(api):
+    api.record("a", scores(x=1, y=1))
+    api.record(
+        "b", [{"case_id": "x", "agent_error": "boom"}, {"case_id": "y", "name": "correct", "error": "down"}]
+    )
+    [evaluator] = api.compare()["evaluators"]
+    assert (evaluator["candidate"]["pass_rate"], evaluator["candidate"]["mean"]) == (None, None)
+
+
 def test_a_changed_judge_leaves_the_other_evaluators_in_the_verdict(api, register):
     ids = [f"c{n}" for n in range(24)]
     register("openai", by_words)

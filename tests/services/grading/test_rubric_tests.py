@@ -77,7 +77,11 @@ def test_errors_and_what_cannot_be_judged_are_counted_and_no_disagreement(api, r
     result = result_of(api, criteria="good fair")
     assert [result[key] for key in ("count", "agreement", "errors", "skipped")] == [3, 1, 2, 2]
     assert "2 errors of the judge" in result["warnings"][-2]
-    blind = result_of(tenant.api("evals:read", "evals:write"), criteria="good fair")
+    without_traces = tenant.api("evals:read", "evals:write")
+    job = api.ended(ok(start(api, criteria="good fair rude"), 202))
+    reasons = [one.job(job)["result"]["disagreements"][0]["reasoning"] for one in (api, without_traces)]
+    assert reasons == ["rude is listed", None]
+    blind = result_of(without_traces, criteria="good fair")
     assert blind["count"] == 2 and any("need traces:read" in warning for warning in blind["warnings"])
 
 

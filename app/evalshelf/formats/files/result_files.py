@@ -23,6 +23,7 @@ _NAMES = {
     "trial": "trial attempt repetition",
     "explanation": "explanation reason reasoning comment",
     "output": "output actualoutput",
+    "output_reasoning": "outputreasoning",
     "tools_called": "toolscalled toolcalls",
 } | {
     name: plain(name)

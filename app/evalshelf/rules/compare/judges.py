@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from evalshelf.contracts.compare import Problem, Unjudged
-from evalshelf.rules.common.wording import listing
+from evalshelf.contracts.runs import RunTotals
+from evalshelf.rules.common.wording import listing, plural
 from evalshelf.rules.compare import commands
 from evalshelf.rules.runs import scorers
 from evalshelf.rules.runs.scorers import NO_JUDGE, Scorers
@@ -15,6 +16,8 @@ class Scored(NamedTuple):
     run_id: str
     scorers: Scorers
     is_baseline: bool
+    # A pass takes only a completed run with answers.
+    is_judgeable: bool
 
 
 @dataclass
@@ -23,11 +26,32 @@ class Match:
     versions: dict[str, int] = field(default_factory=dict)
     # Those with none in common, which the verdict leaves out.
     changed: dict[str, Problem] = field(default_factory=dict)
+    # Of a version that has verdicts on fewer trials than the run's own.
+    gaps: list[Problem] = field(default_factory=list)
     unjudged: list[Unjudged] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def instead_of_standing(self, run: Scorers) -> dict[str, int]:
         return {name: one for name, one in self.versions.items() if one != scorers.standing(run, name)}
+
+    def check_coverage(self, run: Scored, own: RunTotals, read: RunTotals) -> None:
+        """`read` are the run's figures by the versions that are compared."""
+        had, has = ({e.name: e.results - e.errors for e in totals.evaluators} for totals in (own, read))
+        for name, version in self.instead_of_standing(run.scorers).items():
+            if (lacking := had.get(name, 0) - has.get(name, 0)) > 0:
+                message = (
+                    f"{name} is compared by {_by(version)}, which gave no verdict on {lacking:,} of"
+                    f" {plural(had[name], 'trial')} in the run {run.run_id}."
+                )
+                self.gaps.append(Problem(kind="missing_cases", count=lacking, message=message))
+                self.offer(run, name, version)
+
+    def offer(self, run: Scored, name: str, version: int) -> None:
+        if run.is_judgeable and version != NO_JUDGE:
+            command = commands.line("judge", run.run_id, name=name, judge_version=version)
+            self.unjudged.append(
+                Unjudged(name=name, run_id=run.run_id, judge_version=version, command=command)
+            )
 
 
 def match(baseline: Scored, candidate: Scored) -> Match:
@@ -48,12 +72,9 @@ def match(baseline: Scored, candidate: Scored) -> Match:
                 )
             continue
         lacking, has = (candidate, new) if newest in old else (baseline, old)
-        command = commands.line("judge", lacking.run_id, name=name, judge_version=newest)
         # An approved baseline takes no judge under a name that something else has scored.
         if can_be_judged := not (lacking.is_baseline and has == {NO_JUDGE}):
-            found.unjudged.append(
-                Unjudged(name=name, run_id=lacking.run_id, judge_version=newest, command=command)
-            )
+            found.offer(lacking, name, newest)
         if old and new:
             side = "baseline" if lacking is baseline else "candidate"
             way = (

@@ -17,7 +17,7 @@ def find(
     evaluators: Sequence[EvaluatorComparison] = (),
     changed: Sequence[Problem] = (),
 ) -> list[Problem]:
-    """Without a baseline, the problems that need none. `changed` are those of judges that are left out."""
+    """Without a baseline, the problems that need none. `changed` are those with the versions of judges."""
     run = candidate.tally
     tallies = [tally for case in run.cases.values() for tally in case.by_evaluator.values()]
     errors, results = sum(t.errors for t in tallies), sum(t.results for t in tallies)

@@ -75,7 +75,9 @@ def decide(
         for e in evaluators
         for one in unset.describe(e.name, e.name in unrated, e.name in undirected, e.baseline.mean)
     ]
-    trouble = problems.find(candidate, baseline, pairing.pairs, evaluators, list(judges.changed.values()))
+    trouble = problems.find(
+        candidate, baseline, pairing.pairs, evaluators, [*judges.changed.values(), *judges.gaps]
+    )
     return Decision(
         verdict,
         baseline,

@@ -84,6 +84,7 @@ def from_rows(rows: Iterable[ResultRow]) -> Results:
             known.tools_called if row.tools_called is None else row.tools_called,
             known.answered or row.output is not None or (is_score and row.error is None),
             known.rerun or (known.rerun if row.rerun is None else row.rerun),
+            row.output_reasoning or known.reasoning,
         )
         if is_score:
             scoring.append((key, row))

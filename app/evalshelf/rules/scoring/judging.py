@@ -42,7 +42,7 @@ class Shown(Protocol):
 
 def messages(criteria: str, trial: Shown) -> list[dict[str, str]]:
     # An upload or a trace may hold the model's reasoning too.
-    output = set_apart(trial.output)[1] if isinstance(trial.output, str) else trial.output
+    output = set_apart(trial.output)[1]
     parts = {"input": trial.input, "reference": trial.reference, "tools_called": trial.tools_called}
     case = {name: part for name, part in parts.items() if part is not None} | {"output": output}
     # Escaped, so that no output can close the mark and go on as instructions.

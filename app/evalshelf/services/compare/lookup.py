@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from evalshelf.contracts.compare import RunPair
+from evalshelf.contracts.compare import Figures, RunPair
 from evalshelf.contracts.runs import Run, Trial
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.compare import verdict
@@ -13,7 +13,7 @@ from evalshelf.rules.compare.verdict import Decision
 from evalshelf.rules.sets.revisions import CaseVersion
 from evalshelf.services.common.threads import offload
 from evalshelf.services.runs import tallies
-from evalshelf.services.runs.lookup import find_pair
+from evalshelf.services.runs.lookup import find_pair, run_status
 from evalshelf.services.runs.rescaled import Rescaled
 from evalshelf.services.runs.trials import trial_contracts
 from evalshelf.store import cases, trials
@@ -67,7 +67,7 @@ async def load_comparison(
     revisions: dict[RevisionKey | None, dict[str, CaseVersion]] = {None: {}}
     loaded, sides = [], []
     found, rescaled = await find_pair(tx, caller, now, pair), await Rescaled.by(tx, caller, pair)
-    scored = [Scored(row.run_id, await tallies.scorers_of(tx, row), row.is_baseline) for row, _ in found]
+    scored = [await _scored(tx, stored.row, now) for stored in found]
     judges = match(*scored)
     for stored, by in zip(found, scored, strict=True):
         at = tallies.pin(stored.row)
@@ -75,6 +75,8 @@ async def load_comparison(
             revisions[at] = {version.case_id: version for version in await cases.versions(tx, at, False)}
         versions = judges.instead_of_standing(by.scorers)
         run, tally = await rescaled.run(tx, caller, now, stored, versions)
+        if versions:
+            judges.check_coverage(by, tallies.stored_totals(stored.row), run)
         hashes = {case_id: version.content_hash for case_id, version in revisions[at].items()} if at else None
         sides.append(Side(tally, hashes, run.status == "completed"))
         loaded.append(Loaded(stored.row, run, revisions[at], versions))
@@ -82,4 +84,20 @@ async def load_comparison(
     decision = await offload(
         candidate.run.cases, verdict.decide, sides[0], sides[1], rescaled.scales, margin, judges
     )
+    for evaluator in decision.evaluators:
+        _hide_rate_of_crashes(evaluator.baseline, evaluator.name, baseline.run)
+        _hide_rate_of_crashes(evaluator.candidate, evaluator.name, candidate.run)
     return Compared(baseline, candidate, decision, rescaled, judges)
+
+
+async def _scored(tx: Tx, run: RunRow, now: int) -> Scored:
+    totals = tallies.stored_totals(run)
+    is_judgeable = run_status(run, now) == "completed" and totals.agent_errors < totals.trials
+    return Scored(run.run_id, await tallies.scorers_of(tx, run), run.is_baseline, is_judgeable)
+
+
+def _hide_rate_of_crashes(figures: Figures, name: str, run: Run) -> None:
+    """Where the run has no rate, only its crashed trials have paired."""
+    for own in run.evaluators:
+        if own.name == name and own.pass_rate is None:
+            figures.pass_rate, figures.mean = None, None if own.mean is None else figures.mean

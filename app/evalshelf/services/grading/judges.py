@@ -18,7 +18,7 @@ from evalshelf.services.grading.asking import Asker, Judgement, no_verdicts
 from evalshelf.services.grading.judge_versions import Chosen
 from evalshelf.services.jobs import endpoints, jobs
 from evalshelf.services.jobs.steps import Due, Ending, Shift
-from evalshelf.services.runs import baselines, tallies
+from evalshelf.services.runs import baselines
 from evalshelf.services.runs.lookup import find_run, run_contract, run_status
 from evalshelf.services.runs.trials import trials_with_keys
 from evalshelf.services.runs.writer import RunWriter
@@ -39,13 +39,15 @@ async def start(db: Database, caller: Caller, reference: str, wanted: StartJudge
         version = await judge_versions.version_of(writer, chosen.name, chosen.judge)
         # A crashed trial fails every evaluator anyway.
         todo = set(await trials.keys(tx, run, with_crashed=False))
+        todo -= (await _left_alone(tx, run, chosen.name, version, wanted.only_new)).keys()
         if wanted.only_new:
-            todo -= (await scores.errors(tx, run.id, chosen.name, version)).keys()
             for job in await stored_jobs.of_judge(tx, caller.dataset_id, "judge", chosen.name, run.id):
                 if job.judge_version == version and job.request.get("only_new"):
                     if job.lease_until is None and (todo or job.error):
                         await jobs.reopen(writer, job)
                     return await jobs.shown(tx, caller, job.id)
+        elif not todo:
+            raise baselines.scored_already(chosen.name, version)
         if todo:
             await baselines.check_takes_judge(tx, run, chosen.name, version)
         await jobs.check_alone(tx, run.id, chosen.name)
@@ -110,6 +112,14 @@ async def _prepare(
     return run, chosen
 
 
+async def _left_alone(
+    tx: Tx, run: RunRow, name: str, version: int, only_new: bool
+) -> dict[TrialKey, str | None]:
+    """The version's scores that a pass does not ask about again, each with its error."""
+    had = await scores.errors(tx, run.id, name, version) if only_new or run.is_baseline else {}
+    return had if only_new else {key: None for key, error in had.items() if error is None}
+
+
 @dataclass
 class Pass:
     """Its findings become scores all at once, so that no run shows half of a pass."""
@@ -140,10 +150,7 @@ class Pass:
         run, found = await self.shift.run(tx), await findings.of_job(tx, job.id)
         errors = [finding.error for finding in found.values()]
         if job.request.get("only_new"):
-            had, totals = await self._had(tx, run), tallies.stored_totals(run)
-            # While a run fills, its first few errors do not show yet that the judge cannot work.
-            enough = min(TRIED_TRIALS, totals.cases + totals.missing_cases)
-            errors = [] if None in had.values() or len(had) + len(errors) < enough else errors
+            errors += (await self._had(tx, run)).values()
         if failure := no_verdicts(asker.name, errors):
             return Ending(failure)
         traces = await trials.trace_ids(tx, run.id)
@@ -154,7 +161,5 @@ class Pass:
         return Ending()
 
     async def _had(self, tx: Tx, run: RunRow) -> dict[TrialKey, str | None]:
-        """The scores that this pass leaves as they are."""
-        if not self.shift.job.request.get("only_new"):
-            return {}
-        return await scores.errors(tx, run.id, self.asker.name, self.asker.version)
+        only_new = self.shift.job.request.get("only_new", False)
+        return await _left_alone(tx, run, self.asker.name, self.asker.version, only_new)

@@ -2,7 +2,7 @@
 
 import secrets
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,7 @@ from evalshelf.contracts.cases import Case
 from evalshelf.contracts.jobs import StartRun
 from evalshelf.contracts.until_clear import Settle
 from evalshelf.outbound import agent
-from evalshelf.outbound.failures import CallFailed, EndpointUnusable, Garbled
+from evalshelf.outbound.failures import CallFailed, Doubtful, EndpointUnusable, Garbled
 from evalshelf.outbound.model import Model
 from evalshelf.outbound.reply import Reply
 from evalshelf.rules.common.wording import as_text
@@ -31,6 +31,8 @@ from evalshelf.store.tables import RunRow
 if TYPE_CHECKING:
     from evalshelf.outbound.connection import Connection
 
+_DOUBTFUL_CALLS = 5
+
 
 @dataclass
 class Replay:
@@ -41,6 +43,8 @@ class Replay:
     connection: "Connection"
     judges: list[Asker]
     _is_first_look: bool = True
+    # A model's failures, while no call has shown that its provider works.
+    _doubtful: dict[TrialKey, IncomingTrial] = field(default_factory=dict)
 
     @classmethod
     async def begin(cls, shift: Shift) -> "Replay":
@@ -54,6 +58,7 @@ class Replay:
         return cls(shift, wanted, run, {version.case_id: version for version in versions}, connection, judges)
 
     async def due(self) -> Due:
+        await self._settle_doubts(at_least=1)
         shift, unjudged = self.shift, await self._unjudged()
         async with shift.db.read() as tx:
             done = set(await trials.keys(tx, self.run, with_crashed=True))
@@ -98,6 +103,9 @@ class Replay:
             reply = await self._ask(case, key.number, trace_id)
         except CallFailed as failure:
             crash = known(str(failure), self.connection.latency_ms())
+            if self.wanted.model and isinstance(failure, Doubtful):
+                self._doubtful[key] = crash
+                return await self._settle_doubts(_DOUBTFUL_CALLS)
             return await self.shift.keep(StepResult(Results({key: crash}, [])))
         answer, fault = reply.answer, reply.fault
         trial = known(
@@ -119,6 +127,14 @@ class Replay:
         )
         if judges:
             await self._judge(key, judges)
+
+    async def _settle_doubts(self, at_least: int) -> None:
+        """They are the agent's once another call has worked. If none does, they are the provider's."""
+        while self._doubtful and self.connection.has_answered:
+            await self.shift.keep(StepResult(Results(dict([self._doubtful.popitem()]), [])))
+        if len(self._doubtful) >= at_least:
+            first = next(iter(self._doubtful.values())).agent_error
+            raise EndpointUnusable(f"No call to the endpoint {self.wanted.endpoint} has worked. {first}")
 
     async def _ask(self, case: Case, number: int, trace_id: str | None) -> Reply:
         if trace_id:

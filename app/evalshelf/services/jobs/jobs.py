@@ -123,7 +123,7 @@ def _contract(caller: Caller, stored: StoredJob) -> Job:
         scaling = Scaling.model_validate(asked, extra="ignore")
         compare = links.of_comparison(caller, asked["baseline"], stored.run_id, asked["margin"], scaling)
         found["compare"] = compare["page"]
-    return Job(
+    job = Job(
         **{name: getattr(row, name) for name in _COPIED},
         **authorship.shown(row),
         run_id=stored.run_id,
@@ -131,3 +131,8 @@ def _contract(caller: Caller, stored: StoredJob) -> Job:
         judges=row.request.get("judges", []),
         links=found,
     )
+    if job.result and not caller.may("traces:read"):
+        for dissent in job.result.disagreements:
+            # It can quote the trace.
+            dissent.reasoning = dissent.reasoning if dissent.run_id else None
+    return job

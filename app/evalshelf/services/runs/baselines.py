@@ -24,10 +24,11 @@ def check_takes_evaluator(run: RunRow, name: str) -> None:
 
 
 async def check_takes_judge(tx: Tx, run: RunRow, name: str, version: int) -> None:
-    """It takes a new judge, and a new version of one, beside the one that it was approved with."""
-    has = scorers.versions(await scorers_of(tx, run), name) if run.is_baseline else set()
-    if version in has:
-        raise Conflict(f"{_fixed(name)} Version {version} of the judge has scored it already.")
+    """It takes a new judge, and other versions of one beside that which it was approved with."""
+    known = await scorers_of(tx, run) if run.is_baseline else ()
+    has = scorers.versions(known, name)
+    if version == scorers.standing(known, name):
+        raise scored_already(name, version)
     if has == {scorers.NO_JUDGE}:
         raise Conflict(f"{_fixed(name)} Use another name.")
 
@@ -60,6 +61,10 @@ async def _stored(tx: Tx, run: RunRow, incoming: Sequence[IncomingScore]) -> lis
         if row.source != "human"
     }
     return [findings.get((score.trial, score.name)) for score in incoming]
+
+
+def scored_already(name: str, version: int) -> Conflict:
+    return Conflict(f"{_fixed(name)} Version {version} of the judge has scored it already.")
 
 
 def _fixed(name: str) -> str:

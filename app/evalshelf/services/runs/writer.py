@@ -27,7 +27,7 @@ from evalshelf.services.common import authorship
 from evalshelf.services.runs import baselines, rows, tallies, totals
 from evalshelf.services.runs.claims import RunClaim, attribution_of, check_same_run
 from evalshelf.services.runs.lookup import run_status
-from evalshelf.store import accounts, evaluators, jobs, run_writes, runs, sets, trials
+from evalshelf.store import accounts, evaluators, findings, jobs, run_writes, runs, sets, trials
 from evalshelf.store import scores as stored_scores
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.run_writes import RunValues
@@ -122,11 +122,11 @@ class RunWriter:
         await self._put_scores(run, results)
 
     async def record_pass(self, run: RunRow, name: str, version: int, given: Sequence[IncomingScore]) -> None:
-        """A judge's whole pass. An error takes the place of no verdict that this version gave before."""
+        """A judge's whole pass. No verdict of this version gives way to an error, or on a baseline at all."""
         await baselines.check_takes_judge(self.tx, run, name, version)
         had = await stored_scores.errors(self.tx, run.id, name, version)
         decided = {key for key, error in had.items() if error is None}
-        new = [score for score in given if score.finding.error is None or score.trial not in decided]
+        new = [s for s in given if s.trial not in decided or not (s.finding.error or run.is_baseline)]
         await self._put_scores(run, Results({}, new))
 
     async def record_file(self, run: RunRow, digest: str, results: Results, warnings: Sequence[str]) -> bool:
@@ -244,6 +244,9 @@ class RunWriter:
         changed, outputs = rows.changed_trials(run.id, incoming, stored), rows.outputs(run.id, incoming)
         await run_writes.put_trials(self.tx, changed)
         await run_writes.put_outputs(self.tx, outputs)
+        had = {(trial.case_id, trial.number) for trial in stored if trial.has_output}
+        if replaced := {new.case_id for new in outputs if (new.case_id, new.number) in had}:
+            await findings.forget_cases(self.tx, run.id, replaced)
         return bool(changed or outputs)
 
     async def _respellings(self, scores: Sequence[IncomingScore]) -> dict[str, str]:
