@@ -72,6 +72,12 @@ def test_an_http_proxy_is_used(connect):
     assert proxy.seen[0].path == f"{FAR}/models"
 
 
+def test_a_proxy_that_refuses_a_tunnel_is_quoted(connect):
+    with Stub(lambda _: (407, b"", {})) as proxy:
+        said = connect(FAR.replace("http", "https"), HTTPS_PROXY=proxy.url)
+    assert "in HTTPS_PROXY failed: 407 Proxy Authentication Required" in said
+
+
 def test_a_socks_proxy_is_used(connect):
     class Socks(socketserver.BaseRequestHandler):
         def handle(self):
