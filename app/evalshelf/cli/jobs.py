@@ -9,7 +9,7 @@ import click
 from evalshelf.cli.following import calling_options, completed, judges_option, no_wait_option
 from evalshelf.cli.gate import Ending, compare_to_option, gate_options, max_rounds_option, until_clear_options
 from evalshelf.cli.remote import RemoteGroup, json_option, limit_option, several
-from evalshelf.cli.rubrics import judge_options, rubrics, show_test, take_criteria, version_option
+from evalshelf.cli.rubrics import judge_options, judge_version_option, rubrics, show_test, take_criteria
 from evalshelf.cli.terminal import say, show_json, table, tell, when
 from evalshelf.rules.common.wording import brief, number
 
@@ -93,7 +93,7 @@ def settle(client: "Client", candidate: str, **options: Any) -> None:
 @click.argument("run_id", metavar="RUN")
 @click.option("--name", "score_name", required=True, help="Of the scores, and of a saved rubric.")
 @judge_options
-@version_option
+@judge_version_option
 @click.option("--only-new", is_flag=True, default=None, help="Only trials that this version has not scored.")
 @click.option("--try", "tries", is_flag=True, help="Judge five cases, and store nothing.")
 @_following

@@ -24,7 +24,7 @@ judge_options = several(
     ),
     click.option("--model", "llm_name", help="[default: the saved one, else gpt-4o-mini]"),
 )
-version_option = click.option("--judge-version", type=int, help="In place of the saved judge.")
+judge_version_option = click.option("--judge-version", type=int, help="In place of the saved judge.")
 
 
 def take_criteria(options: dict[str, Any]) -> None:
@@ -105,7 +105,7 @@ def delete(client: "Client", rubric_id: int) -> None:
 @rubrics.command()
 @click.argument("name")
 @judge_options
-@version_option
+@judge_version_option
 @calling_options
 @no_wait_option
 @json_option

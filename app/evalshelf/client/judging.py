@@ -36,13 +36,13 @@ class Judges:
 
     def _find(self, reference: str) -> JudgeVersion:
         for name, number in readings(reference):
-            for one in self._client.list_judge_versions(name).items:
-                if one.version == number if number else one.saved:
-                    if one.llm_provider not in [
-                        endpoint.name for endpoint in self._client.list_endpoints().items
-                    ]:
-                        raise Invalid(f"The judge {name} needs an endpoint named {one.llm_provider!r}.")
-                    return one
+            versions = self._client.list_judge_versions(name).items
+            found = next((one for one in versions if (one.version == number if number else one.saved)), None)
+            if found is None:
+                continue
+            if found.llm_provider not in {endpoint.name for endpoint in self._client.list_endpoints().items}:
+                raise Invalid(f"The judge {name} needs an endpoint named {found.llm_provider!r}.")
+            return found
         raise Invalid(f"No rubric is saved as {reference!r}. Save one with: evalshelf evals rubrics save")
 
     def notice_trials(self) -> None:

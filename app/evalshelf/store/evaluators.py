@@ -23,21 +23,25 @@ def scale_of(row: EvaluatorRow) -> Scale:
     return Scale(row.pass_threshold, row.higher_is_better, row.min_value, row.max_value, is_configured)
 
 
+async def _by_name(tx: Tx, dataset_id: int) -> dict[str, EvaluatorRow]:
+    query = evaluators.select().where(evaluators.c.dataset_id == dataset_id).order_by(evaluators.c.id)
+    return {row.name: row for row in await sql.every(tx, query)}
+
+
 async def scales(tx: Tx, dataset_id: int) -> dict[str, Scale]:
     """The oldest first."""
-    query = evaluators.select().where(evaluators.c.dataset_id == dataset_id).order_by(evaluators.c.id)
-    return {row.name: scale_of(row) for row in await sql.every(tx, query)}
+    return {name: scale_of(row) for name, row in (await _by_name(tx, dataset_id)).items()}
 
 
 async def spelling(tx: Tx, dataset_id: int, name: str) -> str:
     """That of the evaluator which this name means."""
-    return names.spelling(name, await scales(tx, dataset_id))
+    return names.spelling(name, await _by_name(tx, dataset_id))
 
 
 async def named(tx: Tx, dataset_id: int, name: str) -> EvaluatorRow | None:
-    """By its own spelling."""
-    query = evaluators.select().where(evaluators.c.dataset_id == dataset_id, evaluators.c.name == name)
-    return cast(EvaluatorRow | None, await sql.first(tx, query))
+    """In any spelling."""
+    rows = await _by_name(tx, dataset_id)
+    return rows.get(names.spelling(name, rows))
 
 
 async def register(tx: Tx, dataset_id: int, new: Collection[str]) -> None:

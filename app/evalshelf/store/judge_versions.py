@@ -20,6 +20,13 @@ async def listed(tx: Tx, dataset_id: int, name: str | None = None) -> list[Judge
     return await sql.every(tx, query if name is None else query.where(versions.c.name == name))
 
 
+async def numbered(tx: Tx, dataset_id: int, name: str, number: int) -> Judge | None:
+    query = versions.select().where(
+        versions.c.dataset_id == dataset_id, versions.c.name == name, versions.c.number == number
+    )
+    return judge_of(row) if (row := await sql.first(tx, query)) else None
+
+
 async def add(tx: Tx, dataset_id: int, name: str, number: int, judge: Judge, stamp: Stamp) -> JudgeVersionRow:
     row = await sql.add(tx, versions, judge, stamp, dataset_id=dataset_id, name=name, number=number)
     return cast(JudgeVersionRow, row)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from evalshelf.rules.scoring.checks import BUILT_IN
+from evalshelf.rules.scoring.judge_versions import references
 
 ANY_TARGET = "MODULE:FUNCTION"
 
@@ -28,5 +29,5 @@ def scoring_like(evaluators: Mapping[str, int | None]) -> dict[str, Any]:
     checks = [name for name, version in evaluators.items() if not version]
     return {
         "check": [name if name in BUILT_IN else f"MODULE:{name}" for name in checks],
-        "judge": [f"{name}@{version}" for name, version in evaluators.items() if version],
+        "judge": references(evaluators),
     }

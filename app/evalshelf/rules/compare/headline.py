@@ -35,7 +35,7 @@ def would_tell(evaluator: EvaluatorComparison) -> str:
 def summary(decision: Decision) -> str:
     verdict, evaluators, first = decision.verdict, decision.evaluators, _leading(decision)
     if first is None or not any(evaluator.paired for evaluator in evaluators):
-        if any(problem.reason == "evaluator_changed" for problem in decision.problems):
+        if decision.has_changed_judge:
             return "Unclear: the runs were not scored by the same judge"
         return "Unclear: no case was scored by the same evaluator in both runs"
     if verdict == "same":

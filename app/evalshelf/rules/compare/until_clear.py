@@ -46,8 +46,11 @@ def baseline_warning(baseline: RunTotals) -> str | None:
 def could_settle(decision: Decision) -> bool:
     """Whether a new run until clear might decide what this comparison leaves open."""
     evaluators = decision.evaluators
-    has_changed = any(problem.reason == "evaluator_changed" for problem in decision.problems)
-    if has_changed or _obstacle(decision) or any(evaluator.fails_gate for evaluator in evaluators):
+    if (
+        decision.has_changed_judge
+        or _obstacle(decision)
+        or any(evaluator.fails_gate for evaluator in evaluators)
+    ):
         return False
     return any(evaluator.more_trials for evaluator in evaluators)
 

@@ -33,6 +33,10 @@ class Decision:
         return sum(1 for pair in self.pairs if pair.before is None and pair.kind == "regression")
 
     @property
+    def has_changed_judge(self) -> bool:
+        return any(problem.reason == "evaluator_changed" for problem in self.problems)
+
+    @property
     def within_margin(self) -> bool | None:
         if self.margin is None:
             return None

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from difflib import unified_diff
 from typing import NamedTuple
 
@@ -24,6 +25,11 @@ def _lines(text: str) -> list[str]:
 
 def with_defaults(criteria: str, endpoint: str | None, model: str | None) -> Judge:
     return Judge(criteria, endpoint or DEFAULT_PROVIDER, model or DEFAULT_MODEL)
+
+
+def references(versions: Mapping[str, int | None]) -> list[str]:
+    """As `tone@2`, for the evaluators that have a judge's version."""
+    return [f"{name}@{version}" for name, version in versions.items() if version]
 
 
 def readings(reference: str) -> list[tuple[str, int | None]]:

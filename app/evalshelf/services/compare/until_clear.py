@@ -7,6 +7,7 @@ from evalshelf.contracts.until_clear import NextTrial, NextTrials, Settle
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.compare import commands, until_clear
 from evalshelf.rules.scoring.checks import BUILT_IN
+from evalshelf.rules.scoring.judge_versions import references
 from evalshelf.services.compare.lookup import Compared, load_comparison
 from evalshelf.store import jobs, trials
 from evalshelf.store.database import Database, Tx
@@ -35,7 +36,7 @@ def beyond_a_job(compared: Compared) -> list[str]:
 def judges_of(compared: Compared) -> list[str]:
     """Those that a new run needs, to be compared as the candidate was."""
     versions = {evaluator.name: evaluator.judge_version for evaluator in compared.baseline.run.evaluators}
-    return list(commands.scoring_like(versions)["judge"])
+    return references(versions)
 
 
 async def settling(tx: Tx, caller: Caller, compared: Compared, pair: RunPair) -> Settling | None:

@@ -12,6 +12,7 @@ from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.wording import listing
 from evalshelf.rules.compare.until_clear import baseline_warning
 from evalshelf.rules.runs.attribution import Attribution, claim
+from evalshelf.rules.scoring.judge_versions import references
 from evalshelf.services.compare import until_clear
 from evalshelf.services.compare.lookup import load_comparison
 from evalshelf.services.grading import judge_versions
@@ -87,8 +88,8 @@ async def settle(db: Database, caller: Caller, wanted: Settle) -> Job:
         "version": candidate.version,
         "trials": 1,
         "until_clear": asked,
+        "judges": until_clear.judges_of(compared),
     }
-    changes["judges"] = until_clear.judges_of(compared)
     return await start(db, caller, candidate.set_name, StartRun.model_validate(job.request | changes))
 
 
@@ -100,7 +101,7 @@ async def _pinned(writer: RunWriter, wanted: StartRun) -> list[str]:
         version = await judge_versions.version_of(writer, chosen.name, chosen.judge)
         if versions.setdefault(chosen.name, version) != version:
             raise Invalid.at("judges", f"names two versions of {chosen.name}")
-    return [f"{name}@{version}" for name, version in versions.items()]
+    return references(versions)
 
 
 async def _clearing(writer: RunWriter, run: RunRow, wanted: UntilClear) -> dict[str, Any]:

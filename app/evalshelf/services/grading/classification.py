@@ -26,7 +26,7 @@ from evalshelf.rules.scoring import classification
 from evalshelf.rules.traces.span_tree import SpanTree
 from evalshelf.services.common import authorship, links
 from evalshelf.services.runs import tallies
-from evalshelf.services.runs.lookup import find_run, resolve_run_id, run_status
+from evalshelf.services.runs.lookup import check_completed, find_run, resolve_run_id
 from evalshelf.services.runs.trials import trials_with_keys
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.services.traces.lookup import load_trees
@@ -97,10 +97,7 @@ async def run(db: Database, caller: Caller, eval_id: int, wanted: RunDefinition)
         row = await _find(tx, caller, eval_id)
         definition, scope = _definition(row), RunScope(agent=row.agent)
         snapshot = (await find_run(tx, caller, db.now(), wanted.snapshot, scope)).row
-        if (status := run_status(snapshot, db.now())) != "completed":
-            raise Conflict(
-                f"Only a completed run can be classified, and this one is {status.replace('_', ' ')}."
-            )
+        check_completed(snapshot, db.now(), "classified")
         if tallies.pin(snapshot) is None:
             raise Invalid.at(
                 "snapshot", "did not replay a stored set, so its cases have no tags to be the truth"

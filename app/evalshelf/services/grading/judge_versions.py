@@ -1,5 +1,6 @@
 """Finds the version of a judge that a request means, and numbers a new one."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from evalshelf.contracts.endpoints import NewEndpoint
@@ -14,7 +15,7 @@ from evalshelf.services.runs.writer import RunWriter
 from evalshelf.store import evaluators, judge_versions
 from evalshelf.store.database import Tx
 from evalshelf.store.jobs import JobValues
-from evalshelf.store.tables import EvaluatorRow
+from evalshelf.store.tables import EvaluatorRow, JudgeVersionRow
 
 
 class Chosen(NamedTuple):
@@ -36,11 +37,10 @@ def saved_in(row: EvaluatorRow | None) -> Judge | None:
 
 async def choose(tx: Tx, caller: Caller, name: str, wanted: JudgeChoice, field: str) -> Chosen:
     """The request's own values first, then the saved ones, then the defaults. `field` gave the name."""
-    name = await evaluators.spelling(tx, caller.dataset_id, name)
     row = await evaluators.named(tx, caller.dataset_id, name)
-    known = saved_in(row)
-    if wanted.judge_version and not (known := await _numbered(tx, caller, name, wanted.judge_version)):
-        raise Invalid.at("judge_version", f"{name} has no version {wanted.judge_version}")
+    name, known, number = row.name if row else name, saved_in(row), wanted.judge_version
+    if number and not (known := await judge_versions.numbered(tx, caller.dataset_id, name, number)):
+        raise Invalid.at("judge_version", f"{name} has no version {number}")
     own, behind = (wanted.criteria, wanted.llm_provider, wanted.llm_name), known or (None, None, None)
     criteria, endpoint, model = (first or second for first, second in zip(own, behind, strict=True))
     if criteria is None:
@@ -57,20 +57,22 @@ async def choose(tx: Tx, caller: Caller, name: str, wanted: JudgeChoice, field: 
 
 async def referred_to(tx: Tx, caller: Caller, reference: str) -> Chosen:
     """A saved judge by its name, or any version as `NAME@2`."""
-    for given, version in readings(reference):
-        name = await evaluators.spelling(tx, caller.dataset_id, given)
+    for name, version in readings(reference):
         if version or saved_in(await evaluators.named(tx, caller.dataset_id, name)):
             return await choose(tx, caller, name, JudgeChoice(judge_version=version), "judges")
     raise Invalid.at("judges", f"no rubric is saved as {reference!r}")
+
+
+def number_among(rows: Iterable[JudgeVersionRow], judge: Judge | None) -> int | None:
+    return next((row.number for row in rows if judge_versions.judge_of(row).is_same(judge)), None)
 
 
 async def version_of(writer: RunWriter, name: str, judge: Judge) -> int:
     """Under the writer's lock, so that the same three get one number."""
     tx, dataset_id = writer.tx, writer.caller.dataset_id
     rows = await judge_versions.listed(tx, dataset_id, name)
-    for row in rows:
-        if judge.is_same(judge_versions.judge_of(row)):
-            return row.number
+    if number := number_among(rows, judge):
+        return number
     await evaluators.register(tx, dataset_id, [name])
     stamp = authorship.stamp(writer.caller, writer.now)
     return (await judge_versions.add(tx, dataset_id, name, len(rows) + 1, judge, stamp)).number
@@ -81,8 +83,3 @@ async def model_server(tx: Tx, caller: Caller, name: str) -> NewEndpoint:
     if endpoint.kind != "openai":
         raise Invalid.at("llm_provider", "names an HTTP agent. A judge needs an openai endpoint")
     return endpoint
-
-
-async def _numbered(tx: Tx, caller: Caller, name: str, number: int) -> Judge | None:
-    rows = await judge_versions.listed(tx, caller.dataset_id, name)
-    return next((judge_versions.judge_of(row) for row in rows if row.number == number), None)

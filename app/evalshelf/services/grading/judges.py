@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from functools import partial
 
-from evalshelf.contracts.errors import Conflict, Invalid
+from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.jobs import Job, RunDetail, StartJudge, Tried, TriedTrial
 from evalshelf.contracts.runs import RunScope, Trial
 from evalshelf.outbound.failures import NotServed
@@ -19,7 +19,7 @@ from evalshelf.services.grading.judge_versions import Chosen
 from evalshelf.services.jobs import endpoints, jobs
 from evalshelf.services.jobs.steps import Due, Ending, Shift
 from evalshelf.services.runs import baselines
-from evalshelf.services.runs.lookup import find_run, run_contract, run_status
+from evalshelf.services.runs.lookup import check_completed, find_run, run_contract
 from evalshelf.services.runs.trials import trials_with_keys
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.store import findings, scores, trials
@@ -104,8 +104,8 @@ async def _prepare(
 ) -> tuple[RunRow, Chosen]:
     """Refuses a pass that could not work."""
     run = (await find_run(tx, caller, now, reference)).row
-    if (status := run_status(run, now)) != "completed" and not wanted.only_new:
-        raise Conflict(f"Only a completed run can be judged, and this one is {status.replace('_', ' ')}.")
+    if not wanted.only_new:
+        check_completed(run, now, "judged")
     chosen = await judge_versions.choose(tx, caller, wanted.score_name, wanted, "score_name")
     if not (wanted.only_new or await trials.any_output(tx, run, traced=caller.may("traces:read"))):
         raise Invalid("The run has no outputs to judge. Record them in an 'output' column, or in traces.")

@@ -89,9 +89,8 @@ async def agreement(db: Database, caller: Caller, reference: str) -> list[Agreem
 async def _criteria(tx: Tx, run: RunRow, name: str) -> str | None:
     """What the run was judged by, so that a person answers the same question. Else the saved rubric."""
     version = scorers.standing(await tallies.scorers_of(tx, run), name)
-    for row in await judge_versions.listed(tx, run.dataset_id, name):
-        if row.number == version:
-            return row.criteria
+    if version and (judge := await judge_versions.numbered(tx, run.dataset_id, name, version)):
+        return judge.criteria
     saved = await evaluators.named(tx, run.dataset_id, name)
     return saved.criteria if saved else None
 

@@ -7,7 +7,7 @@ from evalshelf.contracts.judges import JudgeVersion, NewRubric, Rubric, RubricTe
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.scoring.judge_versions import diff, with_defaults
 from evalshelf.services.common import authorship
-from evalshelf.services.grading.judge_versions import model_server, saved_in, version_of
+from evalshelf.services.grading.judge_versions import model_server, number_among, saved_in, version_of
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.store import evaluators, jobs, judge_versions
 from evalshelf.store.database import Database, Tx
@@ -63,8 +63,8 @@ async def versions(db: Database, caller: Caller, name: str) -> list[JudgeVersion
     """Newest first."""
     caller.require("evals:read")
     async with db.read() as tx:
-        name = await evaluators.spelling(tx, caller.dataset_id, name)
-        saved = saved_in(await evaluators.named(tx, caller.dataset_id, name))
+        evaluator = await evaluators.named(tx, caller.dataset_id, name)
+        name, saved = evaluator.name if evaluator else name, saved_in(evaluator)
         rows = await judge_versions.listed(tx, caller.dataset_id, name)
         tests = await jobs.of_judge(tx, caller.dataset_id, "rubric_test", name)
     newest = {job.judge_version: (job.id, job.result) for job in reversed(tests) if job.result}
@@ -89,16 +89,12 @@ async def versions(db: Database, caller: Caller, name: str) -> list[JudgeVersion
 
 async def _completed(tx: Tx, caller: Caller, new: NewRubric) -> tuple[EvaluatorRow | None, NewRubric]:
     """A program that knows nothing of endpoint and model does not erase them. Null does."""
-    row = await evaluators.named(
-        tx, caller.dataset_id, await evaluators.spelling(tx, caller.dataset_id, new.name)
-    )
+    row = await evaluators.named(tx, caller.dataset_id, new.name)
     left_out = {"llm_provider", "llm_name"} - new.model_fields_set
     return row, new.model_copy(update={name: getattr(row, name, None) for name in left_out})
 
 
 def _rubric(row: EvaluatorRow, known: Sequence[JudgeVersionRow]) -> Rubric:
-    saved, rubric = saved_in(row), Rubric.model_validate(row, from_attributes=True)
-    rubric.version = next(
-        (one.number for one in known if one.name == row.name and judge_of(one).is_same(saved)), None
-    )
+    rubric = Rubric.model_validate(row, from_attributes=True)
+    rubric.version = number_among((one for one in known if one.name == row.name), saved_in(row))
     return rubric

@@ -60,9 +60,9 @@ async def test(db: Database, caller: Caller, name: str) -> str:
         endpoint = await find(tx, caller, name, "name")
     async with connect(endpoint, _AT_ONCE) as connection:
         try:
-            if endpoint.kind == "openai" and (deployment := deployment_in(endpoint.url)):
-                await Model(connection, deployment).complete([{"role": "user", "content": "Hello"}])
             if endpoint.kind == "openai":
+                if deployment := deployment_in(endpoint.url):
+                    await Model(connection, deployment).complete([{"role": "user", "content": "Hello"}])
                 names = await Model(connection, "").names()
                 return shorten(f"{name} works, with {plural(len(names), 'model')}: {', '.join(names)}", 200)
             reply = await agent.ask(connection, "Hello", "connection-test", 0, secrets.token_hex(16))

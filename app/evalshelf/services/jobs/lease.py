@@ -11,7 +11,7 @@ from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.windows import SECOND
 from evalshelf.rules.runs.incoming import Results
 from evalshelf.services.jobs.jobs import set_run_status
-from evalshelf.services.jobs.steps import Ending, Kinds, LeaseLost, Shift, Step, StepResult, Work
+from evalshelf.services.jobs.steps import Kinds, LeaseLost, Shift, Step, StepResult, Work
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.store import findings, jobs
 from evalshelf.store.database import Database
@@ -145,7 +145,7 @@ class Lease:
                 await self._store()
         finally:
             async with RunWriter.open(self.db, self.caller) as writer:
-                if await jobs.end(writer.tx, self.job, *Ending(reason)):
+                if await jobs.end(writer.tx, self.job, reason, None):
                     await set_run_status(writer, self.job, "failed")
 
 

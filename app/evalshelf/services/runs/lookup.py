@@ -1,7 +1,7 @@
 """Finds a run by its id or by an alias."""
 
 from evalshelf.contracts.compare import RunPair
-from evalshelf.contracts.errors import Invalid, NotFound
+from evalshelf.contracts.errors import Conflict, Invalid, NotFound
 from evalshelf.contracts.runs import LATEST, Run, RunScope, RunStatus, RunTotals, is_alias
 from evalshelf.rules.common.access import Caller
 from evalshelf.services.common import authorship, links
@@ -17,6 +17,11 @@ ANY = RunScope()
 
 def run_status(run: RunRow, now: int) -> RunStatus:
     return "completed" if run.quiet_at is not None and run.quiet_at <= now else run.status
+
+
+def check_completed(run: RunRow, now: int, to_be: str) -> None:
+    if (status := run_status(run, now)) != "completed":
+        raise Conflict(f"Only a completed run can be {to_be}, and this one is {status.replace('_', ' ')}.")
 
 
 def run_contract(caller: Caller, now: int, stored: StoredRun, totals: RunTotals | None = None) -> Run:
