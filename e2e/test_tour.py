@@ -161,6 +161,43 @@ def test_judges(sign_in, api, register, look):
     assert tour.findings == []
 
 
+@in_looks("narrow-dark")
+def test_conversations(sign_in, api, look):
+    said = ["The teapot in order 5310 came cracked.", "You paid $42.50. Shall I refund it?", "Yes, do that."]
+    refund = {"name": "issue_refund", "arguments": {"order_id": "5310", "amount": 42.5}}
+    session, failed = {"session.id": "chat-801"}, {"code": 2, "message": "The card has expired."}
+    api.spans(otlp.agent(1, *said[:2], session, age=90), otlp.agent(2, said[2], "That failed.", session))
+    api.spans(otlp.tool(2, 2, "issue_refund", arguments=refund["arguments"], status=failed))
+    api.logs(otlp.score(2, 0.0))
+    chat = [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(said)]
+    checks = [
+        {"type": "calls", "value": "create_ticket", "negate": True},
+        {"type": "contains", "value": ["refunded", "credited"], "ignore_case": True},
+        {"type": "json_schema", "value": {"type": "object"}},
+    ]
+    case = {
+        "id": "c1",
+        "input": chat,
+        "follow_ups": ["Thanks!"],
+        "expected_calls": [refund],
+        "checks": checks,
+    }
+    api.create([case | {"reference": {"any_of": ["You are welcome.", "Gladly."]}}])
+    api.edit("c1", input=[*chat[:2], chat[2] | {"content": "Yes please, do that."}])
+    for run_id, amount in (("a", 42.5), ("b", 4250)):
+        called = refund | {"arguments": refund["arguments"] | {"amount": amount}, "result": {"ok": True}}
+        done = {"output": "Gladly.", "tools_called": ["lookup_order", called], "chat": chat}
+        api.record(run_id, [row | done for row in scores("tools", c1=int(amount < 100))])
+    tour = Tour(sign_in(reduced_motion="reduce", **LOOKS[look]), f"chats-{look}", dialogs=True)
+    tour.visit("/traces/session?id=chat-801", "/evals/sets/core/case?id=c1")
+    tour.dialogs = False
+    tour.visit("/traces?tool=issue_refund", f"/traces/{otlp.trace_id(2)}", "/evals/runs/b/review")
+    tour.visit("/evals/sets/core", "/evals/sets/core?tab=history", "/evals/runs/b?case_id=c1")
+    pair = "baseline=a&candidate=b"
+    tour.visit(f"/evals/compare?{pair}", f"/evals/compare/case?{pair}&case_id=c1")
+    assert tour.findings == []
+
+
 @in_looks("narrow-light")
 def test_empty_pages_and_errors(sign_in, look):
     tour = Tour(page := sign_in(reduced_motion="reduce", **LOOKS[look]), f"empty-{look}")

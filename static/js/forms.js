@@ -17,14 +17,18 @@ function update(form) {
   if (form.querySelector("[data-gate]")) {
     const gates = [...form.querySelectorAll("[data-gate]")].filter((gate) => !gate.closest("[hidden]"));
     form.querySelector("[type=submit]").disabled = gates.some(
-      (gate) => gate.matches(".htmx-request") || !gate.querySelector("[data-ready]"),
+      (gate) => gate.matches(".htmx-request, [data-behind]") || !gate.querySelector("[data-ready]"),
     );
   }
 }
 
 function refreshPreview(form) {
   const preview = form.querySelector("#trace-preview");
-  if (preview && !preview.closest("[hidden]")) htmx.trigger(preview, "refresh");
+  if (!preview || preview.closest("[hidden]")) return;
+  // What is stored is the preview, so it must first catch up with the fields.
+  preview.dataset.behind = "";
+  htmx.trigger(preview, "refresh");
+  update(form);
 }
 
 function showFile(input) {
@@ -34,6 +38,16 @@ function showFile(input) {
   if (setName && !setName.value) {
     setName.value = name.replace(/\.\w+$/, "").toLowerCase().replace(/[^a-z0-9._]+/g, "-").replace(/^[-._]+|-$/g, "");
   }
+}
+
+function addRow(template) {
+  const row = template.content.firstElementChild.cloneNode(true);
+  // User and agent take turns.
+  if (template.previousElementSibling?.querySelector("[name=role]")?.value === "user") {
+    row.querySelector("[name=role]").value = "assistant";
+  }
+  template.before(row);
+  row.querySelector("input, textarea").focus();
 }
 
 // `suggest` fills only what is empty.
@@ -69,9 +83,7 @@ document.addEventListener("click", ({ target }) => {
   } else if (control.matches("[data-fill]")) {
     fill(form, control.dataset);
   } else if (control.matches("[data-add-row]")) {
-    const row = form.querySelector("template").content.firstElementChild.cloneNode(true);
-    control.parentElement.before(row);
-    row.querySelector("input").focus();
+    addRow(control.closest("[data-rows]").querySelector("template"));
   } else if (control.matches("[data-remove-row]")) {
     control.closest("[data-row]").remove();
     refreshPreview(form);
@@ -79,6 +91,7 @@ document.addEventListener("click", ({ target }) => {
   update(form);
 });
 
+document.addEventListener("htmx:configRequest", ({ target }) => delete target.dataset.behind);
 for (const name of ["htmx:beforeSend", "htmx:afterRequest", "htmx:afterSwap"]) {
   document.addEventListener(name, () => queueMicrotask(() => [...document.forms].forEach(update)));
 }

@@ -156,3 +156,50 @@ span = trace.get_tracer("bot").start_as_current_span
         trial = by_case(api)[name]
         assert said(trial) == {"tools": label}
         assert trial["tools_called"] == api.trace(trial["trace_id"])["tools"] == [name]
+
+
+@pytest.mark.parametrize("kind", ["def", "async def"])
+def test_a_streamed_answer_is_joined(cli, api, tmp_path, kind):
+    names = ["fine", "breaks", "events", "endless"]
+    api.create([{"id": name, "input": name, "reference": "It is fine"} for name in names])
+    (tmp_path / "bot.py").write_text(f"""
+{kind} answer(text):
+    for piece in ("It ", None, "is "): yield piece
+    if text == "breaks": raise ConnectionError("cut")
+    while text == "endless": yield ""
+    yield {{}} if text == "events" else text
+""")
+    cli(f"{RUN} bot:answer --check exact --timeout 1 --concurrency 1")
+    assert {name: trial["agent_error"] or trial["output"] for name, trial in by_case(api).items()} == {
+        "fine": "It is fine",
+        "breaks": "ConnectionError: cut",
+        "events": "TypeError: a target that streams must yield text, not dict",
+        "endless": "Timed out after 1 s",
+    }
+
+
+def test_follow_ups_are_played_with_the_calls_of_each_turns_spans(cli, api, tmp_path):
+    calls = [{"name": "look", "arguments": {"heard": heard}} for heard in (1, 3)]
+    played = {"input": "Broken", "expected_calls": calls, "checks": [{"type": "number", "value": 3}]}
+    api.create([played | {"id": last, "follow_ups": [last]} for last in ("Yes", "Crash")])
+    (tmp_path / "bot.py").write_text("""
+import json
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider
+trace.set_tracer_provider(TracerProvider())
+span = trace.get_tracer("bot").start_as_current_span
+def answer(chat):
+    assert chat.pop()["content"] != "Crash"
+    heard = len(chat) + 1
+    with span("bot", attributes={"gen_ai.operation.name": "invoke_agent"}):
+        called = {"gen_ai.tool.name": "look", "gen_ai.tool.call.arguments": json.dumps({"heard": heard})}
+        with span("look", attributes=called):
+            return f"Heard {heard}"
+def own(chat, tool_calls, expected_calls):
+    return len(chat) == 4 and tool_calls[1]["arguments"] == expected_calls[1]["arguments"]
+""")
+    cli(f"{RUN} bot:answer --check tools:exact --check case --check bot:own", how=as_process)
+    done, crashed = by_case(api)["Yes"], by_case(api)["Crash"]
+    assert [one["content"] for one in done["chat"]] == ["Broken", "Heard 1", "Yes", "Heard 3"]
+    assert (done["output"], set(said(done).values()), len(done["scores"])) == ("Heard 3", {"pass"}, 3)
+    assert (crashed["agent_error"], len(crashed["chat"]), crashed["output"]) == ("AssertionError", 3, None)

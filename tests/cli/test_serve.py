@@ -27,13 +27,17 @@ def test_the_demo_is_filled_once_and_shows_regressions_a_crash_and_a_flaky_case(
         key = server.first_key
     with Server(tmp_path, "--demo") as server, server.api(key) as api:
         api.headers["X-Dataset-ID"] = "demo"
-        assert ok(api.get(f"{EVALS}/runs"))["count"] == 4
+        assert ok(api.get(f"{EVALS}/runs"))["count"] == 6
         comparison = api.compare("baseline", "nightly-v2.0")
         assert (comparison["verdict"], comparison["problems"][0]["kind"]) == ("worse", "agent_errors")
         assert comparison["confirmed"]["regression"] == 12
         quiet = api.compare("previous", "nightly-v1.2", margin=0.1)
         assert (quiet["verdict"], quiet["within_margin"]) == ("unclear", True)
         assert any(case["flaky"] for case in comparison["cases"]["results"])
+        in_cents = api.compare("chats-v1.2", "chats-v1.3")
+        assert (in_cents["verdict"], in_cents["counts"]["regression"]) == ("worse", 9)
+        assert in_cents["cases"]["results"][0]["tools"][-1]["changed_arguments"][0]["argument"] == "amount"
+        assert ok(api.get("/api/v1/traces/session?id=chat-801"))["count"] == 3
         assert (
             api.post(server.setup_link, data=PERSON).headers["Location"]
             == "/evals/sets/support-core?dataset=demo"

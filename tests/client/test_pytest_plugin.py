@@ -106,3 +106,25 @@ def test_greets(eval_case, word):
     run_pytest(tmp_path, suite, tenant.env(), "--evalshelf-run-id=r")
     passes = {evaluator["name"]: evaluator["passes"] for evaluator in api.run("r")["evaluators"]}
     assert passes == {"test_greets[Hi]": 1, "test_greets[hi]": 0}
+
+
+def test_a_test_plays_a_case_and_applies_its_checks(api, tenant, tmp_path):
+    played = {"input": "Hi", "follow_ups": ["Yes"]}
+    api.create(
+        [played | {"id": str(n), "expected_calls": [{"name": "say", "arguments": {"n": n}}]} for n in (3, 4)]
+    )
+    suite = """
+import pytest
+
+@pytest.mark.evalshelf("core")
+def test_chat(eval_trial):
+    def agent(chat):
+        return {"output": "Ok", "tools_called": [{"name": "say", "arguments": {"n": len(chat)}}]}
+    eval_trial.play(agent)
+    eval_trial.check("tools")
+"""
+    done = run_pytest(tmp_path, suite, tenant.env(), "--evalshelf-run-id=r")
+    assert "1 failed, 1 passed" in done.stdout and "say: n is 1, not 4" in done.stdout
+    assert [(len(one["chat"]), one["tools_called"], one["agent_error"]) for one in api.trials("r")] == [
+        (4, ["say", "say"], None)
+    ] * 2

@@ -7,10 +7,13 @@ from functools import reduce
 from operator import getitem
 
 import pytest
+from sqlalchemy import text
 
 from tests.release import surface
 from tests.release.stored import FOLDER, KEY, answers
+from tests.support import otlp
 from tests.support.api import cases, ok, scores
+from tests.support.data import OWN
 from tests.support.judging import by_words, figures, versions
 from tests.support.server import Server
 from tests.support.stub import Stub
@@ -185,3 +188,46 @@ def test_earlier_judge_scores_get_their_version_from_their_job(tmp_path):
                 assert api.ended({"id": 3})["status"] == "completed"
             assert (figures(api), len(stub.seen)) == ([2, 1, 3, 0], 3)
             assert ok(api.judge(), 202)["id"] == 41
+
+
+@pytest.mark.both_databases
+def test_traces_that_were_stored_earlier_are_read_again(own_server):
+    """They are stored as the schema before had them: with only the names of tools, and no session."""
+    folder = OWN / "traces"
+    with own_server, own_server.api(own_server.first_key) as api:
+        key = api.key
+        for name in ("openai-agents-session", "chat-only", "claude-agent-subagent", "adk-parallel"):
+            for file in sorted((folder / name).glob("*.traces.pb")):
+                api.post(
+                    "/v1/traces",
+                    content=file.read_bytes(),
+                    headers={"Content-Type": "application/x-protobuf"},
+                )
+        fresh = [api.trace(one["trace_id"]) for one in ok(api.get("/api/v1/traces"))["results"]]
+
+    async def forget(db):
+        async with db.write() as tx:
+            unknown = "session_id = NULL, model = NULL, agent = 'Old'"
+            await tx.execute(text(f"UPDATE span SET {unknown}, calls = NULL, over_mcp = NULL, role = 'tool'"))
+            await tx.execute(text(f"UPDATE trace SET {unknown}, facets = NULL, tool_calls = '[]'"))
+
+    own_server.on_database(forget)
+    with own_server, own_server.api(key) as api:
+        assert len(fresh) == 10 and [api.trace(one["trace_id"]) for one in fresh] == fresh
+        assert ok(api.get("/api/v1/traces?failed_tool=issue_refund"))["count"] == 1
+
+
+def test_a_trace_of_the_first_release_gains_its_session_model_and_calls(tmp_path):
+    server = Server(tmp_path)
+    server.file.parent.mkdir()
+    sent = {"session.id": "s", "gen_ai.request.model": "tiny", "gen_ai.tool.call.arguments": '{"id": 1}'}
+    with closing(sqlite3.connect(server.file)) as db, db:
+        db.executescript((FOLDER / "0001.sql").read_text())
+        db.execute("UPDATE span SET attributes = json_patch(attributes, ?)", [json.dumps(sent)])
+    with server, server.api(KEY) as api:
+        trace = api.trace(otlp.trace_id(1))
+    assert (trace["session_id"], trace["model"], trace["tool_calls"][0]["arguments"]) == (
+        "s",
+        "tiny",
+        {"id": 1},
+    )

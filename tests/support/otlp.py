@@ -44,8 +44,9 @@ def agent(trace, question="Hello", answer="Hi", values=None, name="support-triag
     return span(trace, number, described | (values or {}), **fields)
 
 
-def tool(trace, number, name, parent=1, **fields):
+def tool(trace, number, name, parent=1, arguments=None, **fields):
     described = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name}
+    described["gen_ai.tool.call.arguments"] = arguments and json.dumps(arguments)
     return span(trace, number, described, parent, **fields)
 
 

@@ -43,7 +43,7 @@ GUARDED = [
         POST ~evals/runs/{}/baseline ; POST ~evals/score-configs ; PATCH ~evals/score-configs/{}
         POST /evals/new-set ; POST /evals/preview-file ; DELETE /evals/sets/{} ; POST /evals/sets/{}/settings
         POST /evals/sets/{}/restore ; POST /evals/sets/{}/upload ; POST /evals/sets/{}/cases
-        POST /evals/sets/{}/case ; DELETE /evals/sets/{}/case ; POST /evals/sets/{}/case/new
+        DELETE /evals/sets/{}/case ; POST /evals/sets/{}/case/new
         POST /evals/upload-results ; DELETE /evals/runs/{} ; POST /evals/runs/{}/finish
         POST /evals/runs/{}/baseline ; POST /evals/evaluators ; POST /evals/evaluators/{}
         POST ~sets/{}/runs ; POST ~evals/runs/{}/evaluate ; POST ~evals/jobs/{}/cancel ; POST ~evals/rubrics
@@ -63,7 +63,7 @@ GUARDED = [
         GET /evals/upload-results ; POST ~evals/runs/{}/evaluate/try ; POST ~evals/definitions/{}/run
         GET /evals/sets/{}/run ; GET /evals/runs/{}/judge ; POST /evals/runs/{}/judge/try
         GET /evals/classify ; POST /evals/classify ; POST ~evals/compare/settle ; POST /evals/compare/settle
-        POST ~evals/rubrics/test ; POST /evals/rubrics/test
+        POST ~evals/rubrics/test ; POST /evals/rubrics/test ; POST /evals/sets/{}/case
         GET /evals/new-rubric ; POST /evals/definitions/{}
         """,
     ),
@@ -71,11 +71,13 @@ GUARDED = [
         WRITE | TRACES,
         """
         POST ~sets/{}/cases/from-traces ; POST /evals/new-set/traces ; POST /evals/add-to-set
+        POST /evals/add-to-set/preview
         POST /evals/sets/{}/add-traces ; POST /evals/sets/{}/add-traces/preview
         """,
     ),
     (READ | WRITE | TRACES, "GET /evals/sets/{}/add-traces ; POST /evals/add-to-set/choose"),
     (TRACES, "GET /api/v1/traces ; GET /api/v1/traces/{} ; GET /traces ; GET /traces/{}"),
+    (TRACES, "GET /api/v1/traces/session ; GET /traces/session"),
     (
         {"review"},
         "POST ~evals/scores ; DELETE ~evals/scores/{} ; POST /evals/scores ; DELETE /evals/scores/{}",
@@ -103,6 +105,7 @@ TOOLS = {
     **dict.fromkeys(["create_eval_set", "replace_eval_set", "delete_eval_set", "append_eval_cases"], WRITE),
     **dict.fromkeys(["list_judge_versions", "get_eval_job"], READ),
     **dict.fromkeys(["upload_eval_results", "judge_eval_run"], WRITE),
+    **dict.fromkeys(["list_traces", "get_trace", "list_session_turns"], TRACES),
     "append_eval_cases_from_traces": WRITE | TRACES,
     **dict.fromkeys(["save_regressed_cases", "test_rubric"], READ | WRITE),
 }

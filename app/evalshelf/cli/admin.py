@@ -146,7 +146,11 @@ def replace(
         made = client.replace_eval_set(**dict(new), if_match=old.etag if old else None)
         message = f"Replaced {name}: {plural(made.case_count, 'case')}, revision {made.revision}."
         return show_json(made) if as_json else say(message)
-    before, after = ({case.id: case.model_dump() for case in side.cases} for side in (old, new))
+    from evalshelf.rules.sets.revisions import succeeding
+
+    held = {case.id: case for case in old.cases}
+    stored = [succeeding(held[case.id], case) if case.id in held else case for case in new.cases]
+    before, after = ({case.id: case.model_dump() for case in side} for side in (old.cases, stored))
     changes = {
         "added": [case_id for case_id in after if case_id not in before],
         "removed": [case_id for case_id in before if case_id not in after],
@@ -179,6 +183,8 @@ def append(client: "Client", name: str, file: IO[bytes], as_json: bool, **option
 @click.option("--failing-evaluator", help="Only traces that this evaluator failed.")
 @click.option("--sample", type=int, help="How many cases to add. [default: 50]")
 @click.option("--expected-tools", is_flag=True, help="Expect the tools that were called.")
+@click.option("--expected-arguments", is_flag=True, help="Expect those tools, and their arguments.")
+@click.option("--history", is_flag=True, help="Keep a conversation's earlier turns in the input.")
 @click.option("--reference-from-answer", is_flag=True, help="Take the agent's answer as the reference.")
 @click.option("--tag", "tags", multiple=True, help="Put on every new case. Repeatable.")
 @click.option(

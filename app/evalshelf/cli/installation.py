@@ -9,8 +9,7 @@ from pathlib import Path
 import platformdirs
 
 from evalshelf.contracts.errors import Unavailable
-from evalshelf.services import worker
-from evalshelf.services.runs import upgrade
+from evalshelf.services import upgrade, worker
 from evalshelf.settings import Settings
 from evalshelf.store.database import Database
 

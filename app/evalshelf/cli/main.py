@@ -16,6 +16,7 @@ from evalshelf.cli.scores import score_configs, scores
 from evalshelf.cli.serve import serve, worker
 from evalshelf.cli.sets import eval_sets
 from evalshelf.cli.terminal import Interrupted, failure
+from evalshelf.cli.traces import traces
 
 
 class _Main(click.Group):
@@ -52,7 +53,7 @@ def completion(shell: str) -> None:
         click.echo(script(main, {}, "evalshelf", "_EVALSHELF_COMPLETE").source())
 
 
-for _command in (serve, worker, manage, eval_sets, admin, evals):
+for _command in (serve, worker, manage, eval_sets, admin, evals, traces):
     main.add_command(_command)
 for _command in (*running.commands.values(), *jobs.commands.values(), scores, score_configs, definitions):
     evals.add_command(_command)

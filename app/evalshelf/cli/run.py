@@ -44,7 +44,7 @@ running = RemoteGroup()
     "checks",
     multiple=True,
     metavar="NAME|MODULE:FUNCTION",
-    help="exact, contains, json, tools, tools:exact, tools:any_order, or your own. Repeatable.",
+    help="exact, contains, json, tools, tools:exact, tools:any_order, case, or your own. Repeatable.",
 )
 @judges_option
 @click.option("--run-id", help="Default: a new one. An existing run is resumed.")

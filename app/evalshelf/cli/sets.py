@@ -7,6 +7,7 @@ import click
 
 from evalshelf.cli.remote import RemoteGroup, json_option, several
 from evalshelf.cli.terminal import say, show_file, show_json, table, tell, when
+from evalshelf.rules.common.chats import brief_input
 from evalshelf.rules.common.wording import brief, plural
 
 if TYPE_CHECKING:
@@ -25,7 +26,12 @@ def show_cases(cases: Sequence["Case"]) -> None:
         ("ID", "INPUT", "EXPECTED TOOLS", "REFERENCE", "TAGS", "SOURCE"),
         [
             (
-                *(case.id, brief(case.input), brief(", ".join(case.expected_tools)), brief(case.reference)),
+                *(
+                    case.id,
+                    brief_input(case.input),
+                    brief(", ".join(case.expected_tools)),
+                    brief(case.reference),
+                ),
                 *(brief(", ".join(case.tags)), case.source.kind),
             )
             for case in cases
@@ -111,8 +117,8 @@ def diff(client: "Client", name: str, start: int | None, end: int | None, as_jso
     fields = [("(set)", change) for change in found.set_fields]
     fields += [(case.id, change) for case in found.changed for change in case.fields]
     rows = [
-        *(("added", case.id, "input", "-", brief(case.input)) for case in found.added),
-        *(("removed", case.id, "input", brief(case.input), "-") for case in found.removed),
+        *(("added", case.id, "input", "-", brief_input(case.input)) for case in found.added),
+        *(("removed", case.id, "input", brief_input(case.input), "-") for case in found.removed),
         *(("changed", where, pair.field, brief(pair.before), brief(pair.after)) for where, pair in fields),
     ]
     table(("CHANGE", "CASE", "FIELD", "BEFORE", "AFTER"), rows)

@@ -1,6 +1,7 @@
 """What the pytest plugin does once a test uses it: pulls sets, and records outcomes as runs."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, cast
 
 import pytest
@@ -14,12 +15,15 @@ from evalshelf.contracts.errors import EvalshelfError
 from evalshelf.contracts.runs import ResultsTarget, new_run_id
 from evalshelf.contracts.sets import EvalSet
 from evalshelf.contracts.validation import parse
+from evalshelf.rules.common.calls import as_reported
+from evalshelf.rules.common.chats import Chat
 from evalshelf.rules.common.wording import printable
 from evalshelf.rules.compare.gate import Gate
-from evalshelf.rules.scoring import findings
-from evalshelf.rules.scoring.answers import describe, read_answer
+from evalshelf.rules.scoring import checks, findings
+from evalshelf.rules.scoring.answers import Answer, describe, read_answer
 from evalshelf.rules.scoring.findings import Finding
 from evalshelf.rules.scoring.names import folded
+from evalshelf.rules.scoring.playing import Play
 from evalshelf.settings import Settings
 
 
@@ -30,8 +34,33 @@ class EvalTrial:
     _place: dict[str, Any] = field(repr=False)
     _test: str = field(repr=False)
     output: Any = None
-    tools_called: list[str] | None = None
+    tools_called: list[Any] | None = None
     _scores: dict[str, Finding] = field(default_factory=dict, repr=False)
+    chat: Chat | None = None
+
+    def play(self, agent: Callable[[Any], Any]) -> Any:
+        """Calls a plain function on the input and on each follow-up. Returns the output, and records it."""
+        play = Play(self.case)
+        try:
+            for asked in play.turns():
+                play.hear(read_answer(agent(asked)))
+        finally:
+            done = play.answer
+            self.output, self.chat = done.output, done.chat
+            self.tools_called = done.calls and as_reported(done.calls)
+        return self.output
+
+    def check(self, *names: str) -> None:
+        """Records built-in checks, such as `tools` and `case`, and fails the test if one does."""
+        answer = self._answer()
+        found = {name: checks.BUILT_IN[name](self.case, answer) for name in names}
+        self._scores |= found
+        if failures := [one.explanation or "" for one in found.values() if one.label == "fail"]:
+            raise AssertionError(" ".join(failures))
+
+    def _answer(self) -> Answer:
+        answer = read_answer({"output": self.output, "tools_called": self.tools_called})
+        return replace(answer, chat=self.chat)
 
     def score(self, name: str, value: bool | float | str, explanation: str | None = None) -> None:
         """Records a score beside the test's own outcome."""
@@ -51,9 +80,9 @@ class EvalTrial:
             finding = findings.verdict(error is None, describe(error) if error else None)
             if error and not isinstance(error, AssertionError | pytest.fail.Exception):
                 of_trial["agent_error"] = describe(error)
-        if self.output is not None or self.tools_called is not None:
+        if self.output is not None or self.tools_called is not None or self.chat:
             try:
-                of_trial |= vars(read_answer({"output": self.output, "tools_called": self.tools_called}))
+                of_trial |= self._answer().columns()
             except ValueError as unusable:
                 of_trial["agent_error"] = str(unusable)
         # The first id is the case's. Those of other parameters keep their scores apart.

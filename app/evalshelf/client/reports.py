@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 from evalshelf.contracts.compare import CaseComparison, Figures
 from evalshelf.contracts.gate import Report
 from evalshelf.contracts.runs import EvaluatorSummary, Outcome, Run
+from evalshelf.rules.common.chats import brief_input
 from evalshelf.rules.common.wording import brief, number, p_value, percent, plural, printable, signed
 from evalshelf.rules.compare.headline import up_to, weakest
 
@@ -64,7 +65,12 @@ def blocks(report: Report) -> Iterator[Block]:
         ]
     if compared and (shown := compared.cases.results[:REGRESSIONS_SHOWN]):
         rows = [
-            (case.case_id, brief(case.input, 40), _moves(case), brief(report.reasons.get(case.case_id), 80))
+            (
+                case.case_id,
+                brief_input(case.input, 40),
+                _moves(case),
+                brief(report.reasons.get(case.case_id), 80),
+            )
             for case in shown
         ]
         yield [("Regressed case", "Input", "What moved", "Why"), *rows]

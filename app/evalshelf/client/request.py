@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 from urllib.parse import quote
@@ -12,6 +12,8 @@ import httpx2
 from pydantic import BaseModel, ValidationError
 
 from evalshelf.contracts import limits
+from evalshelf.contracts.calls import ToolCall
+from evalshelf.contracts.cases import Case
 from evalshelf.contracts.choices import REPLY
 from evalshelf.contracts.errors import ErrorEnvelope, EvalshelfError, Invalid, TooLarge, Unreachable
 
@@ -45,6 +47,10 @@ def as_json(value: Any) -> bytes:
     """Keeps NaN and lone surrogates, so that the server can name their field."""
 
     def plain(other: Any) -> Any:
+        if isinstance(other, Case):
+            return other.as_sent()
+        if isinstance(other, ToolCall):
+            return asdict(other)
         if isinstance(other, BaseModel):
             return other.model_dump(mode="json")
         if isinstance(other, Mapping):

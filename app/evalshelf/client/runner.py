@@ -1,7 +1,6 @@
 """Runs a function of the user's on every case of a set."""
 
 import asyncio
-import copy
 import inspect
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -17,12 +16,15 @@ from evalshelf.client.judging import Judges
 from evalshelf.client.recorder import Recorder
 from evalshelf.client.request import given
 from evalshelf.client.scoring import Check
+from evalshelf.client.streams import joined
 from evalshelf.client.tracing import Tracing
 from evalshelf.contracts.cases import Case
 from evalshelf.contracts.errors import Conflict, Invalid, NotFound
 from evalshelf.contracts.runs import ResultsTarget, Run
 from evalshelf.contracts.until_clear import NextTrials
-from evalshelf.rules.scoring.answers import read_answer
+from evalshelf.rules.common.calls import fullest
+from evalshelf.rules.scoring.answers import Answer, read_answer
+from evalshelf.rules.scoring.playing import Play
 from evalshelf.rules.scoring.reasoning import set_apart
 
 
@@ -123,21 +125,26 @@ class Runner:
 
     async def _trial(self, case: Case, number: int) -> list[dict[str, Any]]:
         key, start = {"case_id": case.id, "trial": number}, time.perf_counter()
+        play, thoughts, crash = Play(case), [], None
         try:
             with self._tracing.trial(case.id) as traced:
-                # A copy: agents append to a list of messages, and the next trial must not see that.
-                function = partial(self.function, copy.deepcopy(case.input))
-                answer = read_answer(await user_code.call(function, self.timeout))
+                for asked in play.turns():
+                    said = await user_code.call(partial(self.function, asked), self.timeout, joined)
+                    answer = read_answer(said)
+                    thought, output = set_apart(answer.output)
+                    thoughts += [thought] if thought else []
+                    play.hear(Answer.of(output, fullest(answer.calls, traced.calls_of_turn())))
         except (user_code.Crash, ValueError) as error:
-            answer, outcome = None, {"agent_error": str(error)}
+            crash = str(error)
         timing = {"latency_ms": round((time.perf_counter() - start) * 1000, 1), "trace_id": traced.trace_id}
-        if answer is None:
-            return [key | timing | outcome]
-        if answer.tools_called is None:
-            answer.tools_called = traced.tools()
-        thought, answer.output = set_apart(answer.output)
-        rows = [key | timing | vars(answer) | given(output_reasoning=thought)]
-        for check in self.checks:
-            finding = await check.apply(case, answer, self.timeout)
+        try:
+            done = play.answer.columns()
+        except ValueError as error:
+            done, crash = {}, crash or str(error)
+        rows = [
+            key | timing | given(**done, agent_error=crash, output_reasoning="\n\n".join(thoughts) or None)
+        ]
+        for check in () if crash else self.checks:
+            finding = await check.apply(case, play.answer, self.timeout)
             rows.append(key | {"name": check.name} | finding._asdict())
         return rows

@@ -3,6 +3,7 @@
 import copy
 import inspect
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -16,7 +17,10 @@ from evalshelf.rules.scoring import checks, findings
 from evalshelf.rules.scoring.answers import Answer
 from evalshelf.rules.scoring.findings import Finding
 
-_OFFERED = ("output", "reference", "input", "tools_called", "expected_tools", "metadata", "case")
+_OFFERED = (
+    *("output", "reference", "input", "tools_called", "expected_tools", "metadata", "case"),
+    *("tool_calls", "expected_calls", "chat"),
+)
 
 
 class Check:
@@ -36,7 +40,11 @@ class Check:
         if self._function is None:
             return checks.BUILT_IN[self.name](case, answer)
         # Copies, so that a check cannot change what is recorded or what the next one sees.
-        offered = copy.deepcopy({**dict(case), **vars(answer), "case": case})
+        calls: dict[str, Any] = {
+            "tool_calls": None if answer.calls is None else [asdict(call) for call in answer.calls],
+            "expected_calls": [call.model_dump() for call in case.expected_calls],
+        }
+        offered = copy.deepcopy({**dict(case), **vars(answer), **calls, "case": case})
         try:
             function = partial(self._function, **{name: offered[name] for name in self._wanted})
             returned = await user_code.call(function, timeout)

@@ -6,8 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from evalshelf.contracts.calls import ToolCall
+from evalshelf.contracts.validation import clean
 from evalshelf.formats.conventions import to_node
-from evalshelf.formats.otlp.model import Origin, RawSpan
+from evalshelf.formats.otlp.model import Event, Origin, RawSpan
+from evalshelf.rules.common.calls import names_of
 from evalshelf.rules.traces.span_tree import SpanTree
 
 
@@ -16,13 +19,17 @@ class TrialTrace:
     trace_id: str | None = None
     # The SDK's finished spans.
     spans: list[Any] = field(default_factory=list)
+    _read: int = 0
 
     def tools(self) -> list[str] | None:
         """None if the agent made no spans, which says nothing of its tools."""
-        if len(self.spans) < 2:
-            return None
-        tree = SpanTree([to_node(_raw(span)) for span in self.spans])
-        return tree.exchange(tree.main_agent() or tree.walk[0][0]).tools
+        return names_of(_calls_in(self.spans)) if len(self.spans) > 1 else None
+
+    def calls_of_turn(self) -> list[ToolCall] | None:
+        """Those in the spans that have ended since it was last asked."""
+        new = self.spans[self._read :]
+        self._read += len(new)
+        return _calls_in(new) if new else None
 
 
 class Tracing:
@@ -70,8 +77,16 @@ class Tracing:
         return self._provider is not None
 
 
+def _calls_in(spans: list[Any]) -> list[ToolCall]:
+    return SpanTree([to_node(_raw(span)) for span in spans]).exchange().calls
+
+
 def _raw(span: Any) -> RawSpan:
     parent = f"{span.parent.span_id:016x}" if span.parent else None
     ids = f"{span.context.trace_id:032x}", f"{span.context.span_id:016x}", parent
     origin = Origin(dict(span.resource.attributes), {})
-    return RawSpan(*ids, span.name, span.start_time, span.end_time, None, dict(span.attributes), [], origin)
+    error = None if span.status.is_ok else clean(span.status.description or "error")
+    events = [Event(event.name, event.timestamp, dict(event.attributes or {})) for event in span.events]
+    return RawSpan(
+        *ids, span.name, span.start_time, span.end_time, error, dict(span.attributes), events, origin
+    )

@@ -7,7 +7,7 @@ import os
 import pkgutil
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from typing import Any
 
@@ -36,20 +36,23 @@ def load(reference: str) -> Callable[..., Any]:
     return function  # type: ignore[no-any-return]
 
 
-async def call(function: Callable[[], Any], timeout: float) -> Any:
-    """Plain or async. Raises Crash."""
+async def call(
+    function: Callable[[], Any], timeout: float, then: Callable[[Any], Awaitable[Any]] | None = None
+) -> Any:
+    """Plain or async. `then` gets its result, within the same time. Raises Crash."""
     deadline = asyncio.timeout(timeout)
     try:
         async with deadline:
-            result = function() if inspect.iscoroutinefunction(function) else await _in_thread(function)
-            return await result if inspect.isawaitable(result) else result
+            result = function() if inspect.iscoroutinefunction(function) else await in_thread(function)
+            result = await result if inspect.isawaitable(result) else result
+            return await then(result) if then else result
     except (Exception, SystemExit, asyncio.CancelledError) as error:
         if (task := asyncio.current_task()) and task.cancelling():
             raise
         raise Crash(f"Timed out after {timeout:g} s" if deadline.expired() else describe(error)) from error
 
 
-async def _in_thread(function: Callable[[], Any]) -> Any:
+async def in_thread(function: Callable[[], Any]) -> Any:
     """A daemon thread: one that hangs cannot be stopped, and must not keep the process alive."""
     future: Future[Any] = Future()
     future.set_running_or_notify_cancel()

@@ -31,12 +31,22 @@ def optional(description: str | None = None) -> Any:
     return Field(default=None, description=description, exclude_if=lambda value: value is None)
 
 
+def left_out_when_empty(description: str, max_length: int) -> Any:
+    return Field(
+        default_factory=list,
+        description=description,
+        max_length=max_length,
+        exclude_if=lambda value: not value,
+    )
+
+
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("must not be empty")
     return text
 
 
+Text = Annotated[str, AfterValidator(_not_blank)]
 Name = Annotated[str, StringConstraints(max_length=255), AfterValidator(_not_blank)]
 Slug = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9._-]*$", max_length=128)]
 TraceId = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{32}$", to_lower=True)]

@@ -5,13 +5,20 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from evalshelf.contracts import limits
-from evalshelf.contracts.base import Input, Output, Paging, TraceId, optional
+from evalshelf.contracts.base import Input, Output, Paging, Text, TraceId, left_out_when_empty, optional
+from evalshelf.contracts.calls import ExpectedCall
+from evalshelf.contracts.case_checks import CaseCheck
 from evalshelf.contracts.choices import OpenInReply
 
 CaseId = Annotated[str, StringConstraints(min_length=1, max_length=128)]
 CaseStatus = Literal["ACTIVE", "ARCHIVED"]
 SourceKind = Literal["trace", "upload", "hand_written"]
-CaseField = Literal["id", "input", "reference", "expected_tools", "tags", "metadata", "source", "status"]
+# Left out when empty, and kept by a replacement that does not send them.
+RareField = Literal["follow_ups", "expected_calls", "checks"]
+CaseField = Literal[
+    "id", "input", "reference", "expected_tools", "tags", "metadata", "source", "status", RareField
+]
+RARE_FIELDS: tuple[RareField, ...] = get_args(RareField)
 ColumnMapping = dict[CaseField, str | None]
 
 
@@ -44,6 +51,32 @@ class Case(Input):
     source: Source = Field(default_factory=lambda: HAND_WRITTEN)
     metadata: dict[str, Any] | None = Field(default=None, exclude_if=lambda value: not value)
     status: OpenInReply[CaseStatus] = Field(default="ACTIVE", exclude_if=lambda value: value == "ACTIVE")
+    follow_ups: list[Text] = left_out_when_empty(
+        "Further user messages. The agent is then called once a turn, with the chat so far.",
+        limits.FOLLOW_UPS,
+    )
+    expected_calls: list[ExpectedCall] = left_out_when_empty(
+        "In call order. `expected_tools` is then their names.", limits.EXPECTED_CALLS
+    )
+    checks: list[CaseCheck] = left_out_when_empty(
+        "The check named `case` passes if all of them hold.", limits.CASE_CHECKS
+    )
+
+    def model_post_init(self, _: Any) -> None:
+        if self.expected_calls and "expected_tools" not in self.model_fields_set:
+            self.expected_tools = [call.name for call in self.expected_calls]
+
+    @property
+    def calls_expected(self) -> list[ExpectedCall]:
+        """Also where it has only their names."""
+        return self.expected_calls or [
+            ExpectedCall.model_construct(name=name) for name in self.expected_tools
+        ]
+
+    def as_sent(self) -> dict[str, Any]:
+        """An empty list that a replacement would act on is sent only if it was given."""
+        sent = self.model_dump(mode="json", exclude=set() if self.expected_tools else {"expected_tools"})
+        return {name: [] for name in self.model_fields_set & {*RARE_FIELDS, "expected_tools"}} | sent
 
 
 class TracedCase(Case):
@@ -81,7 +114,7 @@ class Uploaded(Appended):
 
 
 class CasePatch(Input):
-    """Only the fields that are sent change. Null clears `reference` and `metadata`."""
+    """Only the fields that are sent change. Null clears `reference` and `metadata`, and `[]` a list."""
 
     input: Any = None
     expected_tools: list[str] | None = None
@@ -90,6 +123,9 @@ class CasePatch(Input):
     source: Source | None = None
     metadata: dict[str, Any] | None = None
     status: CaseStatus | None = None
+    follow_ups: list[Text] | None = None
+    expected_calls: list[ExpectedCall] | None = None
+    checks: list[CaseCheck] | None = None
 
 
 class BulkChange(Input):

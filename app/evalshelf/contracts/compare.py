@@ -127,9 +127,22 @@ class CaseEvaluator(Output):
     confirmed: bool = False
 
 
+class ArgumentChange(Output):
+    """Each value is the start of its JSON text, or null where the argument was not passed."""
+
+    argument: str
+    before: str | None
+    after: str | None
+
+
 class ToolStep(Output):
     name: str
     mark: Open[Literal["same", "skipped", "reordered", "repeated", "new"]]
+    changed_arguments: list[ArgumentChange] = Field(default_factory=list)
+
+    @property
+    def differs(self) -> bool:
+        return self.mark != "same" or bool(self.changed_arguments)
 
 
 class CaseComparison(Output):

@@ -16,7 +16,9 @@ from evalshelf.contracts.until_clear import UntilClear
 # The kinds that have a run, and that every client knows.
 JobKind = Literal["run", "judge"]
 AnyJobKind = Literal[JobKind, "rubric_test"]
-CheckName = Literal["exact", "contains", "json", "tools", "tools:in_order", "tools:exact", "tools:any_order"]
+CheckName = Literal[
+    "exact", "contains", "json", "tools", "tools:in_order", "tools:exact", "tools:any_order", "case"
+]
 
 
 class Calling(Input):

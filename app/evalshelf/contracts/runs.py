@@ -19,6 +19,7 @@ from evalshelf.contracts.base import (
     TraceId,
     optional,
 )
+from evalshelf.contracts.calls import ReportedCalls, ToolCall
 from evalshelf.contracts.cases import CaseId
 from evalshelf.contracts.choices import Open
 from evalshelf.contracts.scores import Coverage, Score, ScoreValue, Unset
@@ -66,7 +67,12 @@ class ResultRow(Input):
     output_reasoning: str | None = Field(
         default=None, description="What the model thought before its output."
     )
-    tools_called: list[str] | None = None
+    tools_called: ReportedCalls | None = Field(
+        default=None, description="Each a name, or `{name, arguments, result?, error?}`."
+    )
+    chat: list[dict[str, Any]] | None = Field(
+        default=None, description="Of a case with follow-ups: every `{role, content}`, the last reply too."
+    )
     latency_ms: Annotated[float, Field(ge=0, le=1e15)] | None = None
     agent_error: str | None = None
     rerun: bool | None = Field(
@@ -186,6 +192,17 @@ class Trial(Output):
     rerun: bool = False
     reasoning: str | None = Field(default=None, description="What the model thought. It is never scored.")
     cut_off: bool = Field(default=False, description="The model was stopped before it had finished.")
+    tool_calls: list[ToolCall] | None = Field(default=None, description="`tools_called`, in full.")
+    chat: list[dict[str, Any]] | None = Field(
+        default=None, description="Of a case with follow-ups: every `{role, content}`, the last reply too."
+    )
+
+    @property
+    def asked(self) -> Any:
+        """All that led up to the output."""
+        if not self.chat:
+            return self.input
+        return self.chat[:-1] if self.chat[-1].get("role") == "assistant" else self.chat
 
     @property
     def failed(self) -> bool:

@@ -1,16 +1,19 @@
 """Traces, and the request that turns them into cases."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.base import Input, Name, Output, Paging, TraceId, optional
+from evalshelf.contracts.calls import ToolCall
 from evalshelf.contracts.cases import Case
+from evalshelf.contracts.choices import Open
 from evalshelf.contracts.scores import Score
 
 AGENT_OPERATION = "invoke_agent"
+Origin = Literal["production", "replay"]
 
 
 class Range(Input):
@@ -36,6 +39,10 @@ class TraceChoice(Input):
     skip_replays: bool = Field(default=False, description="Leave out traces that are trials of a run.")
     redact: bool = False
     dry_run: bool = False
+    history: bool = Field(
+        default=False, description="A later turn's input is the list of messages up to its user message."
+    )
+    expected_arguments: bool = Field(default=False, description="Expect the tools, and their arguments.")
 
 
 class FromTraces(TraceChoice):
@@ -50,6 +57,8 @@ class AddedFromTraces(Output):
     duplicate_inputs: int
     warnings: list[str]
     preview: list[Case] | None = optional("With `dry_run`: the cases that would be added.")
+    beyond_sample: int = Field(default=0, description="Matches that the sample left out.")
+    outside_window: int = Field(default=0, description="At least so many more match at other times.")
 
 
 class TraceQuery(Paging):
@@ -57,6 +66,21 @@ class TraceQuery(Paging):
     q: str | None = Field(default=None, description="A trace id, or text in the input or answer.")
     failing_evaluator: str | None = None
     errors: bool = Field(default=False, description="Only traces whose agent crashed.")
+    start: str | None = Field(default=None, alias="from", description="RFC 3339, a date, or such as now-7d.")
+    end: str | None = Field(default=None, alias="to")
+    session_id: str | None = None
+    tool: str | None = Field(default=None, description="Only traces whose agent called it.")
+    failed_tool: str | None = Field(default=None, description="Only traces in which that call failed.")
+    model: str | None = Field(default=None, description="Only traces with a call to it.")
+    min_duration_ms: float | None = Field(default=None, ge=0, le=1e12)
+    origin: Literal[Origin, "any"] = Field(default="any", description="A replay is a trial of a run.")
+    sort: Literal["time", "duration", "tokens"] = Field(
+        default="time", description="The newest or most first."
+    )
+
+
+class SessionQuery(Paging):
+    id: str = Field(description="The `session_id` of its traces.")
 
 
 class TraceSummary(Output):
@@ -72,6 +96,16 @@ class TraceSummary(Output):
     input: str | None
     answer: str | None
     scores: list[Score] = Field(default_factory=list)
+    session_id: str | None = None
+    model: str | None = Field(default=None, description="That of the agent's last model call.")
+    origin: Open[Origin] = "production"
+
+
+class Turn(TraceSummary):
+    """A trace without its spans."""
+
+    tools: list[str]
+    tool_calls: list[ToolCall] = Field(default_factory=list)
 
 
 class Message(Output):
@@ -97,6 +131,5 @@ class Span(Output):
     messages: list[Message]
 
 
-class Trace(TraceSummary):
-    tools: list[str]
+class Trace(Turn):
     spans: list[Span]

@@ -11,7 +11,7 @@ from evalshelf.contracts.roles import DEFAULT
 from evalshelf.contracts.scores import NewScoreConfig
 from evalshelf.contracts.sets import NewSet
 from evalshelf.contracts.traces import FromTraces, Range
-from evalshelf.demo import agent
+from evalshelf.demo import agent, conversations
 from evalshelf.demo.agent import NAME, REQUESTS, TOPICS, VERSIONS, Request
 from evalshelf.demo.telemetry import Exporter
 from evalshelf.rules.common.access import Caller
@@ -67,7 +67,9 @@ async def _fill(db: Database, caller: Caller) -> None:
         tags=["to-review"],
         skip_replays=True,
     )
-    await from_traces.create_set(db, caller, failures, wanted)
+    await sets.create(db, caller, failures)
+    await from_traces.add(db, caller, failures.name, wanted)
+    await conversations.fill(db, caller, chance)
 
 
 async def _write_set(db: Database, caller: Caller) -> None:
@@ -97,7 +99,7 @@ async def _run(db: Database, caller: Caller, chance: random.Random, version: str
         for trial in range(TRIALS):
             placement = {"run_id": run_id, "set": SET, "case_id": request.case_id, "trial": trial}
             start = db.now() - (600 - index * TRIALS - trial) * SECOND
-            exporter.trace(request, agent.in_a_run(request, version, trial), start, placement)
+            exporter.attempt(request, agent.in_a_run(request, version, trial), start, placement)
     await ingest.receive_spans(db, caller, exporter.body(), "application/json")
     await runs.finish(db, caller, run_id)
 
@@ -107,5 +109,5 @@ async def _production(db: Database, caller: Caller, chance: random.Random) -> No
     for number in range(180):
         request = Request(chance.choice(TOPICS), 50 + number)
         start = db.now() - 60 * SECOND - int((number / 180) ** 1.5 * 10 * DAY)
-        exporter.trace(request, agent.in_production(request, chance), start, {})
+        exporter.attempt(request, agent.in_production(request, chance), start, {})
     await ingest.receive_spans(db, caller, exporter.body(), "application/json")

@@ -2,11 +2,20 @@
 
 import json
 import random
-from typing import Any
+from typing import Any, NamedTuple
 
+from evalshelf.contracts.calls import ToolCall
 from evalshelf.demo.agent import NAME, Attempt, Request
 
 _MS = 10**6
+
+
+class Turn(NamedTuple):
+    question: str
+    calls: list[ToolCall]
+    # None if the last call timed out.
+    answer: str | None
+    evaluations: tuple[dict[str, Any], ...] = ()
 
 
 class Exporter:
@@ -23,11 +32,17 @@ class Exporter:
         group = {"resource": {"attributes": _pairs(self._resource)}, "scopeSpans": [{"spans": self._spans}]}
         return json.dumps({"resourceSpans": [group]}).encode()
 
-    def trace(self, request: Request, attempt: Attempt, start: int, placement: dict[str, Any]) -> None:
+    def attempt(self, request: Request, attempt: Attempt, start: int, placement: dict[str, Any]) -> None:
+        calls = [ToolCall(tool, {"order_id": request.fill("{n}")}) for tool in attempt.tools]
+        turn = Turn(request.question, calls, attempt.answer, _evaluations(request, attempt))
+        self.trace(turn, start, {f"evalshelf.eval.{name}": value for name, value in placement.items()})
+
+    def trace(self, turn: Turn, start: int, attributes: dict[str, Any]) -> str:
+        """Returns its id."""
         chance, at = self._chance, start
         trace_id, root = chance.randbytes(16).hex(), chance.randbytes(8).hex()
-        asked = _message("user", {"type": "text", "content": request.question})
-        answered = _message("assistant", {"type": "text", "content": attempt.answer})
+        asked = _message("user", {"type": "text", "content": turn.question})
+        answered = _message("assistant", {"type": "text", "content": turn.answer})
 
         def child(name: str, milliseconds: int, attributes: dict[str, Any]) -> None:
             nonlocal at
@@ -42,32 +57,38 @@ class Exporter:
                 "output_tokens": chance.randrange(20, 60),
             }
             attributes = {f"gen_ai.usage.{name}": count for name, count in usage.items()}
-            said = {"gen_ai.operation.name": "chat", "gen_ai.output.messages": output}
+            said = {
+                "gen_ai.operation.name": "chat",
+                "gen_ai.request.model": "scripted-model",
+                "gen_ai.output.messages": output,
+            }
             child("chat scripted-model", chance.randrange(300, 900), attributes | said)
 
-        for step, tool in enumerate(attempt.tools):
-            think(step, _message("assistant", {"type": "tool_call", "name": tool}))
-            called = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool}
-            child(f"execute_tool {tool}", chance.randrange(40, 400) if attempt.answer else 9_000, called)
-        described = {
+        for step, call in enumerate(turn.calls):
+            think(step, _message("assistant", {"type": "tool_call", "name": call.name}))
+            called = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": call.name}
+            parts = {"arguments": call.arguments, "result": call.result}
+            called |= {f"gen_ai.tool.call.{name}": json.dumps(part) for name, part in parts.items() if part}
+            child(f"execute_tool {call.name}", chance.randrange(40, 400) if turn.answer else 9_000, called)
+        described = attributes | {
             "gen_ai.operation.name": "invoke_agent",
             "gen_ai.agent.name": NAME,
             "gen_ai.input.messages": asked,
         }
-        described |= {f"evalshelf.eval.{name}": value for name, value in placement.items()}
-        if attempt.answer:
-            think(len(attempt.tools), answered)
+        if turn.answer:
+            think(len(turn.calls), answered)
             described["gen_ai.output.messages"] = answered
-            ending: dict[str, Any] = {"events": _scores(request, attempt, at)}
+            ending: dict[str, Any] = {"events": [_score(evaluation, at) for evaluation in turn.evaluations]}
         else:
-            ending = {"status": {"code": 2, "message": f"Timed out waiting for {attempt.tools[-1]}"}}
+            ending = {"status": {"code": 2, "message": f"Timed out waiting for {turn.calls[-1].name}"}}
         self._spans.append(_span(trace_id, root, f"invoke_agent {NAME}", start, at, described) | ending)
+        return trace_id
 
 
-def _scores(request: Request, attempt: Attempt, at: int) -> list[dict[str, Any]]:
+def _evaluations(request: Request, attempt: Attempt) -> tuple[dict[str, Any], ...]:
     expected = request.topic.tools
     used = sum(tool in attempt.tools for tool in expected)
-    evaluations = [
+    return (
         {
             "name": "Correctness",
             "score.value": float(attempt.correct),
@@ -79,15 +100,15 @@ def _scores(request: Request, attempt: Attempt, at: int) -> list[dict[str, Any]]
             "score.value": used / len(expected),
             "explanation": f"Called {used} of the {len(expected)} expected tools.",
         },
-    ]
-    return [
-        {
-            "name": "gen_ai.evaluation.result",
-            "timeUnixNano": str(at),
-            "attributes": _pairs({f"gen_ai.evaluation.{key}": value for key, value in evaluation.items()}),
-        }
-        for evaluation in evaluations
-    ]
+    )
+
+
+def _score(evaluation: dict[str, Any], at: int) -> dict[str, Any]:
+    return {
+        "name": "gen_ai.evaluation.result",
+        "timeUnixNano": str(at),
+        "attributes": _pairs({f"gen_ai.evaluation.{key}": value for key, value in evaluation.items()}),
+    }
 
 
 def _span(

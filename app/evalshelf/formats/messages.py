@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
+from evalshelf.contracts.calls import call_name
 from evalshelf.contracts.errors import TooLarge
 from evalshelf.contracts.validation import check_size, clean, loads
 from evalshelf.rules.common.wording import as_text
@@ -12,7 +13,15 @@ from evalshelf.rules.common.wording import as_text
 class Said(NamedTuple):
     role: str
     text: str
-    tool_calls: tuple[str, ...] = ()
+    # As they were written, since most are an earlier turn's and never read.
+    calls: tuple[dict[str, Any], ...] = ()
+    # Of a tool's result: the id of its call, and whether that failed.
+    answers: str | None = None
+    failed: bool = False
+
+    @property
+    def tool_calls(self) -> list[str]:
+        return [clean(call_name(call) or "") for call in self.calls]
 
 
 _ROLES = {
@@ -91,11 +100,17 @@ def split_turn(messages: list[Said]) -> tuple[list[Said], list[Said]]:
     return messages[:cut], messages[cut:]
 
 
+def earlier_turns(messages: list[Said]) -> list[Said]:
+    """What user and agent said before the last user text."""
+    before = split_turn(messages)[0][:-1]
+    return [said for said in before if said.role in ("user", "assistant") and said.text.strip()]
+
+
 def last_answer(messages: list[Said]) -> tuple[str | None, bool | None]:
     """The last assistant text of this turn, and whether the turn ended in a tool call."""
     replies = [message for message in split_turn(messages)[1] if message.role == "assistant"]
     answer = next((text for reply in reversed(replies) if (text := reply.text.strip())), None)
-    return answer, bool(replies[-1].tool_calls) if replies else None
+    return answer, bool(replies[-1].calls) if replies else None
 
 
 def _listed(node: Any) -> Any:
@@ -145,23 +160,41 @@ def _message(role: str, message: dict[str, Any]) -> Iterator[Said]:
     if isinstance(content, str) and content.startswith("[{") and _are_parts(blocks := decoded(content)):
         content = blocks
     texts: list[str] = []
-    calls: list[str] = []
+    calls: list[dict[str, Any]] = []
     results = False
     for part in content if isinstance(content, list) else [content]:
-        kind, text = _part(part)
+        kind, found = _part(part)
         if kind == "result":
             if texts or calls:
                 yield Said(role, "\n".join(texts), tuple(calls))
-            yield Said("tool", clean(text))
+            yield _result(found)
             texts, calls, results = [], [], True
-        elif kind and text:
-            (texts if kind == "text" else calls).append(clean(text))
-    listed = message.get("tool_calls")
-    calls += (
-        [clean(name) for call in listed if (name := _call_name(call))] if isinstance(listed, list) else []
-    )
-    if texts or calls or not results:
+        elif kind == "call":
+            calls.append(found)
+        elif kind and found:
+            texts.append(clean(found))
+    listed = message.get("tool_calls") or message.get("function_call")
+    # LangChain lists a call here that is among the parts too.
+    if named := [call for call in (listed if isinstance(listed, list) else [listed]) if _is_call(call)]:
+        calls = named
+    if role == "tool" and not results:
+        # A result that is a structure has no parts.
+        text = "\n".join(texts) or clean(as_text(content))
+        yield Said(role, text, tuple(calls), call_id(message), _has_failed(message))
+    elif texts or calls or not results:
         yield Said(role, "\n".join(texts), tuple(calls))
+
+
+def _result(part: dict[str, Any]) -> Said:
+    value, failed = _first(part, "response", "result", "output", "content"), _has_failed(part)
+    match value:
+        case {"type": "text" | "json" | "error-text" | "error-json" as kind, "value": inner}:
+            value, failed = inner, failed or kind.startswith("error")
+    return Said("tool", clean(as_text(value)), (), call_id(part), failed)
+
+
+def _has_failed(result: dict[str, Any]) -> bool:
+    return result.get("status") == "error" or _first(result, "is_error", "isError") is True
 
 
 def _are_parts(value: Any) -> bool:
@@ -172,27 +205,34 @@ def _are_parts(value: Any) -> bool:
     )
 
 
-def _part(part: Any) -> tuple[str | None, str]:
+def _part(part: Any) -> tuple[str | None, Any]:
+    """Its kind, and its text or its object."""
     if not isinstance(part, dict):
         return "text", as_text(part)
     if "message_content" in part:
         return _part(part["message_content"])
     kind = part.get("type")
     if call := part if kind in _CALL_PARTS else _first(part, "toolUse", "function_call", "functionCall"):
-        return "call", _call_name(call)
+        return "call" if _is_call(call) else None, call
     if kind in _RESULT_PARTS:
-        return "result", as_text(_first(part, "response", "result", "output", "content"))
+        return "result", part
     if result := _first(part, "toolResult", "function_response", "functionResponse"):
-        return "result", as_text(result)
+        return "result", result if isinstance(result, dict) else {"result": result}
     if kind in _TEXT_PARTS and not part.get("thought") and (text := _first(part, "content", "text")):
         return "text", as_text(text)
     return None, ""
 
 
-def _call_name(call: Any) -> str:
-    if not isinstance(call, dict):
-        return ""
-    return as_text(_first(call, "name", "toolName")) or _call_name(_first(call, "function", "tool_call"))
+def _is_call(call: Any) -> TypeGuard[dict[str, Any]]:
+    return isinstance(call, dict) and bool(call_name(call))
+
+
+def call_id(part: dict[str, Any]) -> str | None:
+    """Of a call, or of its result."""
+    found = _first(part, "tool_call_id", "call_id", "toolCallId", "tool_use_id", "toolUseId", "id")
+    if found is None and isinstance(inner := part.get("tool_call"), dict):
+        found = inner.get("id")
+    return clean(found) if isinstance(found, str) else None
 
 
 def _first(holder: dict[str, Any], *keys: str) -> Any:

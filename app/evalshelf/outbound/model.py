@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
@@ -10,7 +11,7 @@ from evalshelf.contracts import limits
 from evalshelf.contracts.validation import clean
 from evalshelf.outbound.failures import CallFailed, Garbled
 from evalshelf.outbound.reply import Reply
-from evalshelf.rules.scoring.answers import Answer
+from evalshelf.rules.scoring.answers import read_answer
 from evalshelf.rules.scoring.reasoning import set_apart
 
 if TYPE_CHECKING:
@@ -83,9 +84,11 @@ def _read(body: Any) -> Reply:
     apart = [message.get("reasoning_content") or message.get("reasoning"), thought]
     apart += [part.get("thinking") for part in content] if isinstance(content, list) else []
     reasoning = "\n\n".join(_text(part) for part in apart if part and isinstance(part, str | list))
-    tools = [clean(call["function"]["name"]) for call in message.get("tool_calls") or []]
+    called = read_answer(
+        {"output": "", "tools_called": [c["function"] for c in message.get("tool_calls") or []]}
+    )
     tokens = (_tokens(body, kind) for kind in ("prompt", "completion"))
-    return Reply(Answer(text, tools), reasoning or None, cut_off, *tokens)
+    return Reply(replace(called, output=text), reasoning or None, cut_off, *tokens)
 
 
 def _text(content: Any) -> str:

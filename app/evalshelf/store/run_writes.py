@@ -97,8 +97,9 @@ async def put_outputs(tx: Tx, rows: Sequence[OutputValues]) -> None:
     }
     about = {
         name: case((statement.excluded.output.is_(None), outputs.c[name]), else_=statement.excluded[name])
-        for name in ("reasoning", "cut_off")
+        for name in ("reasoning", "cut_off", "chat")
     }
+    merged["chat"] = func.coalesce(statement.excluded.chat, about.pop("chat"))
     keys = list(outputs.primary_key)
     await sql.add_all(tx, statement.on_conflict_do_update(index_elements=keys, set_=merged | about), rows)
 
@@ -146,6 +147,12 @@ async def delete_score(tx: Tx, score_id: int) -> None:
 
 async def attribute_scores(tx: Tx, by_id: Mapping[int, Attribution]) -> None:
     if rows := [{"score_id": score_id, **_columns(learnt)} for score_id, learnt in by_id.items()]:
+        await tx.execute(scores.update().where(scores.c.id == bindparam("score_id")), rows)
+
+
+async def attach_scores(tx: Tx, by_id: Mapping[int, tuple[str, str]]) -> None:
+    """To a trace and a span."""
+    if rows := [{"score_id": key, "trace_id": at[0], "span_id": at[1]} for key, at in by_id.items()]:
         await tx.execute(scores.update().where(scores.c.id == bindparam("score_id")), rows)
 
 

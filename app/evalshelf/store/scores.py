@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple, cast
 
-from sqlalchemy import ColumnElement, case, exists, false, func, or_, select
+from sqlalchemy import ColumnElement, case, exists, false, func, or_, select, text
 
 from evalshelf.contracts.review import ScoreQuery
 from evalshelf.contracts.scores import DataType, ScoreSource
@@ -14,6 +14,7 @@ from evalshelf.rules.runs.scorers import Scorer
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import ScoreRow, table
+from evalshelf.store.tables.runs import AWAITS_SPAN
 
 scores = table(ScoreRow)
 # For some judges, the version to read in place of the one that stands in the run.
@@ -48,6 +49,7 @@ class ScoreValues(NamedTuple):
     user_full_name: str
     created_at: int
     judge_version: int
+    response_id: str | None
 
 
 class Day(NamedTuple):
@@ -157,6 +159,11 @@ async def of_traces(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list
     query = scores.select().where(scores.c.dataset_id == dataset_id, standing())
     rows = await sql.every_in(tx, query, scores.c.trace_id, trace_ids)
     return sorted(rows, key=lambda row: (row.name, row.created_at))
+
+
+async def awaiting_spans(tx: Tx, dataset_id: int, response_ids: Collection[str]) -> list[ScoreRow]:
+    query = scores.select().where(scores.c.dataset_id == dataset_id, text(AWAITS_SPAN))
+    return await sql.every_in(tx, query, scores.c.response_id, response_ids)
 
 
 async def production_days(

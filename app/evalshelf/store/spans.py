@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import exists, false, literal, select, tuple_
+from sqlalchemy import bindparam, exists, false, literal, select, text, tuple_
 
 from evalshelf.contracts.traces import AGENT_OPERATION
-from evalshelf.rules.traces.span_tree import Node
+from evalshelf.rules.traces.nodes import Node
 from evalshelf.store import bulk, sql
 from evalshelf.store.database import Tx
 from evalshelf.store.scores import counts_among
 from evalshelf.store.tables import ContentRow, OriginRow, ScoreRow, SpanRow, TraceRow, table
+from evalshelf.store.tables.traces import STANDS_IN
 
 spans, contents, origins = table(SpanRow), table(ContentRow), table(OriginRow)
 traces, scores = table(TraceRow), table(ScoreRow)
@@ -24,6 +25,8 @@ class SpanValues(NamedTuple):
     origin: str
     attributes: Mapping[str, Any]
     events: Sequence[Any]
+    is_ok: bool | None
+    kind: int | None
     node: Node
 
 
@@ -53,11 +56,13 @@ class AgentSpan(NamedTuple):
 
 class Details(NamedTuple):
     trace_id: str
-    span_id: str
     attributes: dict[str, Any]
     events: list[Any]
+    is_ok: bool | None
+    kind: int | None
     resource: dict[str, Any]
     scope: dict[str, Any]
+    node: Node
 
 
 class SpanSearch(NamedTuple):
@@ -66,16 +71,40 @@ class SpanSearch(NamedTuple):
     window: tuple[int, int]
     trace_ids: Sequence[str] | None
     failing_evaluator: str | None
-    skip_replays: bool
+    # When that evaluator must have failed it.
+    scored_in: tuple[int, int]
 
 
 async def add(
     tx: Tx, dataset_id: int, new_spans: Sequence[SpanValues], new_origins: Sequence[OriginValues]
 ) -> None:
     await sql.add_all(tx, sql.unless_present(tx, origins), new_origins)
-    columns = "dataset_id", "trace_id", "origin", "attributes", "events", *_NODE_COLUMNS
-    rows = [(dataset_id, s.trace_id, s.origin, s.attributes, s.events, *s.node) for s in new_spans]
+    columns = "dataset_id", *SpanValues._fields[:-1], *_NODE_COLUMNS
+    rows = [(dataset_id, *span[:-1], *span.node) for span in new_spans]
     await bulk.write(tx, sql.unless_present(tx, spans), columns, rows)
+
+
+async def change_nodes(tx: Tx, dataset_id: int, read: Sequence[tuple[str, Node]]) -> None:
+    """Each with its trace id."""
+    statement = spans.update().where(
+        spans.c.dataset_id == dataset_id,
+        spans.c.trace_id == bindparam("of_trace"),
+        spans.c.span_id == bindparam("of_span"),
+    )
+    names = "of_trace", "of_span", *_NODE_COLUMNS[1:]
+    if rows := [dict(zip(names, (trace_id, *node), strict=True)) for trace_id, node in read]:
+        await tx.execute(statement, rows)
+
+
+async def of_responses(tx: Tx, dataset_id: int, response_ids: Collection[str]) -> dict[str, tuple[str, str]]:
+    """The trace and span of each. An agent's span may repeat the id, and gives way to the model call's."""
+    c = spans.c
+    query = select(c.response_id, c.trace_id, c.span_id, c.role, c.start_at).where(
+        c.dataset_id == dataset_id, c.response_id.is_not(None)
+    )
+    rows = await sql.every_in(tx, query, c.response_id, response_ids)
+    rows.sort(key=lambda row: (row.role == "model", row.start_at))
+    return {row.response_id: (row.trace_id, row.span_id) for row in rows}
 
 
 async def add_content(tx: Tx, rows: Sequence[ContentValues]) -> None:
@@ -98,57 +127,52 @@ async def content(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[C
     return sorted(rows, key=lambda row: (row.created_at, row.position))
 
 
-def _details(dataset_id: int) -> Any:
-    of_span = spans.c.trace_id, spans.c.span_id, spans.c.attributes, spans.c.events
-    shared = (origins.c.dataset_id == dataset_id) & (origins.c.digest == spans.c.origin)
-    return (
-        select(*of_span, origins.c.resource, origins.c.scope)
-        .join(origins, shared)
-        .where(spans.c.dataset_id == dataset_id)
-    )
+async def _details(tx: Tx, dataset_id: int, trace_ids: Collection[str], *conditions: Any) -> list[Details]:
+    c = spans.c
+    own = c.trace_id, c.attributes, c.events, c.is_ok, c.kind, origins.c.resource, origins.c.scope
+    shared = (origins.c.dataset_id == dataset_id) & (origins.c.digest == c.origin)
+    query = select(*own, *(c[name] for name in _NODE_COLUMNS)).join(origins, shared)
+    rows = await sql.every_in(tx, query.where(c.dataset_id == dataset_id, *conditions), c.trace_id, trace_ids)
+    return [Details._make((*row[: len(own)], Node._make(row[len(own) :]))) for row in rows]
 
 
-async def details_of_trace(tx: Tx, dataset_id: int, trace_id: str) -> list[Details]:
-    return list(
-        map(Details._make, await sql.every(tx, _details(dataset_id).where(spans.c.trace_id == trace_id)))
-    )
+async def details_of_traces(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[Details]:
+    return await _details(tx, dataset_id, trace_ids)
 
 
-async def details_of(tx: Tx, dataset_id: int, wanted: Sequence[AgentSpan]) -> list[Details]:
+async def details_of(tx: Tx, dataset_id: int, keys: Sequence[tuple[str, str]]) -> list[Details]:
+    """Each key is a trace id and a span id."""
     # The trace ids alone let SQLite use the primary key, which it does not for pairs.
-    query = _details(dataset_id).where(
-        spans.c.trace_id.in_({span.trace_id for span in wanted}),
-        tuple_(spans.c.trace_id, spans.c.span_id).in_([(span.trace_id, span.span_id) for span in wanted]),
-    )
-    return list(map(Details._make, await sql.every(tx, query)))
+    is_wanted = tuple_(spans.c.trace_id, spans.c.span_id).in_(keys)
+    return await _details(tx, dataset_id, {trace_id for trace_id, _ in keys}, is_wanted)
 
 
 async def agent_spans(
     tx: Tx, dataset_id: int, search: SpanSearch, after: AgentSpan | None, limit: int
 ) -> list[AgentSpan]:
     """Newest first, ties by trace id."""
-    c = spans.c
-    is_agent_span = c.operation == search.operation
+    sources: list[tuple[Any, Any, Any]] = [(spans.c, spans.c.span_id, spans.c.operation == search.operation)]
     if search.operation == AGENT_OPERATION:
-        # Some frameworks mark no span as the agent's, and their outermost chain stands in.
-        is_agent_span |= c.operation.is_(None) & exists().where(
-            traces.c.dataset_id == dataset_id,
-            traces.c.trace_id == c.trace_id,
-            traces.c.agent_span_id == c.span_id,
+        sources.append((traces.c, traces.c.agent_span_id, text(STANDS_IN)))
+    found: list[AgentSpan] = []
+    for c, span_id, is_agent_span in sources:
+        query = select(c.start_at, c.trace_id, span_id).where(
+            c.dataset_id == dataset_id,
+            c.agent == search.agent,
+            is_agent_span,
+            c.start_at.between(*search.window),
         )
-    query = select(c.start_at, c.trace_id, c.span_id).where(
-        c.dataset_id == dataset_id, c.agent == search.agent, is_agent_span, c.start_at.between(*search.window)
-    )
-    if search.trace_ids is not None:
-        query = query.where(c.trace_id.in_(search.trace_ids))
-    if search.failing_evaluator is not None:
-        failing = fails(dataset_id, c.trace_id, search.failing_evaluator)
-        query = query.where(failing.where(scores.c.created_at.between(*search.window)))
-    if after:
-        later_id = tuple_(c.trace_id, c.span_id) > tuple_(*map(literal, (after.trace_id, after.span_id)))
-        query = query.where(c.start_at <= after.start, (c.start_at < after.start) | later_id)
-    rows = await sql.every(tx, query.order_by(c.start_at.desc(), c.trace_id, c.span_id).limit(limit))
-    return list(map(AgentSpan._make, rows))
+        if search.trace_ids is not None:
+            query = query.where(c.trace_id.in_(search.trace_ids))
+        if search.failing_evaluator is not None:
+            failing = fails(dataset_id, c.trace_id, search.failing_evaluator)
+            query = query.where(failing.where(scores.c.created_at.between(*search.scored_in)))
+        if after:
+            later_id = tuple_(c.trace_id, span_id) > tuple_(*map(literal, after[1:]))
+            query = query.where(c.start_at <= after.start, (c.start_at < after.start) | later_id)
+        rows = await sql.every(tx, query.order_by(c.start_at.desc(), c.trace_id, span_id).limit(limit))
+        found += map(AgentSpan._make, rows)
+    return sorted(found, key=lambda span: (-span.start, *span[1:]))[:limit]
 
 
 def fails(dataset_id: int, trace_id: Any, evaluator: str) -> Any:

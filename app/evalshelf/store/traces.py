@@ -1,15 +1,29 @@
 """Trace summaries."""
 
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
 
-from sqlalchemy import func, or_, select
+from sqlalchemy import func, or_, select, text, tuple_
 
+from evalshelf.contracts.base import Paging
+from evalshelf.contracts.calls import ToolCall
 from evalshelf.contracts.traces import TraceQuery
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
+from evalshelf.store.engines import to_json
 from evalshelf.store.spans import fails, traces
 from evalshelf.store.tables import TraceRow
+from evalshelf.store.tables.traces import UNREAD
+from evalshelf.store.trials import is_replay
+
+_FACETS = ("tool", "failed_tool", "model")
+_SORTS = {
+    "time": [],
+    "duration": [(traces.c.end_at - traces.c.start_at).desc()],
+    "tokens": [(traces.c.input_tokens + traces.c.output_tokens).desc()],
+}
+_BRIEF = [column for column in traces.c if column.name not in ("facets", "tool_calls", "later_calls")]
 
 
 class TraceValues(NamedTuple):
@@ -18,15 +32,28 @@ class TraceValues(NamedTuple):
     name: str
     agent: str | None
     agent_span_id: str | None
+    stands_in: bool
     start_at: int
     end_at: int
     span_count: int
     input_tokens: int
     output_tokens: int
+    session_id: str | None
+    model: str | None
+    facets: str
     agent_error: str | None
-    tools: list[str]
     input: str | None
     answer: str | None
+    tool_calls: list[Any]
+    later_calls: list[Any] | None
+
+
+def facets(calls: Sequence[ToolCall], models: Iterable[str]) -> str:
+    """Pairs as JSON, so that the text of one pair is found in no other."""
+    named = [call.name for call in calls], [call.name for call in calls if call.error], models
+    return to_json(
+        sorted({(facet, name) for facet, names in zip(_FACETS, named, strict=True) for name in names})
+    )
 
 
 async def put(tx: Tx, rows: Sequence[TraceValues]) -> None:
@@ -45,18 +72,55 @@ async def answered(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[
     return [row.trace_id for row in await sql.every_in(tx, query, traces.c.trace_id, trace_ids)]
 
 
-async def page(tx: Tx, dataset_id: int, wanted: TraceQuery) -> tuple[int, list[TraceRow]]:
+async def page(
+    tx: Tx, dataset_id: int, wanted: TraceQuery, window: tuple[int, int] | None
+) -> tuple[int, list[TraceRow]]:
+    """Without their calls."""
     c = traces.c
-    query = traces.select().where(c.dataset_id == dataset_id).order_by(c.start_at.desc(), c.trace_id)
-    if wanted.agent is not None:
-        query = query.where(c.agent == wanted.agent)
-    if text := (wanted.q or "").strip():
-        query = query.where(or_(*(sql.contains(tx, part, text) for part in (c.trace_id, c.input, c.answer))))
+    exact = wanted.model_dump(include={"agent", "session_id"}, exclude_none=True)
+    query = select(*_BRIEF).filter_by(dataset_id=dataset_id, **exact)
+    if window:
+        query = query.where(c.start_at.between(*window))
+    if words := (wanted.q or "").strip():
+        query = query.where(or_(*(sql.contains(tx, part, words) for part in (c.trace_id, c.input, c.answer))))
+    find = func.instr if tx.dialect.name == "sqlite" else func.strpos
+    for pair in wanted.model_dump(include={*_FACETS}, exclude_none=True).items():
+        query = query.where(find(c.facets, to_json(pair)) > 0)
+    if wanted.min_duration_ms is not None:
+        query = query.where(c.end_at - c.start_at >= sql.typed(c.end_at, round(wanted.min_duration_ms * 1e6)))
     if wanted.failing_evaluator is not None:
         query = query.where(fails(dataset_id, c.trace_id, wanted.failing_evaluator))
     if wanted.errors:
         query = query.where(c.agent_error.is_not(None))
-    return await sql.page(tx, query, wanted)
+    if wanted.origin != "any":
+        replayed = is_replay(dataset_id, c.trace_id)
+        query = query.where(replayed if wanted.origin == "replay" else ~replayed)
+    return await sql.page(tx, query.order_by(*_SORTS[wanted.sort], c.start_at.desc(), c.trace_id), wanted)
+
+
+async def session_page(
+    tx: Tx, dataset_id: int, session_id: str, paging: Paging
+) -> tuple[int, list[TraceRow]]:
+    query = traces.select().filter_by(dataset_id=dataset_id, session_id=session_id)
+    return await sql.page(tx, query.order_by(traces.c.start_at, traces.c.trace_id), paging)
+
+
+async def earlier_turns(tx: Tx, trace: TraceRow, limit: int) -> list[TraceRow]:
+    """The last of its session's, oldest first, and of the same origin.
+
+    Another agent's count, as after a handoff, but not another service's plain model calls.
+    """
+    c, own = traces.c, (trace.start_at, trace.trace_id)
+    query = select(c.input, c.answer).where(
+        c.dataset_id == trace.dataset_id,
+        c.session_id == trace.session_id,
+        c.start_at <= trace.start_at,
+        tuple_(c.start_at, c.trace_id) < tuple_(*map(sql.typed, (c.start_at, c.trace_id), own)),
+        c.input.is_not(None),
+        (c.agent == trace.agent) | ~c.stands_in,
+        is_replay(trace.dataset_id, c.trace_id) == is_replay(trace.dataset_id, trace.trace_id),
+    )
+    return (await sql.every(tx, query.order_by(c.start_at.desc(), c.trace_id.desc()).limit(limit)))[::-1]
 
 
 async def agents(tx: Tx, dataset_id: int) -> list[str]:
@@ -66,3 +130,19 @@ async def agents(tx: Tx, dataset_id: int) -> list[str]:
     following = least.where(traces.c.agent > found.c.agent).scalar_subquery()
     found = found.union_all(select(following).where(found.c.agent.is_not(None)))
     return sorted(await sql.column(tx, select(found.c.agent).where(found.c.agent.is_not(None))))
+
+
+async def count_unread(tx: Tx) -> dict[int, int]:
+    """By dataset."""
+    query = select(traces.c.dataset_id, func.count()).where(text(UNREAD)).group_by(traces.c.dataset_id)
+    return dict(await sql.every(tx, query))
+
+
+async def unread(tx: Tx, dataset_id: int, spans: int) -> list[str]:
+    """As many as have about so many spans."""
+    query = select(traces.c.trace_id, traces.c.span_count).where(
+        traces.c.dataset_id == dataset_id, text(UNREAD)
+    )
+    rows = await sql.every(tx, query.order_by(traces.c.trace_id).limit(spans))
+    before = accumulate((row.span_count for row in rows), initial=0)
+    return [row.trace_id for row, count in zip(rows, before, strict=False) if count < spans]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Exists, Join, case, exists, false, func, select
 
 from evalshelf.contracts.runs import TrialQuery
+from evalshelf.rules.common.chats import Chat
 from evalshelf.rules.runs.counting import TrialFact
 from evalshelf.rules.runs.incoming import TrialKey
 from evalshelf.store import sql
@@ -36,9 +37,10 @@ class OutputValues(NamedTuple):
     case_id: str
     number: int
     output: Any
-    tools_called: list[str] | None
+    tools_called: list[Any] | None
     reasoning: str | None
     cut_off: bool | None
+    chat: Chat | None
 
 
 class FullTrial(NamedTuple):
@@ -48,12 +50,14 @@ class FullTrial(NamedTuple):
     agent_error: str | None
     latency_ms: float | None
     output: Any
-    tools_called: list[str] | None
+    tools_called: list[Any] | None
     traced_answer: str | None
-    traced_tools: list[str] | None
+    traced_calls: list[Any] | None
+    later_calls: list[Any] | None
     rerun: bool
     reasoning: str | None
     cut_off: bool | None
+    chat: Chat | None
 
     @property
     def key(self) -> TrialKey:
@@ -61,7 +65,7 @@ class FullTrial(NamedTuple):
 
     @property
     def traced(self) -> bool:
-        return self.traced_tools is not None
+        return self.traced_calls is not None
 
 
 class TrialCost(NamedTuple):
@@ -119,8 +123,14 @@ async def costs(tx: Tx, run: RunRow) -> list[TrialCost]:
 
 def _full(run: RunRow) -> Any:
     of_trial = trials.c.case_id, trials.c.number, trials.c.trace_id, _AGENT_ERROR, _LATENCY
-    said = outputs.c.output, outputs.c.tools_called, traces.c.answer, traces.c.tools
-    query = select(*of_trial, *said, trials.c.rerun, outputs.c.reasoning, outputs.c.cut_off)
+    said = (
+        outputs.c.output,
+        outputs.c.tools_called,
+        traces.c.answer,
+        traces.c.tool_calls,
+        traces.c.later_calls,
+    )
+    query = select(*of_trial, *said, trials.c.rerun, outputs.c.reasoning, outputs.c.cut_off, outputs.c.chat)
     query = query.select_from(_with_traces(run).outerjoin(outputs)).where(trials.c.run_pk == run.id)
     return query.order_by(trials.c.case_id, trials.c.number)
 
@@ -155,7 +165,7 @@ async def page(
 
 async def cases_with_tools(tx: Tx, run: RunRow, case_ids: Collection[str]) -> set[str]:
     """Those for which the harness or a trace says which tools were called."""
-    known = outputs.c.tools_called.is_not(None) | traces.c.tools.is_not(None)
+    known = outputs.c.tools_called.is_not(None) | traces.c.trace_id.is_not(None)
     query = select(trials.c.case_id).select_from(_with_traces(run).outerjoin(outputs))
     rows = await sql.every_in(tx, query.where(trials.c.run_pk == run.id, known), trials.c.case_id, case_ids)
     return {row.case_id for row in rows}
@@ -181,6 +191,10 @@ async def answered(tx: Tx, run: RunRow, case_ids: Collection[str], traced: bool)
 def _in_dataset(dataset_id: int) -> Exists:
     runs = table(RunRow)
     return exists().where(runs.c.id == trials.c.run_pk, runs.c.dataset_id == dataset_id)
+
+
+def is_replay(dataset_id: int, trace_id: Any) -> Exists:
+    return exists().where(trials.c.trace_id == trace_id, _in_dataset(dataset_id))
 
 
 async def with_trace(tx: Tx, dataset_id: int, trace_id: str) -> list[TrialRow]:

@@ -22,6 +22,10 @@ class Form:
     def all(self, name: str) -> list[str]:
         return self.values.get(name, [])
 
+    def rows(self, *names: str) -> list[tuple[str, ...]]:
+        """Of a list whose every row has these fields."""
+        return list(zip(*map(self.all, names), strict=False))
+
     def text(self, name: str) -> str:
         return self.values.get(name, [""])[-1]
 

@@ -1,5 +1,6 @@
 """The Jinja environment, and how values read on a page."""
 
+import json
 import time
 from datetime import UTC, datetime
 from functools import cache
@@ -12,17 +13,29 @@ from litestar.plugins.jinja import JinjaTemplateEngine
 from litestar.template import TemplateConfig
 
 from evalshelf import assets
+from evalshelf.contracts.case_checks import CheckType
 from evalshelf.contracts.compare import DEFAULT_MARGIN
 from evalshelf.contracts.judges import DEFAULT_MODEL, DEFAULT_PROVIDER
 from evalshelf.contracts.sets import SAVED_FROM_COMPARE, SetSummary
 from evalshelf.formats.files import cells
-from evalshelf.formats.messages import Said, find_messages, last_input
+from evalshelf.formats.messages import Said, earlier_turns, find_messages, last_input
 from evalshelf.rules.common import access, wording
+from evalshelf.rules.common.chats import chat_in
 from evalshelf.rules.compare.text_diff import mark_words
-from evalshelf.rules.compare.trajectory import mark_tools
+from evalshelf.rules.compare.trajectory import mark_calls
 from evalshelf.rules.scoring.passing import DEFAULT_THRESHOLD
+from evalshelf.rules.scoring.references import any_of
 from evalshelf.rules.scoring.starters import STARTERS
 from evalshelf.services.common import links
+
+_CHECK_VERBS: dict[CheckType, str] = {
+    "contains": "contain",
+    "equals": "equal",
+    "regex": "match the regex",
+    "number": "end on the number",
+    "json_schema": "fit the JSON schema",
+    "calls": "call",
+}
 
 
 def config() -> TemplateConfig[JinjaTemplateEngine]:
@@ -38,6 +51,10 @@ def config() -> TemplateConfig[JinjaTemplateEngine]:
         ago,
         conversation,
         gist,
+        said_before,
+        any_of,
+        as_json,
+        transcript,
         built_from,
         typed_names,
         typed_value,
@@ -56,7 +73,8 @@ def config() -> TemplateConfig[JinjaTemplateEngine]:
     environment.globals.update(
         asset=asset,
         mark_words=mark_words,
-        mark_tools=mark_tools,
+        mark_calls=mark_calls,
+        check_verbs=_CHECK_VERBS,
         plain_url=links.url,
         place=links.place,
         who_may=access.who_may,
@@ -100,7 +118,26 @@ def conversation(value: Any) -> list[Said]:
 
 def gist(value: Any, length: int = 200) -> str:
     """One line for a table: of a conversation, what the user said last."""
+    if options := any_of(value):
+        value = " or ".join(map(wording.as_text, options))
     return wording.shorten(last_input(conversation(value)) or wording.as_text(value), length)
+
+
+def said_before(value: Any) -> list[Said]:
+    """What user and agent said in a conversation before that."""
+    return earlier_turns(conversation(value))
+
+
+def transcript(value: Any) -> str:
+    """Text to mark changes in: a plain chat has a line for each message."""
+    chat = chat_in(value)
+    if chat is not value or not chat or any(said.keys() != {"role", "content"} for said in chat):
+        return wording.as_text(value)
+    return "\n".join(f"{said['role']}: {wording.as_text(said['content'])}" for said in chat)
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def built_from(summary: SetSummary) -> str:

@@ -20,6 +20,30 @@ from evalshelf.rules.scoring.checks import BUILT_IN
         ("exact", {"a": 1, "b": 2}, '{"b": 2, "a": 1}', "pass"),
         ("exact", "4", 4, "pass"),
         ("exact", None, "", "skipped"),
+        ("exact", "True", True, "pass"),
+        ("exact", "FALSE", False, "pass"),
+        ("exact", True, "True", "pass"),
+        ("exact", "True", False, "fail"),
+        ("exact", 1, True, "fail"),
+        ("exact", {"any_of": ["Paris", "Paris, France"]}, "Paris, France", "pass"),
+        ("exact", '{"any_of": ["Paris", 75]}', "75", "pass"),
+        ("exact", {"any_of": ["Paris"]}, "Lyon", "fail"),
+        ("exact", ["Paris", "Lyon"], "Paris", "fail"),
+        ("exact", ["Paris", "Lyon"], ["Paris", "Lyon"], "pass"),
+        ("contains", {"any_of": ["Lutetia", "Paris"]}, "In paris", "pass"),
+        *(
+            ("contains", "11", said, "fail")
+            for said in ("It is 711.", "110", "11.5", "0.11", "11,000", "-11")
+        ),
+        *(
+            ("contains", 11, said, "pass")
+            for said in ("It is 11.", "711 or 11", "$11.00", "10,11,12", "A-11", "11th")
+        ),
+        ("contains", "order 11", "Order 112", "fail"),
+        ("contains", "11 days", "111 days", "fail"),
+        ("contains", "250", "$1,250", "fail"),
+        ("contains", "$42.5", "$42.50", "pass"),
+        ("contains", "2026-03-01", "On 2026-03-01T09:00", "pass"),
         ("contains", "refund", "Your REFUND is on its way", "pass"),
         ("contains", "refund", "No", "fail"),
         ("contains", " ", "Anything", "skipped"),
@@ -60,6 +84,8 @@ anything = st.recursive(
 @given(anything)
 def test_whatever_an_agent_returns_can_be_stored(returned):
     assert unstorable(vars(read_answer(returned))) == []
+    called = [returned, {"name": "a", "arguments": returned, "result": returned, "error": returned}]
+    assert unstorable(read_answer({"output": "", "tools_called": called}).columns()) == []
 
 
 @pytest.mark.parametrize("name", ["output", "final_output"])

@@ -40,4 +40,28 @@ def test_a_frameworks_traces_become_its_cases(api, folder, order):
             trace["tools"] == wanted["expected_tools"]
             and escape(wanted["input"] or "No text was sent") in page
         )
-    assert any(trace["input_tokens"] for trace in ok(api.get("/api/v1/traces"))["results"])
+        if "tool_calls" in wanted:
+            calls = [(call["name"], call["arguments"], bool(call["error"])) for call in trace["tool_calls"]]
+            assert calls == [
+                (call["name"], call["arguments"], call["error"]) for call in wanted["tool_calls"]
+            ]
+            assert (trace["session_id"], trace["model"]) == (wanted["session_id"], wanted["model"])
+            assert wanted["tokens"] in (None, {side: trace[f"{side}_tokens"] for side in ("input", "output")})
+        elif "no-content" not in folder.name:
+            assert all(isinstance(call["arguments"], dict) for call in trace["tool_calls"])
+        assert trace["agent"] == expected["agent"] and trace["model"]
+        assert "no-content" in folder.name or all(call["result"] for call in trace["tool_calls"])
+    api.create(name="chats", agent=expected["agent"])
+    ok(api.from_traces("chats", range={"from": "0", "to": str(2**62)}, history=True))
+    inputs = {case["source"]["trace_id"]: case["input"] for case in api.pull("chats")["cases"]}
+    for wanted in expected["traces"]:
+        given = inputs[wanted["trace_id"]]
+        if "messages" in wanted:
+            assert given == (wanted["messages"] if len(wanted["messages"]) > 1 else wanted["input"])
+        elif "2207" in (wanted["input"] or ""):
+            assert len(given) > 2 and given[-1] == {"role": "user", "content": wanted["input"]}
+        else:
+            assert given == (wanted["input"] or "")
+    # The Claude Agent SDK's counts leave much out, and none is better than a flattering one.
+    has_tokens = any(trace["input_tokens"] for trace in ok(api.get("/api/v1/traces"))["results"])
+    assert has_tokens == ("claude" not in folder.name)

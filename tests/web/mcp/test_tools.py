@@ -178,3 +178,24 @@ def test_the_oauth_flow_reads_refreshes_and_cannot_write(tenant, api):
     asyncio.run(scenario())
     assert len(answers) == 1
     assert storage.tokens.scope == "evals:read traces:read logs:read"
+
+
+def test_a_failed_call_is_found_read_in_its_session_and_made_a_case(tenant, api):
+    api.create()
+    api.spans(*(otlp.agent(n, f"Turn {n}", values={"session.id": "s"}, age=90 - n) for n in (1, 2)))
+    api.spans(otlp.tool(2, 2, "refund", arguments={"amount": 5}, status={"code": 2, "message": "Declined"}))
+
+    async def scenario(call):
+        [found] = (await call("list_traces", failed_tool="refund", **{"from": "now-1d"}))["results"]
+        trace = await call("get_trace", trace_id=found["trace_id"])
+        assert trace["tool_calls"][0]["error"] == "Declined" and "spans" not in trace
+        assert (await call("list_session_turns", id=found["session_id"]))["results"][1] == trace
+        wanted = {"trace_ids": [found["trace_id"]], "history": True, "expected_arguments": True}
+        await call("append_eval_cases_from_traces", name="core", **wanted)
+        row = {"case_id": "a", "tools_called": ["look", *trace["tool_calls"]]}
+        await call("upload_eval_results", agent="bot", version="v", set="core", run_id="r", results=[row])
+        await call("replace_eval_set", name="core", agent="bot", cases=cases(api.ids()[0]))
+
+    with_key(tenant, scenario)
+    assert len(api.pull(revision=2)["cases"][0]["input"]) == 3 and api.pull()["cases"][0]["expected_calls"]
+    assert api.trials("r")[0]["tool_calls"][1]["arguments"] == {"amount": 5}

@@ -78,6 +78,8 @@ class CaseOperations:
         skip_replays: bool = False,
         redact: bool = False,
         dry_run: bool = False,
+        history: bool = False,
+        expected_arguments: bool = False,
     ) -> Request[AddedFromTraces]:
         """`range` is like {"from": "now-7d", "to": "now"}, which is its default without `trace_ids`."""
         body = given(
@@ -95,6 +97,9 @@ class CaseOperations:
             skip_replays=skip_replays,
             redact=redact,
             dry_run=dry_run,
+            # An earlier server would refuse them.
+            history=history or None,
+            expected_arguments=expected_arguments or None,
         )
         where = path("eval-sets", name, "cases", "from-traces")
         return Request("POST", where, AddedFromTraces, body=body, repeatable=dry_run)
@@ -108,7 +113,7 @@ class CaseOperations:
     def change_eval_case(
         self, /, name: str, case_id: str, *, if_match: str | None = None, **fields: Any
     ) -> Request[Case]:
-        """Only the given fields of the case change. None clears `reference` and `metadata`."""
+        """Only the given fields of the case change. None clears `reference` and `metadata`, [] a list."""
         where = path("eval-sets", name, "case")
         return Request("PATCH", where, Case, {"id": case_id}, body=fields, if_match=if_match)
 

@@ -1,9 +1,16 @@
 """Traces."""
 
+from datetime import datetime
+from typing import Literal
+
 from evalshelf.client.request import Request, given, path
 from evalshelf.client.transport import every_page, operation
 from evalshelf.contracts.base import Page
-from evalshelf.contracts.traces import Trace, TraceSummary
+from evalshelf.contracts.traces import Origin, Trace, TraceSummary, Turn
+
+
+def _time(given: str | datetime | None) -> str | None:
+    return given.astimezone().isoformat() if isinstance(given, datetime) else given
 
 
 class TraceOperations:
@@ -17,11 +24,30 @@ class TraceOperations:
         errors: bool = False,
         page: int = 1,
         limit: int = 50,
+        start: str | datetime | None = None,
+        end: str | datetime | None = None,
+        session_id: str | None = None,
+        tool: str | None = None,
+        failed_tool: str | None = None,
+        model: str | None = None,
+        min_duration_ms: float | None = None,
+        origin: Origin | None = None,
+        sort: Literal["time", "duration", "tokens"] | None = None,
     ) -> Request[Page[TraceSummary]]:
-        query = given(agent=agent, q=q, failing_evaluator=failing_evaluator, errors=errors)
+        """`start` and `end` are the API's `from` and `to`, such as "now-7d"."""
+        query = given(agent=agent, q=q, failing_evaluator=failing_evaluator, errors=errors, origin=origin)
+        query |= given(session_id=session_id, tool=tool, failed_tool=failed_tool, model=model, sort=sort)
+        query |= given(min_duration_ms=min_duration_ms, to=_time(end), **{"from": _time(start)})
         return Request("GET", "traces", Page[TraceSummary], query | given(page=page, limit=limit))
 
     iter_traces = every_page(list_traces)
+
+    @operation
+    def list_session_turns(self, session_id: str, *, page: int = 1, limit: int = 50) -> Request[Page[Turn]]:
+        """Oldest first."""
+        return Request("GET", "traces/session", Page[Turn], given(id=session_id, page=page, limit=limit))
+
+    iter_session_turns = every_page(list_session_turns)
 
     @operation
     def get_trace(self, trace_id: str) -> Request[Trace]:

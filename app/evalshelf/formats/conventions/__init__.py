@@ -1,13 +1,32 @@
 """One small reader for each tracing convention. A span may follow several; earlier readers win."""
 
 from evalshelf.contracts.traces import AGENT_OPERATION
-from evalshelf.formats.conventions import events, genai, openinference, openllmetry, pydantic_ai, vercel
+from evalshelf.formats.conventions import (
+    adk,
+    events,
+    genai,
+    mcp,
+    openinference,
+    openllmetry,
+    pydantic_ai,
+    tool_use,
+    vercel,
+)
 from evalshelf.formats.conventions.reading import Reading, name_in
+from evalshelf.formats.conventions.sessions import session_in
 from evalshelf.formats.messages import Said, last_answer, last_input
 from evalshelf.formats.otlp.model import Event, RawSpan
-from evalshelf.rules.traces.span_tree import Node, Role
+from evalshelf.rules.traces.nodes import Call, Node, Role
 
-_OTHER_READERS = (pydantic_ai.read, events.read, openinference.read, openllmetry.read, vercel.read)
+_OTHER_READERS = (
+    pydantic_ai.read,
+    events.read,
+    openinference.read,
+    openllmetry.read,
+    vercel.read,
+    adk.read,
+    mcp.read,
+)
 _OPERATIONS: dict[Role | None, str] = {"agent": AGENT_OPERATION, "tool": "execute_tool", "model": "chat"}
 
 
@@ -32,16 +51,26 @@ def with_content(node: Node, logged: list[Event]) -> Node:
     if node.answer is None and reading.outputs:
         answer, calls_tool = last_answer(reading.outputs)
         node = node._replace(answer=answer, calls_tool=calls_tool)
+    if node.role == "model":
+        earlier = node.earlier_calls or tool_use.made_before(reading.inputs, is_alone=True)
+        node = node._replace(calls=node.calls or tool_use.asked_in(reading.outputs), earlier_calls=earlier)
     return node._replace(input=node.input or last_input(reading.inputs))
 
 
 def to_node(span: RawSpan) -> Node:
-    reading = read_span(span)
-    operation = name_in(span.attributes, "gen_ai.operation.name") or _OPERATIONS.get(reading.role)
-    resource = span.origin.resource
+    reading, attributes, resource = read_span(span), span.attributes, span.origin.resource
+    role = None if reading.tool in adk.MERGED_TOOLS else reading.role
+    operation = name_in(attributes, "gen_ai.operation.name") or _OPERATIONS.get(role)
     # A tool's arguments and result are not a conversation.
     speaks = reading.role != "tool"
     answer, calls_tool = last_answer(reading.outputs) if speaks else (None, None)
+    calls = earlier_calls = None
+    if role == "tool":
+        call = tool_use.of_tool(span, reading)
+        calls = None if call == Call(call.name) else [call]
+    elif role == "model":
+        calls = tool_use.asked_in(reading.outputs) or None
+        earlier_calls = tool_use.made_before(reading.inputs, is_alone=span.parent_id is None) or None
     return Node(
         span_id=span.span_id,
         parent_id=span.parent_id,
@@ -49,15 +78,21 @@ def to_node(span: RawSpan) -> Node:
         start=span.start,
         end=max(span.start, span.end),
         error=span.error,
-        role=reading.role,
+        role=role,
         agent=reading.agent
-        or (name_in(resource, "gen_ai.agent.name", "service.name") if operation else None),
-        version=name_in(span.attributes, "gen_ai.agent.version"),
+        or (name_in(resource, "gen_ai.agent.name", "service.name") if operation or role else None),
+        version=name_in(attributes, "gen_ai.agent.version"),
         operation=operation,
-        tool=reading.tool,
+        tool=reading.tool if role == "tool" else None,
         input=last_input(reading.inputs) if speaks else None,
         answer=answer,
         calls_tool=calls_tool,
         input_tokens=reading.input_tokens,
         output_tokens=reading.output_tokens,
+        session_id=session_in(attributes) or reading.session_id or session_in(resource),
+        model=reading.model if role in ("model", "agent", "chain") else None,
+        response_id=reading.response_id,
+        over_mcp=reading.over_mcp or None,
+        calls=calls,
+        earlier_calls=earlier_calls,
     )

@@ -1,8 +1,16 @@
 """OpenInference, as its instrumentors for LangChain, OpenAI Agents and others write it."""
 
-from evalshelf.formats.conventions.reading import Reading, count_in, name_in, payload
+import re
+from typing import Any
+
+from evalshelf.formats.conventions.reading import Reading, count_in, first_in, name_in, payload
+from evalshelf.formats.conventions.sessions import session_in_metadata
 from evalshelf.formats.messages import Said, decoded, find_messages, unflatten
 from evalshelf.formats.otlp.model import Attributes, RawSpan
+
+# A name with an id in it differs from run to run, so the service's name takes its place.
+_RUN_ID = re.compile(r"[0-9a-f]{8}(?:[-_]?[0-9a-f]{4}){3}[-_]?[0-9a-f]{12}", re.I)
+_CREWS = frozenset(["crew_id", "crew_key", "flow_id"])
 
 
 def read(span: RawSpan) -> Reading | None:
@@ -16,10 +24,13 @@ def read(span: RawSpan) -> Reading | None:
             return None
     match (kind or "LLM").upper():
         case "LLM":
+            response = decoded(attributes.get("output.value"))
             return Reading(
                 role="model",
-                inputs=_model_messages(attributes, "input", "user"),
-                outputs=_model_messages(attributes, "output", "assistant"),
+                inputs=_model_messages(attributes, decoded(attributes.get("input.value")), "input", "user"),
+                outputs=_model_messages(attributes, response, "output", "assistant"),
+                model=name_in(attributes, "llm.model_name"),
+                response_id=_response_id(response),
                 input_tokens=count_in(attributes, "llm.token_count.prompt"),
                 output_tokens=count_in(attributes, "llm.token_count.completion"),
             )
@@ -27,34 +38,53 @@ def read(span: RawSpan) -> Reading | None:
             tool = name_in(attributes, "tool.name")
             if tool is None and span.name.startswith("handoff"):
                 return Reading(role="handoff")
-            return Reading(role="tool", tool=tool or span.name)
+            return Reading(
+                role="tool",
+                tool=tool or span.name,
+                arguments=first_in(attributes, "input.value"),
+                result=first_in(attributes, "output.value"),
+                call_id=name_in(attributes, "tool.id", "tool_call.id"),
+            )
         case "AGENT" | "CHAIN" as wrapper:
-            reading = _wrapper(span, wrapper == "AGENT")
+            metadata = decoded(attributes.get("metadata"))
+            metadata = metadata if isinstance(metadata, dict) else {}
+            reading = _wrapper(span, wrapper == "AGENT", metadata)
+            reading.session_id = session_in_metadata(metadata)
+            reading.model = name_in(attributes, "llm.model_name")
             reading.inputs = payload(attributes.get("input.value"), "user")
             reading.outputs = payload(attributes.get("output.value"), "assistant")
             return reading
     return None
 
 
-def _wrapper(span: RawSpan, is_agent: bool) -> Reading:
+def _wrapper(span: RawSpan, is_agent: bool, metadata: Attributes) -> Reading:
     if is_agent and (name := name_in(span.attributes, "agent.name")):
         return Reading(role="agent", agent=name)
-    metadata = decoded(span.attributes.get("metadata"))
-    metadata = metadata if isinstance(metadata, dict) else {}
+    own_name = None if _RUN_ID.search(span.name[:255]) else span.name[:255]
+    if is_agent and span.name.startswith("ClaudeAgentSDK."):
+        return Reading(role="agent")
+    if not is_agent and not _CREWS.isdisjoint(span.attributes) and ".kickoff" in span.name:
+        return Reading(role="agent", agent=None if span.name.lower().startswith("crew.") else own_name)
     name = name_in(metadata, "lc_agent_name")
     # The steps inside a graph repeat its name, and add their node's.
     if name and (span.parent_id is None or span.name == name or "langgraph_node" not in metadata):
         return Reading(role="agent", agent=name)
     if is_agent and "input.value" not in span.attributes and span.parent_id is None:
         return Reading(role="workflow")
-    return Reading(role="chain", agent=name or span.name[:255])
+    return Reading(role="chain", agent=name or own_name)
 
 
-def _model_messages(attributes: Attributes, side: str, role: str) -> list[Said]:
+def _response_id(response: Any) -> str | None:
+    if not isinstance(response, dict):
+        return None
+    of_langchain = response.get("llm_output")
+    return name_in(of_langchain if isinstance(of_langchain, dict) else response, "id", "response_id")
+
+
+def _model_messages(attributes: Attributes, whole: Any, side: str, role: str) -> list[Said]:
     """The flattened messages come last, because they are what a long history cuts short."""
-    value = attributes.get(f"{side}.value")
     return (
-        find_messages(value)
+        find_messages(whole)
         or find_messages(unflatten(attributes, f"llm.{side}_messages."))
-        or payload(value, role)
+        or payload(attributes.get(f"{side}.value"), role)
     )

@@ -24,7 +24,8 @@ def read(span: RawSpan) -> Reading | None:
         return None
     name = name_in(attributes, "traceloop.entity.name") or span.name[:255]
     if kind == "tool":
-        return Reading(role="tool", tool=name)
+        given, returned = (attributes.get(f"traceloop.entity.{side}") for side in ("input", "output"))
+        return Reading(role="tool", tool=name, arguments=given, result=returned)
     return Reading(
         role="agent" if kind == "agent" else "chain",
         agent=name,

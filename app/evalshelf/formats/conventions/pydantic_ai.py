@@ -19,6 +19,7 @@ def read(span: RawSpan) -> Reading | None:
     return Reading(
         role="agent",
         agent=name_in(attributes, "agent_name"),
+        model=name_in(attributes, "model_name"),
         inputs=inputs,
         outputs=outputs,
         input_tokens=count_in(attributes, "gen_ai.aggregated_usage.input_tokens"),

@@ -9,8 +9,9 @@ from evalshelf.contracts.validation import clean
 from evalshelf.formats.messages import Said, decoded, find_messages
 from evalshelf.formats.otlp.model import Attributes
 from evalshelf.rules.common.wording import as_text, shorten
-from evalshelf.rules.traces.span_tree import Role
+from evalshelf.rules.traces.nodes import Role
 
+_HIDDEN = "__REDACTED__"
 _INPUT_KEYS = ("input", "inputs", "query", "question", "task", "prompt", "user_msg", "message", "args")
 _OUTPUT_KEYS = ("output", "outputs", "answer", "result", "response", "final_output", "raw")
 
@@ -24,15 +25,27 @@ class Reading:
     outputs: list[Said] = field(default_factory=list)
     input_tokens: int = 0
     output_tokens: int = 0
+    session_id: str | None = None
+    model: str | None = None
+    response_id: str | None = None
+    # Of a tool.
+    arguments: Any = None
+    result: Any = None
+    call_id: str | None = None
+    failed: bool = False
+    over_mcp: bool = False
 
     def fill_from(self, other: "Reading") -> None:
-        self.role = self.role or other.role
-        self.agent = self.agent or other.agent
-        self.tool = self.tool or other.tool
-        self.inputs = self.inputs or other.inputs
-        self.outputs = self.outputs or other.outputs
-        self.input_tokens = self.input_tokens or other.input_tokens
-        self.output_tokens = self.output_tokens or other.output_tokens
+        for name in self.__slots__:
+            if (theirs := getattr(other, name)) and not getattr(self, name):
+                setattr(self, name, theirs)
+
+
+def first_in(attributes: Attributes, *keys: str) -> Any:
+    for key in keys:
+        if (value := attributes.get(key)) is not None and value != _HIDDEN:
+            return value
+    return None
 
 
 def name_in(attributes: Attributes, *keys: str) -> str | None:
@@ -60,7 +73,7 @@ def count_in(attributes: Attributes, *keys: str) -> int:
 
 def payload(value: Any, role: str) -> list[Said]:
     """A function's arguments or result: its messages, else the one text in it, else all of it."""
-    if value is None or value == "__REDACTED__":
+    if value is None or value == _HIDDEN:
         return []
     found = decoded(value)
     if messages := find_messages(found):

@@ -1,5 +1,6 @@
 """Proposes which column of a file holds which field of a case."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +10,7 @@ from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.validation import clean
 from evalshelf.formats.files.table import Shape, Table, plain
 from evalshelf.formats.messages import decoded
+from evalshelf.rules.common.wording import as_text
 
 # In an exported CSV, this column lists the row's cells that are written as JSON.
 JSON_CELLS = "json_cells"
@@ -26,13 +28,20 @@ _NAMES: dict[CaseField, str] = {
     "metadata": "metadata metadatajson additionalmetadata",
     "source": "source",
     "status": "status",
+    "follow_ups": "followups",
+    "expected_calls": "expectedcalls",
+    "checks": "checks",
 }
+# The input and its follow-ups in one list.
+_TURNS = "turns"
 _PREFIXES: dict[CaseField, tuple[str, ...]] = {"input": ("input",), "reference": ("output", "reference")}
-_NEVER_A_REFERENCE = ("actualoutput", "tokens", "length")
+_FLAGS = ("true", "false")
+_A_CHECK = re.compile(r"""(?i)\btype["']?\s*:""")
+_NEVER_A_REFERENCE = ("actualoutput", "tokens", "length", "toolcalls")
 
 CASE_FILE = Shape(
-    known=frozenset(" ".join(_NAMES.values()).split()),
-    required=frozenset(_NAMES["input"].split()),
+    known=frozenset([*" ".join(_NAMES.values()).split(), _TURNS]),
+    required=frozenset([*_NAMES["input"].split(), _TURNS]),
     max_rows=limits.CASES_PER_SET,
     too_many=f"The file has more than the limit of {limits.CASES_PER_SET:,} cases a set.",
 )
@@ -51,6 +60,13 @@ def choose_columns(table: Table, chosen: ColumnMapping) -> dict[CaseField, str]:
         free = {name: column for name, column in by_name.items() if column not in mapping.values()}
         if field not in chosen and (column := _propose(field, free)) and _suits(field, column, table):
             mapping[field] = column
+    turns = by_name.get(_TURNS)
+    if (
+        turns
+        and {"input", "follow_ups"}.isdisjoint([*mapping, *chosen])
+        and _suits("follow_ups", turns, table)
+    ):
+        mapping["input"] = mapping["follow_ups"] = turns
     return mapping
 
 
@@ -74,7 +90,7 @@ def _propose(field: CaseField, free: Mapping[str, str]) -> str | None:
 
 
 def _suits(field: CaseField, column: str, table: Table) -> bool:
-    """Other tools use `source`, `status` and `metadata` for other things, which belong in the metadata."""
+    """Other tools use these names for other things, which belong in the metadata."""
     values: Any = (row.cells[column] for row in table.rows if row.cells.get(column) is not None)
     match field:
         case "source":
@@ -83,4 +99,10 @@ def _suits(field: CaseField, column: str, table: Table) -> bool:
             return all(str(value).strip().upper() in ("ACTIVE", "ARCHIVED") for value in values)
         case "metadata":
             return all(isinstance(value, dict) or str(value).lstrip().startswith("{") for value in values)
+        case "follow_ups":
+            texts = [as_text(value).strip().lower() for value in values]
+            return not texts or not all(text.isdecimal() or text in _FLAGS for text in texts)
+        case "checks":
+            texts = [text for value in values if (text := as_text(value).strip()) not in ("", "[]")]
+            return not texts or any(_A_CHECK.search(text) for text in texts)
     return True

@@ -2,21 +2,25 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, get_args
 
-from evalshelf.contracts.cases import Case, CaseField, ColumnMapping, Source
+from evalshelf.contracts.calls import ToolCall
+from evalshelf.contracts.case_checks import CaseCheck, CheckType
+from evalshelf.contracts.cases import RARE_FIELDS, Case, CaseField, ColumnMapping, Source
 from evalshelf.contracts.errors import Detail, Invalid
 from evalshelf.contracts.validation import clean, parse
-from evalshelf.formats.files import cells
+from evalshelf.formats.files import cells, conversations
 from evalshelf.formats.files.case_columns import CASE_FILE, JSON_CELLS, choose_columns, columns_found
-from evalshelf.formats.files.conversations import one_row_a_turn
 from evalshelf.formats.files.reader import read_table
 from evalshelf.formats.files.table import Row, Table, plain
 from evalshelf.formats.messages import decoded
+from evalshelf.rules.common.calls import names_of
 from evalshelf.rules.common.wording import plural
 from evalshelf.rules.sets.revisions import digest
 
 UPLOAD = Source(kind="upload")
+_CHECK_KEYS = {plain(name): name for name in CaseCheck.model_fields}
+_CHECK_TYPES = {plain(name): name for name in get_args(CheckType)}
 
 
 @dataclass
@@ -43,7 +47,7 @@ def read_case_file(
     data: bytes, filename: str, chosen: ColumnMapping | None = None, source: Source = UPLOAD
 ) -> CaseFile:
     """`source` is for the cases that name none."""
-    table = one_row_a_turn(read_table(data, filename, CASE_FILE))
+    table = conversations.one_row_a_turn(read_table(data, filename, CASE_FILE))
     if not table.columns:
         table.check()
         raise Invalid("The file holds no cases.")
@@ -64,7 +68,7 @@ def read_case_file(
 def _read_rows(table: Table, file: CaseFile, source: Source) -> None:
     lines: dict[str, int] = {}
     repeats: Counter[str] = Counter()
-    skipped = 0
+    skipped = scripted = 0
     for row in table.rows:
         if table.textual and not any(file.mapping.get(key) in row.cells for key in ("id", "input")):
             skipped += 1
@@ -76,9 +80,9 @@ def _read_rows(table: Table, file: CaseFile, source: Source) -> None:
             table.report(error.details)
             continue
         if "id" not in fields:
-            content = digest(
-                [case.input, case.reference, case.expected_tools, case.tags, case.metadata or None]
-            )
+            # Without arguments, so that a row keeps the id that it got before they were read.
+            parts = [case.input, case.reference, case.expected_tools, case.tags, case.metadata or None]
+            content = digest([*parts, *case.model_dump(include={"follow_ups", "checks"}).values()])
             repeats[content] += 1
             case.id = f"case-{content[:12]}" + (f"-{repeats[content]}" if repeats[content] > 1 else "")
         if case.id in lines:
@@ -86,6 +90,12 @@ def _read_rows(table: Table, file: CaseFile, source: Source) -> None:
             continue
         lines[case.id] = row.line
         file.cases.append(case)
+        scripted += _turns_column(file.mapping) in (case.metadata or ())
+    if scripted:
+        file.warnings.append(
+            f"The agent will answer live, so the replies among the turns of {plural(scripted, 'case')}"
+            " are not played. They are kept in the metadata."
+        )
     if skipped:
         file.warnings.append(f"Skipped {plural(skipped, 'row')} with neither an input nor an id.")
 
@@ -96,11 +106,19 @@ def _fields(row: Row, mapping: dict[CaseField, str], table: Table) -> dict[str, 
     fields: dict[str, Any] = {}
     for name, column in mapping.items():
         if (value := row.cells.get(column)) is None:
+            # An emptied cell clears the field, where a replacement would else keep it.
+            fields |= {name: []} if table.textual and name in RARE_FIELDS and name not in fields else {}
             continue
         rest.pop(column, None)
         try:
-            if column in as_json:
+            if column == _turns_column(mapping):
+                turns = conversations.played(cells.listed(value))
+                fields |= {"input": turns.input, "follow_ups": turns.follow_ups}
+                rest |= {column: value} if turns.has_replies else {}
+            elif column in as_json:
                 fields[name] = cells.structure(value)
+            elif name in ("expected_tools", "expected_calls"):
+                _expect(fields, name, cells.calls(value))
             elif (value := _convert(name, value, column, table.textual)) is not None:
                 fields[name] = value
         except ValueError as error:
@@ -110,14 +128,45 @@ def _fields(row: Row, mapping: dict[CaseField, str], table: Table) -> dict[str, 
     return fields
 
 
+def _turns_column(mapping: dict[CaseField, str]) -> str | None:
+    return mapping["input"] if mapping["input"] == mapping.get("follow_ups") else None
+
+
+def _expect(fields: dict[str, Any], name: CaseField, calls: list[ToolCall]) -> None:
+    """Either column may hold arguments."""
+    names = names_of(calls)
+    if names and fields.get("expected_tools") not in (None, [], names):
+        raise ValueError("names other tools than the row's other column of tools. Correct or empty one")
+    if names or name == "expected_tools":
+        fields["expected_tools"] = names or fields.get("expected_tools", [])
+    if name == "expected_calls" or any(call.arguments for call in calls):
+        expected = [{"name": call.name, "arguments": call.arguments} for call in calls]
+        fields["expected_calls"] = expected or fields.get("expected_calls", [])
+
+
+def _check(item: Any) -> Any:
+    if not isinstance(item, dict):
+        return item
+    spelt = {_CHECK_KEYS.get(plain(key), key): value for key, value in item.items()}
+    if isinstance(kind := spelt.get("type"), str):
+        spelt["type"] = _CHECK_TYPES.get(plain(kind), kind)
+    return spelt
+
+
 def _convert(name: CaseField, value: Any, column: str, textual: bool) -> Any:
     match name, value:
         case "id", int() | float() if not isinstance(value, bool):
             return str(value).removesuffix(".0")
         case "id", str():
             return value.strip() if textual else value or None
-        case "expected_tools" | "tags", _:
+        case "tags", _:
             return cells.names(value)
+        case "follow_ups" | "checks", str() if not value.strip():
+            return []
+        case "follow_ups", _:
+            return list(map(conversations.user_text, cells.listed(value)))
+        case "checks", _:
+            return list(map(_check, cells.listed(value)))
         case "source" | "metadata", str():
             return cells.structure(value)
         case "status", str():

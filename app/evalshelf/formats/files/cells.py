@@ -5,9 +5,9 @@ import json
 import re
 from typing import Any
 
+from evalshelf.contracts.calls import ToolCall, read_call
 from evalshelf.contracts.validation import check_size
 
-_NAME_KEYS = ("name", "tool_name", "toolName", "tool", "function")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
@@ -24,23 +24,26 @@ def structure(text: str) -> Any:
 
 
 def names(value: Any) -> list[str]:
+    return [call.name for call in calls(value)]
+
+
+def calls(value: Any) -> list[ToolCall]:
     """Tools or tags: a list of names, or of objects with a name, or names with separators between."""
     if isinstance(value, str):
         text = value.strip()
         if not text.startswith(("[", "{")):
-            return [name for part in re.split(r"[,;|\r\n]|->|→", text) if (name := part.strip())]
+            return [ToolCall(name) for part in re.split(r"[,;|\r\n]|->|→", text) if (name := part.strip())]
         if re.fullmatch(r"\[[^\"'{}\[\]]*\]", text):
-            return names(text[1:-1])
+            return calls(text[1:-1])
         value = structure(text)
-    return [_name(item) for item in (value if isinstance(value, list) else [value])]
+    return list(map(read_call, value if isinstance(value, list) else [value]))
 
 
-def _name(item: Any) -> str:
-    if isinstance(item, dict) and (key := next((key for key in _NAME_KEYS if key in item), None)):
-        return _name(item[key])
-    if isinstance(item, str | int | float) and not isinstance(item, bool):
-        return str(item)
-    raise ValueError("must be a list of names, or of objects with a name")
+def listed(value: Any) -> list[Any]:
+    """A list, also as JSON text. Anything else is its one item."""
+    if isinstance(value, str) and re.match(r"\s*(\[\s*[\]\"'{]|\{\s*[\"'])", value):
+        value = structure(value)
+    return value if isinstance(value, list) else [value]
 
 
 def number(value: Any) -> Any:

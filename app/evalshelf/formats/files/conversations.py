@@ -1,9 +1,36 @@
-"""Eval sets that hold conversations, as Google's Agent Development Kit writes them: one case a turn."""
+"""Conversations in files: a list of turns to play, or one case a turn as Google's ADK records them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalshelf.formats.files.table import Table, plain
-from evalshelf.formats.messages import find_messages
+from evalshelf.formats.messages import find_messages, last_input
+from evalshelf.rules.common.chats import message
+
+
+class Turns(NamedTuple):
+    input: Any
+    follow_ups: list[Any]
+    # Whether it scripts the agent's side too.
+    has_replies: bool
+
+
+def played(turns: list[Any]) -> Turns:
+    """Texts, or messages. What stands before the first user message belongs to the input."""
+    said = [next(iter(find_messages(turn)), None) if isinstance(turn, dict) else None for turn in turns]
+    asked = [n for n, one in enumerate(said) if one is None or one.role == "user"]
+    if not asked:
+        raise ValueError("needs at least one user message")
+    first, *later = (user_text(turns[n]) for n in asked)
+    if before := [message(one.role, one.text) for one in said[: asked[0]] if one]:
+        first = [*before, message("user", first)]
+    return Turns(first, later, len(before) + len(asked) < len(turns))
+
+
+def user_text(turn: Any) -> Any:
+    """What is no message is left to validation."""
+    if isinstance(turn, dict):
+        return last_input(find_messages({"role": "user"} | turn)) or turn
+    return str(turn) if type(turn) in (int, float) else turn
 
 
 def one_row_a_turn(table: Table) -> Table:
@@ -46,5 +73,5 @@ def _text(content: Any) -> str | None:
     return "\n".join(text for text in texts if isinstance(text, str)) or None
 
 
-def _tools_in(events: Any) -> list[str]:
-    return [name for message in find_messages(events) for name in message.tool_calls]
+def _tools_in(events: Any) -> list[Any]:
+    return [call for said in find_messages(events) for call in said.calls]

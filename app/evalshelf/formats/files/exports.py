@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any, get_args
 
-from evalshelf.contracts.cases import CaseField
+from evalshelf.contracts.cases import RARE_FIELDS, CaseField
 from evalshelf.contracts.runs import Trial
 from evalshelf.contracts.scores import Score
 from evalshelf.formats.files.case_columns import JSON_CELLS
@@ -24,10 +24,11 @@ def cases_as_jsonl(documents: Iterable[str]) -> bytes:
 
 def cases_as_csv(documents: Iterable[str]) -> bytes:
     """Text that would run as a formula or not survive as a cell is written as JSON, and listed as such."""
-    fields = get_args(CaseField)
+    cases = list(map(json.loads, documents))
+    unused = {name for name in RARE_FIELDS if not any(name in case for case in cases)}
+    fields = [name for name in get_args(CaseField) if name not in unused]
     rows = [[*fields, JSON_CELLS]]
-    for document in documents:
-        case = json.loads(document)
+    for case in cases:
         encoded = [
             name for name in ("id", "input", "reference") if name in case and not _is_plain(case[name])
         ]

@@ -12,6 +12,9 @@ from evalshelf.formats.files import cells
 from evalshelf.formats.files.case_columns import columns_found
 from evalshelf.formats.files.reader import read_table
 from evalshelf.formats.files.table import Row, Shape, Table, plain
+from evalshelf.formats.messages import decoded
+from evalshelf.rules.common.calls import as_reported
+from evalshelf.rules.common.chats import chat_in
 from evalshelf.rules.common.wording import as_text
 from evalshelf.rules.scoring.passing import label_verdict
 
@@ -25,6 +28,7 @@ _NAMES = {
     "output": "output actualoutput",
     "output_reasoning": "outputreasoning",
     "tools_called": "toolscalled toolcalls",
+    "chat": "chat",
 } | {
     name: plain(name)
     for name in ("label", "error", "evaluator", "trace_id", "span_id", "latency_ms", "agent_error", "rerun")
@@ -96,7 +100,7 @@ def _read_rows(table: Table) -> Iterator[ResultRow]:
                 if has_cell and "name" in fields and _SCORE_OR_CRASH.isdisjoint(fields):
                     fields |= _no_score(row.cells.get(scores_in or ""))
                 # A text cell can spell NaN, which the contract refuses, or JSON, which only a walk can check.
-                storable = row.known_storable and "tools_called" not in fields
+                storable = row.known_storable and fields.keys().isdisjoint(("tools_called", "chat"))
                 yield parse(ResultRow, fields, row.line, storable)
         except Invalid as error:
             table.report(error.details)
@@ -150,6 +154,11 @@ def _identifier(value: Any) -> Any:
     return str(value) if type(value) is int else value
 
 
+def _chat(value: Any) -> Any:
+    """Other harnesses use this name for other things."""
+    return chat_in(decoded(value))
+
+
 def _error(value: Any) -> str | None:
     """Harnesses also write a flag here, and `false` is no error."""
     text = as_text(value).strip()
@@ -162,7 +171,8 @@ _CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "rerun": _rerun,
     "latency_ms": cells.number,
     "trial": lambda value: cells.number(value) if isinstance(value, str) else value,
-    "tools_called": cells.names,
+    "tools_called": lambda value: as_reported(cells.calls(value)),
+    "chat": _chat,
     "label": lambda value: None if as_text(value).lower() == "nan" else as_text(value),
     "explanation": as_text,
     "error": _error,

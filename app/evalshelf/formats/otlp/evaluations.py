@@ -10,6 +10,7 @@ from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.runs import RunId, TrialNumber
 from evalshelf.contracts.scores import MAX_SCORE
 from evalshelf.contracts.validation import parse
+from evalshelf.formats.conventions.reading import name_in
 from evalshelf.formats.otlp.model import Attributes, Event, Origin, RawLog, RawSpan
 from evalshelf.rules.common.wording import as_text, shorten
 from evalshelf.rules.runs.attribution import Attribution, claim
@@ -63,6 +64,9 @@ def read_score(record: RawLog, on_span: Attributes | None = None) -> Report:
     error = _text(attributes.get("error.type")) or not_a_number
     explanation = _text(attributes.get("gen_ai.evaluation.explanation"))
     evaluator, placement = _text(_placing(context, "evaluator")), _place(context)
+    response_id = None if trace_id else name_in(attributes, "gen_ai.response.id")
+    # Stored digests were made from this list, so it must stay as it is.
+    content = [trace_id, span_id, name, value, label, error, explanation, evaluator]
     score = IncomingScore(
         name,
         Finding(value, label, explanation, error),
@@ -71,8 +75,8 @@ def read_score(record: RawLog, on_span: Attributes | None = None) -> Report:
         trace_id=trace_id,
         span_id=span_id,
         created_at=record.event.time or None,
-        # Stored digests were made from this list, so it must stay as it is.
-        digest=digest([trace_id, span_id, name, value, label, error, explanation, evaluator]),
+        digest=digest([*content, response_id] if response_id else content),
+        response_id=response_id,
     )
     attribution = _attribution(attributes, record.origin)
     return Report(trace_id, span_id, record.event.time, attribution, placement, score)

@@ -4,6 +4,8 @@ import json
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from opentelemetry.proto.trace.v1.trace_pb2 import Span
+
 from evalshelf.contracts import limits
 from evalshelf.contracts.errors import BadData
 from evalshelf.contracts.validation import check_size, clean
@@ -16,6 +18,7 @@ Json = dict[str, Any]
 _MALFORMED = (AttributeError, TypeError, ValueError, OverflowError)
 # An attribute's value stands ten levels down in a request, and each nested value adds three.
 _NESTED_VALUES = (limits.JSON_DEPTH - 10) // 3
+_KINDS = {spelt: number for name, number in Span.SpanKind.items() for spelt in (name, str(number)) if number}
 
 
 def read_spans(body: bytes) -> Batch[RawSpan]:
@@ -64,6 +67,8 @@ def _span(span: Json, origin: Origin) -> RawSpan:
         _attributes(span),
         [Event(_text(e, "name"), _time(e, "timeUnixNano"), _attributes(e)) for e in _list(span, "events")],
         origin,
+        status.get("code") in (1, "1", "STATUS_CODE_OK") or None,
+        _KINDS.get(str(span.get("kind"))),
     )
 
 

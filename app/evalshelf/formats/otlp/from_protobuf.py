@@ -69,6 +69,8 @@ def _span(span: Span, origin: Origin) -> RawSpan:
             for e in span.events
         ],
         origin,
+        status.code == Status.STATUS_CODE_OK or None,
+        span.kind or None,
     )
 
 

@@ -41,6 +41,9 @@ class RawSpan:
     attributes: Attributes
     events: list[Event]
     origin: Origin
+    # Whether its status was set to OK, and its kind by OTLP's number. Only filters look at these.
+    is_ok: bool | None = None
+    kind: int | None = None
 
 
 @dataclass(slots=True)

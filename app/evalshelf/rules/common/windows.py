@@ -22,6 +22,20 @@ def resolve(window: Range, now: int) -> tuple[int, int]:
     return max(0, min(start, END_OF_TIME)), max(0, min(end, END_OF_TIME))
 
 
+def between(start: str | None, end: str | None, now: int) -> tuple[int, int]:
+    """For a list's filters, as people type them: either may be open, and a time without a zone is in UTC."""
+    first = _instant(_in_utc(start, "00:00"), now, "from") if start else 0
+    last = _instant(_in_utc(end, "23:59:59.999999"), now, "to") if end else END_OF_TIME
+    if first > last:
+        raise Invalid.at("from", "must be before 'to'")
+    return max(0, min(first, END_OF_TIME)), max(0, min(last, END_OF_TIME))
+
+
+def _in_utc(text: str, time_of_day: str) -> str:
+    found = re.fullmatch(r"(\d{4}-\d\d-\d\d)(?:[Tt ](\d\d:\d\d(?::[\d.]+)?))?", text.strip())
+    return f"{found[1]}T{found[2] or time_of_day}Z" if found else text
+
+
 def _instant(text: str, now: int, field: str) -> int:
     text = text.strip()
     if relative := _RELATIVE.fullmatch(text):

@@ -7,6 +7,8 @@ import msgspec
 
 from evalshelf.contracts.runs import ResultRow
 from evalshelf.contracts.scores import DataType, ScoreSource
+from evalshelf.rules.common.calls import Reported
+from evalshelf.rules.common.chats import Chat
 from evalshelf.rules.runs.attribution import Attribution
 from evalshelf.rules.runs.scorers import NO_JUDGE, Scorer
 from evalshelf.rules.scoring.findings import Finding
@@ -36,6 +38,8 @@ class IncomingScore(msgspec.Struct, frozen=True):
     data_type: DataType | None = None
     config_id: int | None = None
     judge_version: int = NO_JUDGE
+    # The model call that it is about, if it came without a trace id.
+    response_id: str | None = None
 
 
 class IncomingTrial(msgspec.Struct, frozen=True):
@@ -45,13 +49,14 @@ class IncomingTrial(msgspec.Struct, frozen=True):
     agent_error: str | None = None
     latency_ms: float | None = None
     output: Any = None
-    tools_called: list[str] | None = None
+    tools_called: Reported | None = None
     # An output or a score shows that the agent answered, and clears an earlier crash.
     answered: bool = False
     rerun: bool | None = None
-    # Both go with `output`.
+    # These go with `output`.
     reasoning: str | None = None
     cut_off: bool | None = None
+    chat: Chat | None = None
 
 
 _NOTHING_KNOWN = IncomingTrial()
@@ -85,6 +90,7 @@ def from_rows(rows: Iterable[ResultRow]) -> Results:
             known.answered or row.output is not None or (is_score and row.error is None),
             known.rerun or (known.rerun if row.rerun is None else row.rerun),
             row.output_reasoning or known.reasoning,
+            chat=row.chat or known.chat,
         )
         if is_score:
             scoring.append((key, row))

@@ -1,17 +1,22 @@
 """What changes between two states of a set."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import msgspec
 
-from evalshelf.contracts.cases import Case
+from evalshelf.contracts.cases import RARE_FIELDS, Case
+from evalshelf.contracts.choices import REPLY
+from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.sets import FieldChange
 
 # Room between neighbours, so that inserting a case does not move the ones after it.
 POSITION_STEP = 1024
+# Spares reading the many cases that have nothing to keep.
+_RARE_KEY = re.compile(f'"({"|".join(RARE_FIELDS)})":')
 
 
 class CaseVersion(NamedTuple):
@@ -25,7 +30,7 @@ class CaseVersion(NamedTuple):
     document: str
 
     def case(self) -> Case:
-        return Case.model_validate_json(self.document)
+        return Case.model_validate_json(self.document, context=REPLY)
 
 
 @dataclass
@@ -60,14 +65,50 @@ def tags_in(document: str) -> list[str]:
     return _TAGS.decode(document).tags
 
 
+def in_step(case: Case) -> Case:
+    """With the names of its expected calls as its expected tools."""
+    names = [call.name for call in case.expected_calls]
+    if names and case.expected_tools not in ([], names):
+        raise Invalid.at(
+            "expected_tools",
+            f"in the case {case.id!r} are not the names of its expected_calls. Leave one of the two out",
+        )
+    return case.model_copy(update={"expected_tools": names}) if names else case
+
+
+def succeeding(old: Case, new: Case) -> Case:
+    """Keeps what `new` does not send. Of expected tools and calls, the one that was changed stands."""
+    kept: dict[str, Any] = {
+        name: getattr(old, name) for name in RARE_FIELDS if name not in new.model_fields_set
+    }
+    case = new.model_copy(update=kept)
+    before, after = (digest(one.model_dump(include={"expected_calls"})) for one in (old, case))
+    is_renamed = "expected_tools" in new.model_fields_set and new.expected_tools != old.expected_tools
+    if is_renamed and before == after:
+        return case.model_copy(update={"expected_calls": []})
+    if case.expected_calls and not is_renamed:
+        return case.model_copy(update={"expected_tools": [call.name for call in case.expected_calls]})
+    return in_step(case)
+
+
 def version_of(case: Case, position: int = 0) -> CaseVersion:
+    # A case without the rare fields has the hash that it had before they came.
+    content: tuple[Any, ...] = case.input, case.reference, case.expected_tools
+    if case.follow_ups or case.expected_calls or case.checks:
+        case = in_step(case)
+        content = (
+            case.input,
+            case.reference,
+            case.expected_tools,
+            case.model_dump(include=set[str](RARE_FIELDS)),
+        )
     return CaseVersion(
         case.id,
         position,
         case.status == "ARCHIVED",
         case.source.kind,
         case.source.trace_id,
-        digest((case.input, case.reference, case.expected_tools)),
+        digest(content),
         case.model_dump_json(),
     )
 
@@ -86,8 +127,10 @@ def replacing(current: Sequence[CaseVersion], cases: Sequence[Case]) -> Edit:
     """Makes the set hold `cases` in their order. Archived cases that are not named stay."""
     positions = {version.case_id: version.position for version in current}
     end = max(positions.values(), default=0)
-    wanted, last = [], 0
+    held, wanted, last = {version.case_id: version for version in current}, [], 0
     for case in cases:
+        if (old := held.get(case.id)) and (case.expected_calls or _RARE_KEY.search(old.document)):
+            case = succeeding(old.case(), case)
         kept = positions.get(case.id, 0)
         last = kept if kept > last else last + (POSITION_STEP if last >= end else 1)
         wanted.append(version_of(case, last))

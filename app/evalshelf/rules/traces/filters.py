@@ -4,13 +4,12 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import re2
-
-from evalshelf.contracts import limits
+from evalshelf.contracts import limits, patterns
 from evalshelf.contracts.errors import Invalid
 from evalshelf.rules.common.wording import as_text
+from evalshelf.rules.traces.own_fields import Nanoseconds, Word
 
-# Attributes by where they stand: "span", "scope" and "resource".
+# Attributes by where they stand: "span", "scope" and "resource"; and under "own", the span's own fields.
 Levels = Mapping[str, Mapping[str, Any]]
 Predicate = Callable[[Levels], bool | None]
 Test = Callable[[Any], bool | None]
@@ -66,9 +65,10 @@ def _negated(answer: bool | None) -> bool | None:
 
 def _look_up(levels: Levels, name: str) -> Any:
     level, _, rest = name.partition(".")
+    places: Sequence[str] = (*_LEVELS, "own")
     if level in _LEVELS and rest:
-        return levels[level].get(rest)
-    return next((value for at in _LEVELS if (value := levels[at].get(name)) is not None), None)
+        places, name = (level, "own") if level == "span" else (level,), rest
+    return next((value for at in places if (value := levels.get(at, {}).get(name)) is not None), None)
 
 
 def _test(op: str, value: Any, path: str) -> Test:
@@ -95,6 +95,8 @@ def _test(op: str, value: Any, path: str) -> Test:
 
 def _comparable(found: Any, value: Any) -> tuple[Any, Any] | None:
     """Instrumentation sends numbers as text and people type them as text, so "31" meets 31."""
+    if isinstance(found, Nanoseconds | Word):
+        value = found.reading(value)
     if isinstance(found, bool) or isinstance(value, bool):
         return as_text(found).lower(), as_text(value).lower()
     if isinstance(found, str) and isinstance(value, str):
@@ -122,11 +124,8 @@ def _ordered(op: str, found: Any, value: Any) -> bool | None:
 
 
 def _regex(pattern: str, path: str) -> Test:
-    options = re2.Options()
-    options.log_errors = False
     try:
-        compiled = re2.compile(pattern, options)
-    except re2.error as error:
-        reason = error.args[0].decode(errors="replace")
-        raise Invalid.at(f"{path}.value", f"is not an RE2 pattern: {reason}") from None
+        compiled = patterns.regex(pattern)
+    except ValueError as error:
+        raise Invalid.at(f"{path}.value", str(error)) from None
     return lambda found: compiled.search(as_text(found)) is not None

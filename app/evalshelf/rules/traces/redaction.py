@@ -25,6 +25,17 @@ def redact(text: str) -> str:
     return str(_PHONE.sub("[PHONE]", _CARD.sub(_card, text)))
 
 
+def redact_all(value: Any) -> Any:
+    """Every text in a JSON value, and a card number that stands there as a number."""
+    if isinstance(value, dict):
+        return {redact(key): redact_all(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(redact_all, value))
+    if type(value) is int and (text := redact(str(value))) != str(value):
+        return text
+    return redact(value) if isinstance(value, str) else value
+
+
 def _card(match: Any) -> str:
     """Only numbers with a valid Luhn check digit, so that long order numbers survive."""
     digits = [int(digit) for digit in reversed(re.sub(r"\D", "", match.group()))]

@@ -3,67 +3,81 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
 
-Role = Literal["agent", "workflow", "chain", "model", "tool", "handoff"]
-
-
-class Node(NamedTuple):
-    """What a convention's reader made of one span."""
-
-    span_id: str
-    parent_id: str | None
-    name: str
-    start: int
-    end: int
-    error: str | None = None
-    role: Role | None = None
-    agent: str | None = None
-    version: str | None = None
-    operation: str | None = None
-    tool: str | None = None
-    input: str | None = None
-    answer: str | None = None
-    # Whether the output ended in a tool call; None when no output was captured.
-    calls_tool: bool | None = None
-    input_tokens: int = 0
-    output_tokens: int = 0
+from evalshelf.contracts import limits
+from evalshelf.contracts.calls import ToolCall
+from evalshelf.rules.traces import echoes, tool_calls
+from evalshelf.rules.traces.nodes import Node, in_time
 
 
 @dataclass(frozen=True)
 class Exchange:
     input: str | None
     answer: str | None
-    tools: list[str]
+    calls: list[ToolCall]
     error: str | None
+    # The one that spoke last.
+    model: str | None
+    # The spans that were given the input, and so may hold the turns before it.
+    askers: list[Node]
+
+    @property
+    def tools(self) -> list[str]:
+        return [call.name for call in self.calls]
 
 
 class SpanTree:
     def __init__(self, nodes: Iterable[Node]) -> None:
-        self.nodes = {node.span_id: node for node in sorted(nodes, key=_order)}
+        self.nodes = {node.span_id: node for node in sorted(nodes, key=in_time)}
         self._children: dict[str | None, list[Node]] = defaultdict(list)
         for node in self.nodes.values():
             self._children[node.parent_id].append(node)
         # Parents first. A span whose parent never came, or that is its own ancestor, is a root.
         self.walk: list[tuple[Node, int]] = []
         self._index: dict[str, int] = {}
+        # For a tool span, the one that it stands in with no agent or model between.
+        callers: dict[str, Node] = {}
         orphans = [node for node in self.nodes.values() if node.parent_id not in self.nodes]
         for root in [*orphans, *self.nodes.values()]:
-            stack = [(root, 0)]
+            stack: list[tuple[Node, int, Node | None]] = [(root, 0, None)]
             while stack:
-                node, depth = stack.pop()
+                node, depth, caller = stack.pop()
                 if node.span_id not in self._index:
                     self._index[node.span_id] = len(self.walk)
                     self.walk.append((node, depth))
-                    stack += [(child, depth + 1) for child in reversed(self._children.get(node.span_id, ()))]
+                    if caller and node.role == "tool":
+                        callers[node.span_id] = caller
+                    if children := self._children.get(node.span_id):
+                        caller = node if node.role == "tool" else None if node.role else caller
+                        stack += [(child, depth + 1, caller) for child in reversed(children)]
+        self._echoes: dict[str, list[Node]] = defaultdict(list)
+        self._echoed: dict[str, str] = {}
+        tools = [node for node in self.nodes.values() if node.role == "tool"]
+        if callers or any(node.over_mcp for node in tools):
+            self._echoed = echoes.find(tools, callers)
+            for node in (node for node, _ in self.walk if node.span_id in self._echoed):
+                repeated = self._echoed[node.span_id]
+                self._echoed[node.span_id] = first = self._echoed.get(repeated, repeated)
+                self._echoes[first].append(node)
+        self._agent, self._plain_model = self._find_agent()
 
     def main_agent(self) -> Node | None:
-        """The first agent span; in a trace without one, the outermost chain."""
-        for role in ("agent", "chain"):
-            for node, _ in self.walk:
-                if node.role == role:
-                    return node
-        return None
+        """The first agent span that is no sub-agent; in a trace without one, the outermost chain."""
+        return self._agent
+
+    def head(self) -> Node | None:
+        """The span that stands for the agent. For a plain model client, that is the outermost."""
+        if (model := self._plain_model) is None:
+            return self._agent
+        return [model, *self._ancestors(model)][-1]
+
+    def agent_name(self) -> str | None:
+        named = self._agent or self._plain_model or next((n for n in self.nodes.values() if n.agent), None)
+        return named.agent if named else None
+
+    def session_id(self) -> str | None:
+        """The outermost, since a sub-agent may begin a session of its own."""
+        return next((node.session_id for node, _ in self.walk if node.session_id), None)
 
     def tokens(self) -> tuple[int, int]:
         """Agents often repeat the sum of their model calls, so a span counts only what exceeds it."""
@@ -76,8 +90,9 @@ class SpanTree:
             )
         return below.get(0, (0, 0))
 
-    def exchange(self, node: Node) -> Exchange:
-        """The exchange that this span is part of, handoffs included."""
+    def exchange(self, node: Node | None = None) -> Exchange:
+        """The exchange that this span is part of, handoffs included. By default, the trace's own."""
+        node = node or self.head() or self.walk[0][0]
         for ancestor in self._ancestors(node):
             if ancestor.role == "tool":
                 break
@@ -85,21 +100,52 @@ class SpanTree:
                 node = ancestor
         turns = self._turns(node)
         parts = [part for turn in turns for part in self._parts_of(turn)]
-        answer = self._answer(turns[-1])
-        tools = sorted((part for part in parts if part.role == "tool" and part.tool), key=_order)
-        inputs = (part.input for part in [turns[0], *self._speakers(turns[0])] if part.input)
+        answer, speakers = self._answer(turns[-1]), self._speakers(turns[0])
+        askers = [part for part in [turns[0], *speakers] if part.input]
+        models = [part for part in parts if part.model and part.role == "model"] or turns
         return Exchange(
-            input=next(inputs, None),
+            input=askers[0].input if askers else None,
             answer=answer,
-            tools=[part.tool for part in tools if part.tool],
+            calls=tool_calls.of_agent(parts, self._echoes, self._is_plain(node)),
             error=turns[-1].error if answer is None else None,
+            model=max(models, key=lambda part: part.end).model,
+            askers=askers,
         )
+
+    def later_calls(self) -> list[ToolCall]:
+        """Those of the agent's further runs in this trace, as when a case with follow-ups is played."""
+        if (agent := self._agent) is None:
+            return []
+        runs = [n for n in self._own_parts(0, -1) if (n.role, n.agent) == (agent.role, agent.agent)]
+        calls: list[ToolCall] = []
+        end = max(turn.end for turn in self._turns(agent)) if len(runs) > 1 else agent.end
+        for run in sorted(runs, key=in_time)[: limits.FOLLOW_UPS + 1]:
+            if run.start >= end and run is not agent:
+                calls += self.exchange(run).calls
+                end = max(turn.end for turn in self._turns(run))
+        return calls
 
     def answers(self) -> list[str]:
         """Every text of the agent's own, newest first."""
-        turns = self._turns(self.main_agent() or self.walk[0][0])
+        turns = self._turns(self.head() or self.walk[0][0])
         speakers = [node for turn in turns for node in (turn, *self._speakers(turn))]
         return [node.answer for node in sorted(speakers, key=lambda node: -node.end) if node.answer]
+
+    def _find_agent(self) -> tuple[Node | None, Node | None]:
+        """The agent's span or else, of a plain model client, the first call."""
+        if self.walk and self.walk[0][0].role == "agent":
+            return self.walk[0][0], None
+        outside = list(self._own_parts(0, -1))
+        for nodes in (outside, [node for node, _ in self.walk]):
+            first = {node.role: node for node in reversed(nodes)}
+            if agent := first.get("agent") or first.get("chain"):
+                return agent, None
+            if "model" in first and nodes is outside:
+                return None, first["model"]
+        return None, None
+
+    def _is_plain(self, node: Node) -> bool:
+        return self._plain_model is not None and node is self.head()
 
     def _ancestors(self, node: Node) -> Iterator[Node]:
         while (parent := self.nodes.get(node.parent_id or "")) and (
@@ -109,11 +155,18 @@ class SpanTree:
             node = parent
 
     def _parts_of(self, node: Node) -> Iterator[Node]:
-        """Descendants, without a sub-agent that was called as a tool or anything that it did."""
+        """Its descendants. A plain model client has the whole trace, since its calls may lack a parent."""
         start = self._index[node.span_id]
-        top = self.walk[start][1]
+        return (
+            self._own_parts(0, -1)
+            if self._is_plain(node)
+            else self._own_parts(start + 1, self.walk[start][1])
+        )
+
+    def _own_parts(self, start: int, top: int) -> Iterator[Node]:
+        """Without echoes, and without a sub-agent that was called as a tool or anything that it did."""
         tool_depth = skip_depth = None
-        for index in range(start + 1, len(self.walk)):
+        for index in range(start, len(self.walk)):
             part, depth = self.walk[index]
             if depth <= top:
                 return
@@ -127,14 +180,15 @@ class SpanTree:
                 continue
             if part.role == "tool" and tool_depth is None:
                 tool_depth = depth
-            yield part
+            if part.span_id not in self._echoed:
+                yield part
 
     def _speakers(self, node: Node) -> list[Node]:
-        return sorted((part for part in self._parts_of(node) if part.role in ("model", "agent")), key=_order)
+        return sorted((part for part in self._parts_of(node) if part.role in ("model", "agent")), key=in_time)
 
     def _last_word(self, node: Node) -> Node | None:
         """The span whose output ends this agent's turn."""
-        if node.answer is not None:
+        if node.answer is not None and not self._is_plain(node):
             return node
         speakers = self._speakers(node)
         inner = [part for part in speakers if part.role == "agent" and part.answer is not None]
@@ -169,7 +223,3 @@ class SpanTree:
             return last.calls_tool
         parent = self.nodes.get(node.parent_id or "")
         return parent is not None and parent.role == "workflow"
-
-
-def _order(node: Node) -> tuple[int, int, str]:
-    return node.start, node.end, node.span_id

@@ -24,7 +24,7 @@ from evalshelf.rules.common.wording import number, plural
 from evalshelf.rules.compare import headline, problems
 from evalshelf.rules.compare.breakdown import by_tag, telling_trial
 from evalshelf.rules.compare.pairing import Pair
-from evalshelf.rules.compare.trajectory import mark_tools
+from evalshelf.rules.compare.trajectory import mark_calls
 from evalshelf.rules.runs import evenness
 from evalshelf.rules.scoring import names
 from evalshelf.rules.sets import revisions
@@ -122,9 +122,9 @@ def _row(compared: Compared, pair: Pair, before: Sequence[Trial], after: Sequenc
         stored = version.case()
         row.input, row.tags = stored.input, stored.tags
     old, new = telling_trial(before, pair, of_candidate=False), telling_trial(after, pair, of_candidate=True)
-    if new and new.tools_called is not None:
-        was = old.tools_called if old and old.tools_called is not None else new.tools_called
-        row.tools = mark_tools(was, new.tools_called)
+    if new and new.tool_calls is not None:
+        was = old.tool_calls if old and old.tool_calls is not None else new.tool_calls
+        row.tools = mark_calls(was, new.tool_calls)
     return row
 
 

@@ -5,7 +5,9 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from evalshelf.contracts import limits
+from evalshelf.contracts.calls import ToolCall
 from evalshelf.rules.common.access import Caller
+from evalshelf.rules.common.chats import message
 from evalshelf.rules.common.wording import plural
 from evalshelf.rules.runs.incoming import TrialKey
 from evalshelf.rules.scoring import unset
@@ -13,6 +15,8 @@ from evalshelf.rules.scoring.findings import Subject
 from evalshelf.rules.scoring.judging import Shown
 from evalshelf.rules.scoring.passing import Scale
 from evalshelf.services.runs.trials import trials_with_keys
+from evalshelf.services.traces import history
+from evalshelf.services.traces.lookup import load_trees
 from evalshelf.store import runs, scores, traces, trials
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import RunRow, ScoreRow
@@ -39,9 +43,9 @@ class Examples(NamedTuple):
 
 
 class _Traced(NamedTuple):
-    input: Any
+    asked: Any
     output: Any
-    tools_called: list[str] | None
+    tool_calls: list[ToolCall] | None
     reference: Any = None
 
 
@@ -79,8 +83,11 @@ async def shown(tx: Tx, caller: Caller, subject: Subject, run: RunRow | None) ->
         for trial in await trials_with_keys(tx, caller, run, [TrialKey(subject.id, subject.trial)]):
             return trial
     elif caller.may("traces:read"):
-        for trace in (await traces.with_ids(tx, caller.dataset_id, [subject.id])).values():
-            return _Traced(trace.input, trace.answer, trace.tools)
+        for tree in (await load_trees(tx, caller.dataset_id, [subject.id])).values():
+            said = tree.exchange()
+            earlier = (await history.of_traces(tx, caller.dataset_id, {subject.id: said})).get(subject.id)
+            asked = [*earlier.messages, message("user", said.input)] if earlier else said.input
+            return _Traced(asked, said.answer, said.calls)
     return _Traced(None, None, None)
 
 

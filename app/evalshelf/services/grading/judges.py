@@ -93,7 +93,7 @@ async def try_out(db: Database, caller: Caller, reference: str, wanted: StartJud
         score, _, reasoning, error = done.finding
         passed = passing.verdict(score, None, error, chosen.scale)
         said = {"score": score, "passed": passed, "reasoning": reasoning, "error": error}
-        tried.results.append(TriedTrial.model_validate(dict(trial) | said))
+        tried.results.append(TriedTrial.model_validate(dict(trial) | said | {"input": trial.asked}))
         tried.input_tokens += done.input_tokens
         tried.output_tokens += done.output_tokens
     return tried

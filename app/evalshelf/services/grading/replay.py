@@ -1,22 +1,23 @@
 """The work of an agent run: each case goes to the endpoint, and each answer to the checks and judges."""
 
+import asyncio
 import secrets
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from evalshelf.contracts.cases import Case
 from evalshelf.contracts.jobs import StartRun
 from evalshelf.contracts.until_clear import Settle
 from evalshelf.outbound import agent
 from evalshelf.outbound.failures import CallFailed, Doubtful, EndpointUnusable, Garbled
 from evalshelf.outbound.model import Model
 from evalshelf.outbound.reply import Reply
-from evalshelf.rules.common.wording import as_text
+from evalshelf.rules.common.chats import as_chat, message
 from evalshelf.rules.runs.incoming import IncomingScore, IncomingTrial, Results, TrialKey
 from evalshelf.rules.scoring import checks
 from evalshelf.rules.scoring.judge_versions import readings
+from evalshelf.rules.scoring.playing import Play
 from evalshelf.rules.sets.revisions import CaseVersion
 from evalshelf.services.compare import until_clear
 from evalshelf.services.grading.asking import Asker, no_verdicts
@@ -98,32 +99,40 @@ class Replay:
         case = self.cases[key.case_id].case()
         # An agent may continue the trace. A model's provider sends none.
         trace_id = None if self.wanted.model else secrets.token_hex(16)
-        known = partial(IncomingTrial, trace_id, rerun=rerun)
-        try:
-            reply = await self._ask(case, key.number, trace_id)
-        except CallFailed as failure:
-            crash = known(str(failure), self.connection.latency_ms())
-            if self.wanted.model and isinstance(failure, Doubtful):
-                self._doubtful[key] = crash
-                return await self._settle_doubts(_DOUBTFUL_CALLS)
-            return await self.shift.keep(StepResult(Results({key: crash}, [])))
-        answer, fault = reply.answer, reply.fault
-        trial = known(
+        play, latency, failure = Play(case), 0.0, None
+        replies: list[Reply] = []
+        for given in play.turns():
+            try:
+                replies.append(await self._ask(given, key, trace_id))
+                play.hear(replies[-1].answer)
+            except CallFailed as failed:
+                failure = failed
+            latency += self.connection.latency_ms()
+            if fault := str(failure) if failure else replies[-1].fault:
+                break
+        answer = play.answer
+        trial = IncomingTrial(
+            trace_id,
             fault,
-            self.connection.latency_ms(),
-            output=answer.output,
-            tools_called=answer.tools_called,
+            round(latency, 1),
+            answer.output,
+            answer.calls,
             answered=not fault,
-            reasoning=reply.reasoning,
-            cut_off=bool(reply.cut_off and not fault),
+            rerun=rerun,
+            reasoning="\n\n".join(reply.reasoning for reply in replies if reply.reasoning) or None,
+            cut_off=not fault and any(reply.cut_off for reply in replies),
+            chat=answer.chat,
         )
+        if self.wanted.model and isinstance(failure, Doubtful) and not replies:
+            self._doubtful[key] = trial
+            return await self._settle_doubts(_DOUBTFUL_CALLS)
         names, judges = ((), []) if fault else (dict.fromkeys(self.wanted.checks), self.judges)
-        given = [
-            IncomingScore(name, checks.BUILT_IN[name](case, answer), key, trace_id=trace_id) for name in names
-        ]
+        found = await asyncio.to_thread(lambda: {name: checks.BUILT_IN[name](case, answer) for name in names})
+        scored = [IncomingScore(name, finding, key, trace_id=trace_id) for name, finding in found.items()]
+        tokens_in, tokens_out = sum(r.input_tokens for r in replies), sum(r.output_tokens for r in replies)
         # Stored before it is judged, so that a judge's outage does not cost the answer.
         await self.shift.keep(
-            StepResult(Results({key: trial}, given), {}, reply.input_tokens, reply.output_tokens, not judges)
+            StepResult(Results({key: trial}, scored), {}, tokens_in, tokens_out, not judges)
         )
         if judges:
             await self._judge(key, judges)
@@ -136,12 +145,12 @@ class Replay:
             first = next(iter(self._doubtful.values())).agent_error
             raise EndpointUnusable(f"No call to the endpoint {self.wanted.endpoint} has worked. {first}")
 
-    async def _ask(self, case: Case, number: int, trace_id: str | None) -> Reply:
+    async def _ask(self, given: Any, key: TrialKey, trace_id: str | None) -> Reply:
         if trace_id:
-            return await agent.ask(self.connection, case.input, case.id, number, trace_id)
+            return await agent.ask(self.connection, given, *key, trace_id)
+        system = [message("system", prompt)] if (prompt := self.wanted.system_prompt) else []
         try:
-            model = Model(self.connection, self.wanted.model or "")
-            return await model.complete(_messages(self.wanted.system_prompt, case.input))
+            return await Model(self.connection, self.wanted.model or "").complete(system + as_chat(given))
         except Garbled as failure:
             raise EndpointUnusable(f"The endpoint {self.wanted.endpoint} is failing. {failure}") from None
 
@@ -153,13 +162,3 @@ class Replay:
                 finding, tokens_in, tokens_out = await judge.about(trial)
                 given = Results({}, [judge.score(key, finding, trial.trace_id)])
                 await self.shift.keep(StepResult(given, {}, tokens_in, tokens_out, judge is judges[-1]))
-
-
-def _messages(system_prompt: str | None, given: Any) -> list[Any]:
-    """A case that is a chat is sent as one."""
-    chat = given.get("messages") if isinstance(given, dict) else given
-    is_chat = isinstance(chat, list) and chat and all(isinstance(m, dict) and "role" in m for m in chat)
-    system = [{"role": "system", "content": system_prompt}] if system_prompt else []
-    return system + (
-        chat if is_chat and isinstance(chat, list) else [{"role": "user", "content": as_text(given)}]
-    )

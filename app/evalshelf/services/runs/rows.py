@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cache
+from typing import Any
 
+from evalshelf.rules.common.calls import as_reported, in_full
 from evalshelf.rules.runs.attribution import Attribution, claim
 from evalshelf.rules.runs.incoming import IncomingScore, IncomingTrial, TrialKey
 from evalshelf.rules.scoring import passing
@@ -43,10 +45,14 @@ def changed_trials(
 
 def outputs(run_pk: int, incoming: Mapping[TrialKey, IncomingTrial]) -> list[OutputValues]:
     return [
-        OutputValues(run_pk, *key, trial.output, trial.tools_called, trial.reasoning, trial.cut_off)
+        OutputValues(run_pk, *key, trial.output, _called(trial), trial.reasoning, trial.cut_off, trial.chat)
         for key, trial in incoming.items()
-        if trial.output is not None or trial.tools_called is not None
+        if trial.output is not None or trial.tools_called is not None or trial.chat
     ]
+
+
+def _called(trial: IncomingTrial) -> list[Any] | None:
+    return None if trial.tools_called is None else as_reported(in_full(trial.tools_called))
 
 
 def scores(
@@ -71,14 +77,14 @@ def scores(
         passed, number_decides = decided(score.name, value, label, error)
         agent, version = score.attribution or of_run
         case_id, trial = score.trial or (None, None)
-        # By position, since 27 keywords a row would slow an upload by a tenth.
+        # By position, since 28 keywords a row would slow an upload by a tenth.
         row = ScoreValues(
             dataset_id, run_pk, case_id, trial, score.name, score.source,
             score.trace_id, score.span_id or "", score.digest, score.evaluator,
             value, label, explanation, error, passed, number_decides, score.data_type, score.config_id,
             agent.text, agent.basis, version.text, version.basis,
             stamp.username, stamp.user_email, stamp.user_full_name, score.created_at or stamp.created_at,
-            score.judge_version,
+            score.judge_version, score.response_id,
         )  # fmt: skip
         rows.append(row)
     return rows

@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from evalshelf.contracts.base import Page
+from evalshelf.contracts.calls import ToolCall
 from evalshelf.contracts.runs import Trial, TrialQuery
 from evalshelf.contracts.scores import Score
 from evalshelf.rules.common.access import Caller
+from evalshelf.rules.common.calls import from_stored, fullest, names_of
 from evalshelf.rules.runs.counting import SOURCE_RANK
 from evalshelf.rules.runs.incoming import TrialKey
 from evalshelf.services.common import authorship
@@ -46,7 +48,9 @@ async def trial_contracts(
             output=trial.traced_answer
             if trial.output is None and caller.may("traces:read")
             else trial.output,
-            tools_called=tools_of(caller, trial),
+            tools_called=None if calls is None else names_of(calls),
+            tool_calls=calls,
+            chat=trial.chat,
             trace_id=trial.trace_id,
             traced=trial.traced,
             agent_error=trial.agent_error,
@@ -56,15 +60,16 @@ async def trial_contracts(
             reasoning=trial.reasoning,
             cut_off=bool(trial.cut_off),
         )
-        for trial in found
+        for trial, calls in ((trial, _calls_of(caller, trial)) for trial in found)
     ]
 
 
-def tools_of(caller: Caller, trial: FullTrial) -> list[str] | None:
-    """What the harness reported, else what the trace shows to those who may read it."""
-    return (
-        trial.traced_tools if trial.tools_called is None and caller.may("traces:read") else trial.tools_called
-    )
+def _calls_of(caller: Caller, trial: FullTrial) -> list[ToolCall] | None:
+    """Only those who may read traces get what the trace shows."""
+    traced = None
+    if trial.traced_calls is not None and caller.may("traces:read"):
+        traced = from_stored(trial.traced_calls + (trial.later_calls or [] if trial.chat else []))
+    return fullest(None if trial.tools_called is None else from_stored(trial.tools_called), traced)
 
 
 async def trials_with_keys(tx: Tx, caller: Caller, run: RunRow, keys: Sequence[TrialKey]) -> list[Trial]:

@@ -1,15 +1,13 @@
-"""Migrates a database, and counts the runs that this leaves without sums."""
+"""Counts the runs that a migration has left without sums."""
 
 from evalshelf.services.common.callers import for_work
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.store import runs, tallies
 from evalshelf.store.database import Database
-from evalshelf.store.migrate import migrate
 
 
-async def to_newest(db: Database) -> None:
+async def count_again(db: Database) -> None:
     """A run at a time, so that a start which is cut short keeps what it has done."""
-    await migrate(db)
     async with db.read() as tx:
         waiting = await tallies.uncounted(tx)
     for run_pk, dataset_id in waiting.items():

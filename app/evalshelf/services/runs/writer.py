@@ -200,6 +200,18 @@ class RunWriter:
         by_id = {score.id: attribution for score, attribution in learnt if score.run_pk not in approved}
         await run_writes.attribute_scores(self.tx, by_id)
 
+    async def attach_scores(self, found: Sequence[tuple[ScoreRow, str, str]]) -> None:
+        """Each to a trace and a span. In a run the span is part of a score's key, so that stays as it is."""
+        places = {s.id: (trace_id, s.span_id if s.run_pk else span_id) for s, trace_id, span_id in found}
+        await run_writes.attach_scores(self.tx, places)
+        for run in await runs.with_ids(self.tx, {score.run_pk for score, *_ in found if score.run_pk}):
+            traced = {
+                TrialKey(score.case_id or "", score.trial or 0): IncomingTrial(trace_id)
+                for score, trace_id, _ in found
+                if score.run_pk == run.id and not run.is_baseline
+            }
+            await self._put_trials(run, traced)
+
     async def rescale(self, name: str, scale: Scale) -> None:
         """Decides every verdict of the evaluator again, on baselines too: a comparison needs one rule."""
         self._scales = None

@@ -14,6 +14,7 @@ from evalshelf.contracts.cases import (
     CaseQuery,
     TracedCase,
 )
+from evalshelf.contracts.choices import REPLY
 from evalshelf.contracts.errors import Conflict, NotFound, PreconditionFailed
 from evalshelf.contracts.validation import parse
 from evalshelf.rules.common.access import Caller
@@ -42,7 +43,7 @@ def authorise(caller: Caller, include_trace: bool) -> None:
 
 
 async def _traced(tx: Tx, caller: Caller, found: list[CaseVersion], include_trace: bool) -> list[TracedCase]:
-    results = [TracedCase.model_validate_json(version.document) for version in found]
+    results = [TracedCase.model_validate_json(version.document, context=REPLY) for version in found]
     if include_trace:
         sources = await traces.with_ids(
             tx, caller.dataset_id, {version.trace_id for version in found if version.trace_id}
@@ -101,7 +102,8 @@ async def change(
     async with db.write() as tx:
         writer = await SetWriter.open(tx, caller, db.now(), name, if_match)
         [version] = await _held(tx, writer.stored, [case_id], seen)
-        case = parse(Case, json.loads(version.document) | patch.model_dump(exclude_unset=True))
+        patched = parse(Case, json.loads(version.document) | patch.model_dump(exclude_unset=True))
+        case = revisions.succeeding(version.case(), patched)
         await writer.commit(revisions.updating([(version, case)]), f"Edited {case_id}")
     return case, etag(writer.stored)
 

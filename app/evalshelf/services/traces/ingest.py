@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,14 +14,13 @@ from evalshelf.formats.otlp.model import RawLog, RawSpan
 from evalshelf.formats.otlp.replies import Encoding
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.sets.revisions import digest
-from evalshelf.rules.traces.span_tree import Node, SpanTree
+from evalshelf.rules.traces.nodes import Node
 from evalshelf.services.runs.writer import RunWriter
-from evalshelf.services.traces import otlp_scores
+from evalshelf.services.traces import otlp_scores, summaries
 from evalshelf.services.traces.lookup import load_trees
-from evalshelf.store import spans, traces
+from evalshelf.store import spans
 from evalshelf.store.database import Database
 from evalshelf.store.spans import ContentValues, OriginValues, SpanValues
-from evalshelf.store.traces import TraceValues
 
 
 @dataclass
@@ -52,7 +51,11 @@ class _Export:
         )
         node = to_node(span)
         self.nodes[span.trace_id].append(node)
-        self.spans.append(SpanValues(span.trace_id, origin.digest, span.attributes, span.events, node))
+        self.spans.append(
+            SpanValues(
+                span.trace_id, origin.digest, span.attributes, span.events, span.is_ok, span.kind, node
+            )
+        )
         self.report(evaluations.read_trial, span)
         for event in filter(evaluations.is_score, span.events):
             record = RawLog(
@@ -115,40 +118,14 @@ async def _store(db: Database, caller: Caller, export: _Export) -> None:
     grown = {*export.nodes, *(row.trace_id for row in export.content)}
     if not grown and not export.reports:
         return
-    scored = {report.trace_id for report in export.reports if report.trace_id}
     async with RunWriter.open(db, caller) as writer:
         tx = writer.tx
         await spans.add_content(tx, export.content)
-        trees = await load_trees(tx, caller.dataset_id, grown | scored, export.nodes)
+        changed = await load_trees(tx, caller.dataset_id, grown, export.nodes)
         await spans.add(tx, caller.dataset_id, export.spans, list(export.origins.values()))
-        changed = {trace_id: tree for trace_id, tree in trees.items() if trace_id in grown}
-        await traces.put(tx, _summaries(caller.dataset_id, changed))
-        await otlp_scores.catch_up(writer, changed)
-        export.refusals += await otlp_scores.record(writer, export.reports, trees)
-
-
-def _summaries(dataset_id: int, trees: Mapping[str, SpanTree]) -> list[TraceValues]:
-    rows = []
-    for trace_id, tree in trees.items():
-        root, agent, nodes = tree.walk[0][0], tree.main_agent(), tree.nodes.values()
-        exchange = tree.exchange(agent or root)
-        input_tokens, output_tokens = tree.tokens()
-        rows.append(
-            TraceValues(
-                dataset_id=dataset_id,
-                trace_id=trace_id,
-                name=root.name,
-                agent=agent.agent if agent else next((node.agent for node in nodes if node.agent), None),
-                agent_span_id=agent.span_id if agent else None,
-                start_at=min(node.start for node in nodes),
-                end_at=max(node.end for node in nodes),
-                span_count=len(nodes),
-                input_tokens=input_tokens,
-                output_tokens=output_tokens,
-                agent_error=exchange.error if agent else None,
-                tools=exchange.tools,
-                input=exchange.input,
-                answer=exchange.answer,
-            )
-        )
-    return rows
+        await otlp_scores.attach_waiting(writer, export.nodes)
+        await summaries.put(writer, changed)
+        reports = await otlp_scores.on_their_responses(writer, export.reports)
+        scored = {report.trace_id for report in reports if report.trace_id}
+        trees = changed | await load_trees(tx, caller.dataset_id, scored - grown)
+        export.refusals += await otlp_scores.record(writer, reports, trees)

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from evalshelf.formats.conventions import with_content
-from evalshelf.formats.otlp.model import Event
-from evalshelf.rules.traces.span_tree import Node, SpanTree
+from evalshelf.formats.otlp.model import Event, Origin, RawSpan
+from evalshelf.rules.traces.nodes import Node
+from evalshelf.rules.traces.span_tree import SpanTree
 from evalshelf.store import spans
 from evalshelf.store.database import Tx
+from evalshelf.store.spans import Details
 
 
 async def load_trees(
@@ -25,6 +27,13 @@ async def load_trees(
         if nodes:
             trees[trace_id] = SpanTree(nodes.values())
     return trees
+
+
+def raw_span(stored: Details, logged: Sequence[Event] = ()) -> RawSpan:
+    """As it came, with the log records about it among its events."""
+    events = [*(Event(*event) for event in stored.events), *logged]
+    origin = Origin(stored.resource, stored.scope)
+    return RawSpan(stored.trace_id, *stored.node[:6], stored.attributes, events, origin)
 
 
 async def load_content(

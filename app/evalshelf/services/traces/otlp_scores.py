@@ -10,10 +10,11 @@ from evalshelf.formats.otlp.evaluations import Report
 from evalshelf.rules.common.windows import SECOND
 from evalshelf.rules.runs.attribution import Attribution, on_span
 from evalshelf.rules.runs.incoming import IncomingScore, IncomingTrial, Results, TrialKey
+from evalshelf.rules.traces.nodes import Node
 from evalshelf.rules.traces.span_tree import SpanTree
 from evalshelf.services.runs.claims import RunClaim, attribution_of
 from evalshelf.services.runs.writer import RunWriter
-from evalshelf.store import runs, scores, trials
+from evalshelf.store import runs, scores, spans, trials
 
 QUIET = 10 * 60 * SECOND
 _NEEDS_SCOPE = "a result with a run id needs a key with the scope evals:write"
@@ -46,6 +47,28 @@ async def record(writer: RunWriter, reports: Sequence[Report], trees: Mapping[st
         in_order = sorted(by_run[run.id], key=lambda report: report.time)
         await writer.record_telemetry(run, Results(_trials(in_order), _scores(in_order)), quiet_at)
     return refused
+
+
+async def on_their_responses(writer: RunWriter, reports: Sequence[Report]) -> list[Report]:
+    """A score that names only a model's response is put on that call, if its span has come."""
+    named = {report.score.response_id for report in reports if report.score and report.score.response_id}
+    known = await spans.of_responses(writer.tx, writer.caller.dataset_id, named)
+    placed = []
+    for report in reports:
+        if report.score and (found := known.get(report.score.response_id or "")):
+            score = replace(report.score, trace_id=found[0], span_id=None if report.placement else found[1])
+            report = report._replace(trace_id=found[0], span_id=found[1], score=score)
+        placed.append(report)
+    return placed
+
+
+async def attach_waiting(writer: RunWriter, arrived: Mapping[str, Sequence[Node]]) -> None:
+    """The same for scores that came before these spans, which are stored by now."""
+    tx, dataset_id = writer.tx, writer.caller.dataset_id
+    ids = {node.response_id for nodes in arrived.values() for node in nodes if node.response_id}
+    waiting = await scores.awaiting_spans(tx, dataset_id, ids)
+    known = await spans.of_responses(tx, dataset_id, {score.response_id or "" for score in waiting})
+    await writer.attach_scores([(s, *known[s.response_id]) for s in waiting if s.response_id in known])
 
 
 async def catch_up(writer: RunWriter, trees: Mapping[str, SpanTree]) -> None:

@@ -1,38 +1,48 @@
 """Reading traces."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from evalshelf.contracts.base import Page, moment
 from evalshelf.contracts.errors import NotFound
 from evalshelf.contracts.scores import Score
-from evalshelf.contracts.traces import Message, Span, Trace, TraceQuery, TraceSummary
+from evalshelf.contracts.traces import Message, SessionQuery, Span, Trace, TraceQuery, TraceSummary, Turn
 from evalshelf.formats.conventions import messages_of
-from evalshelf.formats.otlp.model import Event, Origin, RawSpan
+from evalshelf.formats.otlp.model import Event
+from evalshelf.rules.common import windows
 from evalshelf.rules.common.access import Caller
-from evalshelf.rules.traces.span_tree import Node
+from evalshelf.rules.common.calls import from_stored, names_of
+from evalshelf.rules.traces.nodes import Node
 from evalshelf.services.runs.trials import ranked, score_contracts
-from evalshelf.services.traces.lookup import load_content, load_trees
-from evalshelf.store import scores, spans, traces
+from evalshelf.services.traces.lookup import load_content, load_trees, raw_span
+from evalshelf.store import scores, spans, traces, trials
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.spans import Details
 from evalshelf.store.tables import TraceRow
 
 _MS = 1e6
+_COPIED = TraceSummary.model_fields.keys() & TraceRow.model_fields.keys()
 
 
 async def page(db: Database, caller: Caller, wanted: TraceQuery) -> Page[TraceSummary]:
-    """Newest first."""
     caller.require("traces:read")
     if wanted.failing_evaluator is not None:
         caller.require("evals:read")
+    window = windows.between(wanted.start, wanted.end, db.now()) if wanted.start or wanted.end else None
     async with db.read() as tx:
-        count, rows = await traces.page(tx, caller.dataset_id, wanted)
-        given = await _scores(tx, caller, [row.trace_id for row in rows])
-    return Page(
-        count=count, results=[TraceSummary(**_summary(row), scores=given[row.trace_id]) for row in rows]
-    )
+        count, rows = await traces.page(tx, caller.dataset_id, wanted, window)
+        return Page(count=count, results=[TraceSummary(**one) for one in await _summaries(tx, caller, rows)])
+
+
+async def session(db: Database, caller: Caller, wanted: SessionQuery) -> Page[Turn]:
+    """Oldest first."""
+    caller.require("traces:read")
+    async with db.read() as tx:
+        count, rows = await traces.session_page(tx, caller.dataset_id, wanted.id, wanted)
+        if not count:
+            raise NotFound(f"The dataset {caller.dataset} has no traces of the session {wanted.id!r}.")
+        return Page(count=count, results=await _turns(tx, caller, rows))
 
 
 async def agents(db: Database, caller: Caller) -> list[str]:
@@ -41,23 +51,31 @@ async def agents(db: Database, caller: Caller) -> list[str]:
         return await traces.agents(tx, caller.dataset_id)
 
 
+async def turn(db: Database, caller: Caller, trace_id: str) -> Turn:
+    caller.require("traces:read")
+    async with db.read() as tx:
+        return (await _turns(tx, caller, [await _find(tx, caller, trace_id)]))[0]
+
+
 async def get(db: Database, caller: Caller, trace_id: str) -> Trace:
     caller.require("traces:read")
-    trace_id = trace_id.lower()
     async with db.read() as tx:
-        row = (await traces.with_ids(tx, caller.dataset_id, [trace_id])).get(trace_id)
-        if row is None:
-            raise NotFound(f"The dataset {caller.dataset} has no spans of the trace {trace_id}.")
-        tree = (await load_trees(tx, caller.dataset_id, [trace_id]))[trace_id]
-        logged = (await load_content(tx, caller.dataset_id, [trace_id]))[trace_id]
-        details = {
-            span.span_id: span for span in await spans.details_of_trace(tx, caller.dataset_id, trace_id)
-        }
-        given = await _scores(tx, caller, [trace_id])
+        row = await _find(tx, caller, trace_id)
+        ids = [trace_id := row.trace_id]
+        tree = (await load_trees(tx, caller.dataset_id, ids))[trace_id]
+        logged = (await load_content(tx, caller.dataset_id, ids))[trace_id]
+        details = {one.node.span_id: one for one in await spans.details_of_traces(tx, caller.dataset_id, ids)}
+        [summary] = await _turns(tx, caller, [row])
     listed = [
         _span(row, node, depth, details[node.span_id], logged[node.span_id]) for node, depth in tree.walk
     ]
-    return Trace(**_summary(row), scores=given[trace_id], tools=row.tools, spans=listed)
+    return Trace(**dict(summary), spans=listed)
+
+
+async def _find(tx: Tx, caller: Caller, trace_id: str) -> TraceRow:
+    for row in (await traces.with_ids(tx, caller.dataset_id, [trace_id.lower()])).values():
+        return row
+    raise NotFound(f"The dataset {caller.dataset} has no spans of the trace {trace_id.lower()}.")
 
 
 async def _scores(tx: Tx, caller: Caller, trace_ids: Collection[str]) -> dict[str | None, list[Score]]:
@@ -68,16 +86,31 @@ async def _scores(tx: Tx, caller: Caller, trace_ids: Collection[str]) -> dict[st
     return defaultdict(list, {trace_id: ranked(given) for trace_id, given in found.items()})
 
 
-def _summary(row: TraceRow) -> dict[str, Any]:
-    copied = "trace_id name agent span_count input_tokens output_tokens agent_error input answer"
-    times = {"started_at": moment(row.start_at), "duration_ms": (row.end_at - row.start_at) / _MS}
-    return {name: getattr(row, name) for name in copied.split()} | times
+async def _summaries(tx: Tx, caller: Caller, rows: Sequence[TraceRow]) -> list[dict[str, Any]]:
+    ids = [row.trace_id for row in rows]
+    given, replays = await _scores(tx, caller, ids), await trials.traces_among(tx, caller.dataset_id, ids)
+    return [
+        {name: getattr(row, name) for name in _COPIED}
+        | {
+            "started_at": moment(row.start_at),
+            "duration_ms": (row.end_at - row.start_at) / _MS,
+            "scores": given[row.trace_id],
+            "origin": "replay" if row.trace_id in replays else "production",
+        }
+        for row in rows
+    ]
+
+
+async def _turns(tx: Tx, caller: Caller, rows: Sequence[TraceRow]) -> list[Turn]:
+    calls = [from_stored(row.tool_calls) for row in rows]
+    return [
+        Turn(**summary, tools=names_of(made), tool_calls=made)
+        for summary, made in zip(await _summaries(tx, caller, rows), calls, strict=True)
+    ]
 
 
 def _span(trace: TraceRow, node: Node, depth: int, details: Details, logged: list[Event]) -> Span:
-    events = [Event(*event) for event in details.events] + logged
-    origin = Origin(details.resource, details.scope)
-    raw = RawSpan(trace.trace_id, *node[:6], details.attributes, events, origin)
+    raw = raw_span(details, logged)
     return Span(
         span_id=node.span_id,
         parent_span_id=node.parent_id,
@@ -91,6 +124,6 @@ def _span(trace: TraceRow, node: Node, depth: int, details: Details, logged: lis
         output_tokens=node.output_tokens,
         attributes=details.attributes,
         resource=details.resource,
-        events=[{"name": event.name, "attributes": event.attributes} for event in events],
-        messages=[Message(role=m.role, text=m.text, tool_calls=list(m.tool_calls)) for m in messages_of(raw)],
+        events=[{"name": event.name, "attributes": event.attributes} for event in raw.events],
+        messages=[Message(role=m.role, text=m.text, tool_calls=m.tool_calls) for m in messages_of(raw)],
     )

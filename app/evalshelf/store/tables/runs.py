@@ -24,6 +24,7 @@ from evalshelf.store.tables.base import (
 )
 
 SCORE_KEY = "run_pk", "case_id", "trial", "name", "source", "span_id", "judge_version"
+AWAITS_SPAN = "response_id IS NOT NULL AND trace_id IS NULL"
 
 
 class RunRow(Authored, table=True):
@@ -122,10 +123,12 @@ class OutputRow(Row, table=True):
     run_pk: int = Field(primary_key=True, sa_type=SERIAL)
     case_id: str = ordered(primary_key=True)
     number: int = key()
-    tools_called: list[str] | None = Field(sa_type=DOCUMENT)
+    # Each a name, or an object with the known fields of a ToolCall.
+    tools_called: list[Any] | None = Field(sa_type=DOCUMENT)
     output: Any = Field(sa_type=DOCUMENT, nullable=True)
     reasoning: str | None
     cut_off: bool | None
+    chat: list[dict[str, Any]] | None = Field(sa_type=DOCUMENT)
 
 
 class ScoreRow(Authored, table=True):
@@ -146,6 +149,8 @@ class ScoreRow(Authored, table=True):
         Index(
             "score_by_trace", "dataset_id", "trace_id", "name", "passed", **partial("trace_id IS NOT NULL")
         ),
+        # The scores that wait for the span of their model call.
+        Index("score_by_response", "dataset_id", "response_id", **partial(AWAITS_SPAN)),
         NO_REUSE,
     )
 
@@ -179,6 +184,8 @@ class ScoreRow(Authored, table=True):
     judge_version: int = Field(sa_column_kwargs={"server_default": "0"})
     # Kept for comparisons, while another version of its judge counts in the run.
     superseded: bool = Field(sa_column_kwargs={"server_default": false()})
+    # The model call that it is about, if it came without a trace id.
+    response_id: str | None
 
 
 class EvaluatorRow(Row, table=True):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Index
+from sqlalchemy import Index, false
 from sqlmodel import Field
 
 from evalshelf.store.tables.base import (
@@ -14,6 +14,8 @@ from evalshelf.store.tables.base import (
     owner,
     partial,
 )
+
+STANDS_IN, UNREAD = "stands_in", "facets IS NULL"
 
 
 class OriginRow(Row, table=True):
@@ -29,11 +31,13 @@ class OriginRow(Row, table=True):
 
 class SpanRow(Row, table=True):
     __tablename__ = "span"
-    # One agent's spans in a window, to build cases from.
     __table_args__ = (
+        # One agent's spans in a window, to build cases from.
         Index(
             "span_by_agent", "dataset_id", "agent", "operation", "start_at", **partial("agent IS NOT NULL")
         ),
+        # The model call that a score names in place of a trace.
+        Index("span_by_response", "dataset_id", "response_id", **partial("response_id IS NOT NULL")),
     )
 
     dataset_id: int = owner("dataset", primary_key=True)
@@ -57,6 +61,14 @@ class SpanRow(Row, table=True):
     origin: str
     attributes: dict[str, Any] = Field(sa_type=DOCUMENT)
     events: list[Any] = Field(sa_type=DOCUMENT)
+    session_id: str | None
+    model: str | None
+    response_id: str | None
+    over_mcp: bool | None
+    is_ok: bool | None
+    calls: list[Any] | None = Field(sa_type=DOCUMENT)
+    earlier_calls: list[Any] | None = Field(sa_type=DOCUMENT)
+    kind: int | None
 
 
 class ContentRow(Row, table=True):
@@ -83,6 +95,14 @@ class TraceRow(Row, table=True):
         # The list of traces, newest first; and the same for one agent.
         Index("trace_by_time", "dataset_id", "start_at"),
         Index("trace_by_agent", "dataset_id", "agent", "start_at"),
+        # A session's turns.
+        Index(
+            "trace_by_session", "dataset_id", "session_id", "start_at", **partial("session_id IS NOT NULL")
+        ),
+        # An agent's traces without an agent span, to build cases from.
+        Index("trace_by_stand_in", "dataset_id", "agent", "start_at", **partial(STANDS_IN)),
+        # What an upgrade has yet to read, which every start asks.
+        Index("trace_unread", "dataset_id", "trace_id", **partial(UNREAD)),
     )
 
     dataset_id: int = owner("dataset", primary_key=True)
@@ -95,7 +115,16 @@ class TraceRow(Row, table=True):
     span_count: int
     input_tokens: int = big()
     output_tokens: int = big()
+    # Whether `agent_span_id` is a chain's or a request's, for want of a span that says it is the agent's.
+    stands_in: bool = Field(sa_column_kwargs={"server_default": false()})
+    session_id: str | None
+    model: str | None
+    # Its tools, failed tools and models, for filters. Null after a migration, until it is read again.
+    facets: str | None
     agent_error: str | None
-    tools: list[str] = Field(sa_type=DOCUMENT)
+    # Each a name, or an object with the known fields of a ToolCall.
+    tool_calls: list[Any] = Field(sa_type=DOCUMENT)
+    # Those of the agent's further runs in this trace.
+    later_calls: list[Any] | None = Field(sa_type=DOCUMENT)
     input: str | None
     answer: str | None

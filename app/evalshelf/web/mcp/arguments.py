@@ -12,7 +12,7 @@ from evalshelf.contracts.jobs import StartJudge, StartRubricTest
 from evalshelf.contracts.judges import VersionQuery
 from evalshelf.contracts.runs import ResultRow, ResultsTarget, RunQuery
 from evalshelf.contracts.sets import NewSet, Pull, SetFields, SetQuery
-from evalshelf.contracts.traces import TraceChoice
+from evalshelf.contracts.traces import SessionQuery, TraceChoice, TraceQuery
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -55,6 +55,18 @@ class AppendToSet(AppendCases, OneSet):
 class AppendTraces(TraceChoice, OneSet):
     start: str = Field(default="now-7d", alias="from", description="RFC 3339, or relative such as now-24h.")
     end: str = Field(default="now", alias="to")
+
+
+class ListTraces(TraceQuery, Where):
+    pass
+
+
+class OneTrace(Where):
+    trace_id: str
+
+
+class ListTurns(SessionQuery, Where):
+    pass
 
 
 class ListRuns(RunQuery, Where):

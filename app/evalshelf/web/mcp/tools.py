@@ -20,7 +20,7 @@ from evalshelf.services.grading import judges, rubric_tests, rubrics
 from evalshelf.services.jobs import jobs
 from evalshelf.services.runs import files, runs
 from evalshelf.services.sets import cases, sets
-from evalshelf.services.traces import from_traces
+from evalshelf.services.traces import from_traces, traces
 from evalshelf.store.database import Database
 from evalshelf.web.mcp import arguments
 
@@ -119,10 +119,30 @@ async def append_eval_cases_from_traces(
 ) -> Result:
     """Adds one case for each matching production trace that the set lacks, newest first. Try dry_run first
     to see them. failing_evaluator keeps only traces that this evaluator failed, and also needs logs:read. A
-    filter is like {"field": "deployment.environment", "op": "eq", "value": "prod"}."""
+    filter is like {"field": "deployment.environment", "op": "eq", "value": "prod"}. Give history=true for
+    an agent that holds conversations, and expected_arguments=true to check what it passes to its tools."""
     any_time = given.trace_ids and not given.model_fields_set & {"start", "end"}
     wanted = given.part(FromTraces, range=None if any_time else Range(start=given.start, end=given.end))
     return _shown(await from_traces.add(db, caller, given.name, wanted))
+
+
+@_tool("traces:read")
+async def list_traces(db: Database, caller: Caller, given: arguments.ListTraces) -> Result:
+    """Finds traces, each with its input, answer and scores. origin=production leaves out those of eval runs.
+    Their ids can go to append_eval_cases_from_traces."""
+    return _paged(_shown(await traces.page(db, caller, given)), given.page, given.limit)
+
+
+@_tool("traces:read")
+async def get_trace(db: Database, caller: Caller, given: arguments.OneTrace) -> Result:
+    """Returns what the agent was asked and answered, and each tool call with its arguments and result."""
+    return _shown(await traces.turn(db, caller, given.trace_id))
+
+
+@_tool("traces:read")
+async def list_session_turns(db: Database, caller: Caller, given: arguments.ListTurns) -> Result:
+    """Returns one conversation, oldest turn first, each as get_trace gives it. id is a trace's session_id."""
+    return _paged(_shown(await traces.session(db, caller, given)), given.page, given.limit)
 
 
 @_tool("evals:read")
@@ -147,7 +167,8 @@ async def compare_eval_runs(db: Database, caller: Caller, given: arguments.Compa
 async def upload_eval_results(db: Database, caller: Caller, given: arguments.UploadResults) -> Result:
     """Records a run of one agent version on a set. Send a row for each case and evaluator, with case_id, name
     and a score from 0 to 1, a label or an error. Report a crash or timeout as agent_error; never leave it
-    out. With an existing run_id, rows are added, and replace scores of the same case, trial and name."""
+    out. An item of tools_called is a name, or {name, arguments, result, error}. With an existing run_id,
+    rows are added, and replace scores of the same case, trial and name."""
     rows = "\n".join(row.model_dump_json(exclude_unset=True) for row in given.results)
     return _shown(
         await files.upload(db, caller, given.part(ResultsTarget), File("results.jsonl", rows.encode()))

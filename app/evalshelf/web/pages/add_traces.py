@@ -7,11 +7,13 @@ from litestar.response import Template
 
 from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.sets import NewSet, SetQuery
+from evalshelf.contracts.traces import AddedFromTraces
 from evalshelf.rules.common.wording import plural
 from evalshelf.services.common import links
 from evalshelf.services.sets import sets
 from evalshelf.services.traces import from_traces, traces
 from evalshelf.web.call import Call
+from evalshelf.web.form import Form
 from evalshelf.web.pages import trace_form
 from evalshelf.web.pages.responses import READ, TRACES, WRITE, done, fragment
 
@@ -25,19 +27,15 @@ async def add_traces_panel(request: Call) -> Template:
 @post("/evals/sets/{name:str}/add-traces/preview", needs=WRITE + TRACES, status_code=200)
 async def preview_traces(request: Call) -> Template:
     form = await request.fields()
-    wanted = trace_form.wanted(form, dry_run=True)
-    report = await from_traces.add(request.db, request.caller, request.segment("name"), wanted)
-    return fragment(
-        request, "sets/traces_preview.html", report=report, unticked=trace_form.unticked(form), adding=True
-    )
+    return trace_form.shown(request, form, await _matching(request, form))
 
 
 @post("/evals/sets/{name:str}/add-traces", needs=WRITE + TRACES, status_code=200)
 async def add_traces(request: Call) -> Template:
-    add = partial(from_traces.add, request.db, request.caller, request.segment("name"))
-    return fragment(
-        request, "sets/traces_added.html", report=await trace_form.add_ticked(await request.fields(), add)
-    )
+    form = await request.fields()
+    ticked = await trace_form.ticked(form, partial(_matching, request))
+    report = await from_traces.add_previewed(request.db, request.caller, request.segment("name"), ticked)
+    return fragment(request, "sets/traces_added.html", report=report)
 
 
 @post("/evals/add-to-set/choose", needs=READ + WRITE + TRACES, status_code=200)
@@ -45,21 +43,41 @@ async def add_to_set_dialog(request: Call) -> Template:
     trace_ids = (await request.fields()).all("trace_id")
     if not trace_ids:
         raise Invalid("Tick at least one trace.")
-    first = await traces.get(request.db, request.caller, trace_ids[0])
+    first = await traces.turn(request.db, request.caller, trace_ids[0])
     found = await sets.listed(request.db, request.caller, SetQuery())
     return fragment(
         request, "traces/add_to_set.html", trace_ids=trace_ids, agent=first.agent, sets=found.items
     )
 
 
+@post("/evals/add-to-set/preview", needs=WRITE + TRACES, status_code=200)
+async def preview_named(request: Call) -> Template:
+    form = await request.fields()
+    return trace_form.shown(request, form, await _named(request, form))
+
+
 @post("/evals/add-to-set", needs=WRITE + TRACES)
 async def add_to_set(request: Call) -> Response[str]:
-    db, caller, form = request.db, request.caller, await request.fields()
+    form = await request.fields()
+    to, ticked = (
+        form.text("set") or form.into(NewSet),
+        await trace_form.ticked(form, partial(_named, request)),
+    )
+    if isinstance(to, NewSet) and not ticked.preview:
+        raise Invalid(" ".join(["These traces give no case, so no set was made.", *ticked.warnings]))
+    report = await from_traces.add_previewed(request.db, request.caller, to, ticked)
+    return done(
+        f"Added {plural(report.added, 'case')}; {report.already_present:,} already present.",
+        links.page(request.caller, "/evals/sets", to.name if isinstance(to, NewSet) else to),
+    )
+
+
+async def _matching(call: Call, form: Form) -> AddedFromTraces:
+    return await from_traces.add(call.db, call.caller, call.segment("name"), trace_form.wanted(form))
+
+
+async def _named(call: Call, form: Form) -> AddedFromTraces:
     wanted = trace_form.wanted(form, trace_ids=form.all("trace_id"), agent=None)
     if name := form.text("set"):
-        report = await from_traces.add(db, caller, name, wanted)
-    else:
-        new = form.into(NewSet)
-        name, report = new.name, await from_traces.create_set(db, caller, new, wanted)
-    message = f"Added {plural(report.added, 'case')}; {report.already_present:,} already present."
-    return done(" ".join([message, *report.warnings]), links.page(caller, "/evals/sets", name))
+        return await from_traces.add(call.db, call.caller, name, wanted)
+    return await from_traces.preview_new_set(call.db, call.caller, form.text("agent").strip(), wanted)

@@ -1,6 +1,5 @@
 """One case's page, the editor, and changes to ticked cases."""
 
-from typing import Any
 from urllib.parse import unquote
 
 from litestar import Response, delete, get, post
@@ -16,7 +15,7 @@ from evalshelf.services.common import links
 from evalshelf.services.runs import case_results
 from evalshelf.services.sets import cases, sets
 from evalshelf.web.call import Call
-from evalshelf.web.form import Form
+from evalshelf.web.pages import case_form
 from evalshelf.web.pages.responses import READ, WRITE, done, fragment, page
 
 
@@ -46,13 +45,20 @@ async def case_editor(request: Call) -> Template:
     # The revision first: were the case to change in between, saving would be refused rather than overwrite.
     summary = await sets.summary(db, caller, name)
     case = (await cases.get(db, caller, name, request.query(OneCase).id))[0] if case_id else None
-    return fragment(request, "cases/editor.html", set=summary, case=case)
+    return fragment(
+        request,
+        "cases/editor.html",
+        set=summary,
+        case=case,
+        asked=case_form.asked(case),
+        roles=case_form.ROLES,
+    )
 
 
 @post("/evals/sets/{name:str}/case/new", needs=WRITE)
 async def add_case(request: Call) -> Response[str]:
     form = await request.fields()
-    fields = _typed(form)
+    fields = case_form.fields(form)
     case = parse(Case, {"id": form.text("id").strip() or "?", **fields})
     if not form.text("id").strip():
         case.id = f"case-{digest(fields)[:12]}"
@@ -60,10 +66,11 @@ async def add_case(request: Call) -> Response[str]:
     return done(f"Added the case {case.id}.")
 
 
-@post("/evals/sets/{name:str}/case", needs=WRITE)
+@post("/evals/sets/{name:str}/case", needs=READ + WRITE)
 async def edit_case(request: Call) -> Response[str]:
     form, case_id = await request.fields(), request.query(OneCase).id
-    patch, seen = parse(CasePatch, _typed(form)), request.query(_Seen).revision
+    stored, _ = await cases.get(request.db, request.caller, request.segment("name"), case_id)
+    patch, seen = parse(CasePatch, case_form.fields(form, stored)), request.query(_Seen).revision
     await cases.change(request.db, request.caller, request.segment("name"), case_id, patch, seen=seen)
     return done("Saved the case.")
 
@@ -86,16 +93,3 @@ async def change_ticked(request: Call) -> Response[str]:
     changed = await cases.change_many(request.db, request.caller, request.segment("name"), bulk)
     verb = {"ARCHIVED": "Archived", "ACTIVE": "Unarchived"}.get(action, "Changed the tags of")
     return done(f"{verb} {plural(changed, 'case')}.")
-
-
-def _typed(form: Form) -> dict[str, Any]:
-    texts = {
-        name: form.json(name)
-        if form.text(f"{name}_is_json")
-        else form.text(name).replace("\r\n", "\n") or None
-        for name in ("input", "reference")
-    }
-    if texts["input"] is None:
-        raise Invalid.at("input", "is required")
-    lists = {name: form.names(name) for name in ("expected_tools", "tags")}
-    return {**texts, **lists, "metadata": form.json("metadata")}

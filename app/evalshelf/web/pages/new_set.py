@@ -1,15 +1,18 @@
 """The New eval set dialog."""
 
+from functools import partial
+
 from litestar import Response, get, post
 from litestar.response import Template
 
 from evalshelf.contracts.sets import NewSet
-from evalshelf.contracts.traces import AddedFromTraces, FromTraces
+from evalshelf.contracts.traces import AddedFromTraces
 from evalshelf.rules.common.wording import plural
 from evalshelf.services.common import links
 from evalshelf.services.sets import files, sets
 from evalshelf.services.traces import from_traces
 from evalshelf.web.call import Call
+from evalshelf.web.form import Form
 from evalshelf.web.pages import trace_form
 from evalshelf.web.pages.responses import READ, TRACES, WRITE, done, fragment
 from evalshelf.web.pages.uploads import chosen_mapping
@@ -22,32 +25,28 @@ async def new_set_dialog(request: Call) -> Template:
 
 @post("/evals/new-set/traces", needs=WRITE + TRACES, status_code=200)
 async def preview_new_set(request: Call) -> Template:
-    form, report = await request.fields(), None
-    if form.text("agent").strip():
-        new = form.into(NewSet, name="preview")
-        report = await from_traces.create_set(
-            request.db, request.caller, new, trace_form.wanted(form, dry_run=True)
-        )
-    return fragment(
-        request, "sets/traces_preview.html", report=report, unticked=trace_form.unticked(form), adding=False
-    )
+    form = await request.fields()
+    report = await _preview(request, form) if form.text("agent").strip() else None
+    return trace_form.shown(request, form, report, may_be_empty=True)
+
+
+async def _preview(call: Call, form: Form) -> AddedFromTraces:
+    agent = form.text("agent").strip()
+    return await from_traces.preview_new_set(call.db, call.caller, agent, trace_form.wanted(form))
 
 
 @post("/evals/new-set", needs=WRITE)
 async def create_set(request: Call) -> Response[str]:
     db, caller, form = request.db, request.caller, await request.fields()
     new = form.into(NewSet)
-
-    async def from_real_traces(wanted: FromTraces) -> AddedFromTraces:
-        return await from_traces.create_set(db, caller, new, wanted)
-
     match form.text("start"):
         case "upload":
             count = (
                 await files.create_set(db, caller, new, form.file(), chosen_mapping(form))
             ).header.case_count
         case "traces":
-            count = (await trace_form.add_ticked(form, from_real_traces)).added
+            ticked = await trace_form.ticked(form, partial(_preview, request))
+            count = (await from_traces.add_previewed(db, caller, new, ticked)).added
         case _:
             count = (await sets.create(db, caller, new)).header.case_count
     return done(

@@ -1,15 +1,25 @@
 """The fields that describe which traces become cases. Three dialogs share them."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from litestar.response import Template
+
+from evalshelf.contracts.cases import Cases
 from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.traces import AddedFromTraces, FromTraces
+from evalshelf.contracts.validation import parse_body
 from evalshelf.rules.traces.filters import OPERATORS
 from evalshelf.services.runs import evaluators
 from evalshelf.services.traces import traces
 from evalshelf.web.call import Call
 from evalshelf.web.form import Form
+from evalshelf.web.pages.responses import fragment
+
+
+class _Previewed(AddedFromTraces):
+    preview: Cases
 
 
 async def seen(call: Call) -> dict[str, Any]:
@@ -22,28 +32,34 @@ async def seen(call: Call) -> dict[str, Any]:
 
 
 def wanted(form: Form, **fixed: Any) -> FromTraces:
-    rows = zip(form.all("filter_field"), form.all("filter_op"), form.all("filter_value"), strict=False)
+    """As a dry run: what is stored is a preview, through `ticked`."""
+    rows = form.rows("filter_field", "filter_op", "filter_value")
     filters = [_predicate(field.strip(), op, value.strip()) for field, op, value in rows if field.strip()]
     window = {"from": f"now-{form.text('window')}"} if form.text("window") else None
-    return form.into(FromTraces, range=window, filters=filters, tags=form.names("tags"), **fixed)
-
-
-def unticked(form: Form) -> set[str]:
-    return set(form.all("shown")) - set(form.all("keep"))
-
-
-async def add_ticked(form: Form, add: Callable[[FromTraces], Awaitable[AddedFromTraces]]) -> AddedFromTraces:
-    """Goes by what was unticked, so that a preview which lags behind the fields does no harm."""
-    if not (left_out := unticked(form)):
-        return await add(wanted(form))
-    whole = await add(wanted(form, dry_run=True))
-    kept = [case.source.trace_id for case in whole.preview or [] if case.source.trace_id not in left_out]
-    if not kept:
-        raise Invalid("Tick at least one case.")
-    added = await add(wanted(form, trace_ids=kept))
-    return added.model_copy(
-        update=whole.model_dump(include={"matches", "already_present", "duplicate_inputs"})
+    return form.into(
+        FromTraces, range=window, filters=filters, tags=form.names("tags"), dry_run=True, **fixed
     )
+
+
+def shown(call: Call, form: Form, report: AddedFromTraces | None, may_be_empty: bool = False) -> Template:
+    """The preview carries its cases, so that just these are stored."""
+    context = {"unticked": _unticked(form), "may_be_empty": may_be_empty, "named": "trace_id" in form.values}
+    return fragment(call, "sets/traces_preview.html", report=report, **context)
+
+
+async def ticked(form: Form, preview: Callable[[Form], Awaitable[AddedFromTraces]]) -> AddedFromTraces:
+    """The preview that the form carries, or else a new one, without the cases that were unticked."""
+    carried = form.text("previewed").encode(errors="replace")
+    report = await asyncio.to_thread(parse_body, _Previewed, carried) if carried else await preview(form)
+    left_out = _unticked(form)
+    kept = [case for case in report.preview or [] if case.source.trace_id not in left_out]
+    if report.preview and not kept:
+        raise Invalid("Tick at least one case.")
+    return report.model_copy(update={"preview": kept})
+
+
+def _unticked(form: Form) -> set[str]:
+    return {trace_id for listed in form.all("shown") for trace_id in listed.split()} - set(form.all("keep"))
 
 
 def _predicate(field: str, op: str, value: str) -> dict[str, Any]:

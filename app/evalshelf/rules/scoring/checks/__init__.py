@@ -8,7 +8,7 @@ from functools import partial
 
 from evalshelf.contracts.cases import Case
 from evalshelf.rules.scoring.answers import Answer
-from evalshelf.rules.scoring.checks import contains, exact, tools, valid_json
+from evalshelf.rules.scoring.checks import contains, exact, own, tools, valid_json
 from evalshelf.rules.scoring.findings import Finding
 
 BUILT_IN: dict[str, Callable[[Case, Answer], Finding]] = {
@@ -19,4 +19,5 @@ BUILT_IN: dict[str, Callable[[Case, Answer], Finding]] = {
     "tools:in_order": partial(tools.check, tools.in_order),
     "tools:exact": partial(tools.check, tools.exactly),
     "tools:any_order": partial(tools.check, tools.in_any_order),
+    "case": own.check,
 }

@@ -1,24 +1,24 @@
 """The output is JSON."""
 
-import json
-from typing import Any, NoReturn
+from typing import Any
 
 from evalshelf.contracts.cases import Case
+from evalshelf.rules.common import json_values
 from evalshelf.rules.scoring.answers import Answer
 from evalshelf.rules.scoring.findings import Finding, verdict
 
 
 def check(_: Case, answer: Answer) -> Finding:
     try:
-        if isinstance(answer.output, str):
-            loads(answer.output)
-    except (ValueError, RecursionError) as error:
-        return verdict(False, f"The output is not JSON: {error}.")
+        value_of(answer.output)
+    except ValueError as error:
+        return verdict(False, str(error))
     return verdict(True)
 
 
-def loads(text: str) -> Any:
-    def refuse(constant: str) -> NoReturn:
-        raise ValueError(f"{constant} is not a JSON value")
-
-    return json.loads(text, parse_constant=refuse)
+def value_of(output: Any) -> Any:
+    """Raises ValueError with the explanation."""
+    try:
+        return json_values.loads(output) if isinstance(output, str) else output
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"The output is not JSON: {error}.") from None

@@ -1,0 +1,96 @@
+"""Puts an agent's tool calls together from its tools' spans and its model's messages."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from evalshelf.contracts.calls import ToolCall
+from evalshelf.rules.traces.echoes import own_call
+from evalshelf.rules.traces.nodes import Call, Node, in_time
+
+# How frameworks offer a handoff to the model. It is no tool.
+_HANDOFF = "transfer_to_"
+
+
+@dataclass
+class _Asked:
+    call: Call
+    by: Node
+    has_span: bool = False
+
+
+def of_agent(parts: Sequence[Node], echoes: Mapping[str, Sequence[Node]], is_plain: bool) -> list[ToolCall]:
+    """`echoes` has those of each tool span. `is_plain` is for a model client without a framework.
+
+    Where a framework tells of tools in spans, a call that is only in the messages was not made. Otherwise
+    one counts once it has a result, and for a plain client even before.
+    """
+    spans = sorted((part for part in parts if part.role == "tool" and part.tool), key=in_time)
+    asked = _asked(
+        sorted((p for p in parts if p.role == "model" and (p.calls or p.earlier_calls)), key=in_time)
+    )
+    waiting, due = defaultdict[str, list[_Asked]](list), asked[::-1]
+    timed: list[tuple[int, Call]] = []
+    for span in spans:
+        while due and due[-1].by.start <= span.start:
+            one = due.pop()
+            # What an earlier model call asked for, and did not get, is not this span's.
+            if (same := waiting[one.call.name]) and same[0].by is not one.by:
+                same.clear()
+            same.append(one)
+        call = own_call(span)
+        for echo in reversed(echoes.get(span.span_id, ())):
+            call = _filled(call, own_call(echo))
+        name = call.name
+        if span.over_mcp and name not in waiting:
+            name = next((known for known in waiting if known.endswith(f"_{name}")), name)
+        if options := waiting.get(name):
+            one = next((o for o in options if _is_same(o.call, call)), options[0])
+            options.remove(one)
+            one.has_span, call = True, _filled(call, one.call)._replace(name=name)
+        timed.append((span.start, call))
+    if all(span.over_mcp for span in spans):
+        timed += [
+            (one.by.start, one.call)
+            for one in asked
+            if not one.has_span
+            and (is_plain or (one.call.result is not None and not one.call.name.startswith(_HANDOFF)))
+        ]
+    return [ToolCall(*call[:4]) for _, call in sorted(timed, key=lambda pair: pair[0])]
+
+
+def _asked(models: Sequence[Node]) -> list[_Asked]:
+    """Each once, though every later model call repeats it, and then with its result."""
+    found: list[_Asked] = []
+    by_name: dict[str, list[_Asked]] = defaultdict(list)
+    for model in models:
+        seen: Counter[str] = Counter()
+        for call in (Call(*values) for values in model.earlier_calls or ()):
+            known, place = by_name[call.name], seen[call.name]
+            if call.id:
+                ids = (n for n in range(place, len(known)) if known[n].call.id == call.id)
+                place = next(ids, place)
+            seen[call.name] = place + 1
+            if place < len(known):
+                known[place].call = _filled(known[place].call, call)
+            else:
+                known.append(_Asked(call, model))
+                found.append(known[-1])
+        for values in model.calls or ():
+            found.append(_Asked(Call(*values), model))
+            by_name[found[-1].call.name].append(found[-1])
+    return found
+
+
+def _is_same(asked: Call, call: Call) -> bool:
+    return (call.id is not None and asked.id == call.id) or asked.arguments == call.arguments
+
+
+def _filled(call: Call, other: Call) -> Call:
+    """LangChain gives a tool's only argument without its name, so an object is worth more."""
+    keeps = isinstance(call.arguments, dict) or other.arguments is None
+    return call._replace(
+        arguments=call.arguments if keeps else other.arguments,
+        result=other.result if call.result is None else call.result,
+        error=call.error or other.error,
+    )

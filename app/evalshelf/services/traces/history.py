@@ -1,0 +1,54 @@
+"""The turns of a conversation that came before a trace's own."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from evalshelf.contracts import limits
+from evalshelf.formats.conventions import read_span
+from evalshelf.formats.messages import earlier_turns
+from evalshelf.rules.common.chats import Chat, message
+from evalshelf.rules.traces.span_tree import Exchange
+from evalshelf.services.traces.lookup import load_content, raw_span
+from evalshelf.store import spans, traces
+from evalshelf.store.database import Tx
+from evalshelf.store.tables import TraceRow
+
+# The agent's span may have only the new message, and its first model call may be a guard or a router.
+_SPANS_TRIED = 3
+
+
+class Earlier(NamedTuple):
+    messages: Chat
+    # Whether its session has still earlier turns.
+    is_cut: bool = False
+
+
+async def of_traces(tx: Tx, dataset_id: int, exchanges: Mapping[str, Exchange]) -> dict[str, Earlier]:
+    """From the trace itself, or else from its session. A first turn is left out."""
+    asked = {trace_id: exchange for trace_id, exchange in exchanges.items() if exchange.input}
+    keys = [
+        (trace_id, node.span_id)
+        for trace_id, exchange in asked.items()
+        for node in [n for n in exchange.askers if (exchange.input or "") in (n.input or "")][:_SPANS_TRIED]
+    ]
+    logged, found = await load_content(tx, dataset_id, asked), dict[str, Earlier]()
+    for span in await spans.details_of(tx, dataset_id, keys):
+        before = earlier_turns(read_span(raw_span(span, logged[span.trace_id][span.node.span_id])).inputs)
+        if len(before) > len(found.get(span.trace_id, Earlier([])).messages):
+            found[span.trace_id] = Earlier([message(said.role, said.text.strip()) for said in before])
+    for trace in (await traces.with_ids(tx, dataset_id, asked.keys() - found.keys())).values():
+        rows = await traces.earlier_turns(tx, trace, limits.SESSION_TURNS + 1) if trace.session_id else []
+        if messages := _as_chat(rows[-limits.SESSION_TURNS :], asked[trace.trace_id].input):
+            found[trace.trace_id] = Earlier(messages, len(rows) > limits.SESSION_TURNS)
+    return found
+
+
+def _as_chat(rows: list[TraceRow], then: str | None) -> Chat:
+    """A message that got no answer, and came again, was one turn: a retry, or a step of a tool loop."""
+    chat = []
+    for row, following in zip(rows, [*(row.input for row in rows[1:]), then], strict=False):
+        if row.answer:
+            chat += [message("user", row.input), message("assistant", row.answer)]
+        elif row.input != following:
+            chat.append(message("user", row.input))
+    return chat
