@@ -26,6 +26,8 @@ PAGES = {
     "The same, in full from the API": f"{EVALS}/compare?baseline=big-0&candidate=big-1",
     "A run's page, of 10,000 cases": "/evals/runs/big-1",
     "Evaluators": "/evals/evaluators",
+    "Traces that called a tool": "/traces?tool=issue_refund",
+    "Traces, the slowest first": "/traces?sort=duration",
     "Traces that fail an evaluator": "/traces?failing_evaluator=Tone",
     "Traces that hold a rare text": "/traces?q=nowhere",
 }

@@ -37,7 +37,7 @@ running = RemoteGroup()
     type=click.FloatRange(0, min_open=True),
     default=120,
     show_default=True,
-    help="Seconds for each trial, and for each check.",
+    help="Seconds for each call of the target, and of a check.",
 )
 @click.option(
     "--check",
@@ -80,6 +80,9 @@ def run(client: "Client", name: str, version: str, compare_to: str | None, **opt
             tell("The agent is not called: this run is complete, and the report is of its stored results.")
         elif not (checks or judges.versions):
             tell("With no --check or --judge, only outputs and crashes are recorded.")
+        own = sum(bool(case.checks) for case in plan.cases.values())
+        if own and plan.todo and "case" not in options["checks"]:
+            tell(f"The own checks of {plural(own, 'case')} are not applied without --check case.")
         # CI cancels a job with SIGTERM, which then saves what is done, as Ctrl-C does.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
