@@ -107,6 +107,15 @@ def test_scripted_replies_are_kept_apart_and_named():
     assert "are not played" in file.warnings[0]
 
 
+def test_a_turn_is_never_lost_to_the_spelling_of_its_role():
+    def turns(role):
+        return [{"turns": [{"role": "user", "content": "A"}, {"role": role, "content": "B"}]}]
+
+    assert only(turns(" User "))["follow_ups"] == ["B"]
+    with pytest.raises(Invalid, match="role 'customer'"):
+        read(turns("customer")).checked()
+
+
 def test_columns_of_these_names_that_hold_other_things_stay_metadata():
     other = {"turns": ["A", "B"], "checks": "tone, length", "follow_ups": 2}
     assert only([{"input": "Q", **other}])["metadata"] == other
@@ -127,6 +136,8 @@ def test_checks_are_read_as_people_type_them():
         ({"expected_tools": [{"name": "a", "arguments": '{"x": '}]}, "arguments: must be an object"),
         ({"expected_tools": "look", "expected_calls": REFUND}, "names other tools"),
         ({"follow_ups": ["A", " "]}, "must not be empty"),
+        ({"tags": [{"name": "a\0"}]}, "contains a NUL"),
+        ({"expected_calls": [{"name": "a\0"}]}, "contains a NUL"),
     ],
 )
 def test_a_bad_cell_is_named_with_its_line(row, says):

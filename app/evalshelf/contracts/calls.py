@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from evalshelf.contracts.base import Input
 from evalshelf.contracts.errors import TooLarge
-from evalshelf.contracts.validation import check_size, clean, loads, unstorable
+from evalshelf.contracts.validation import check_size, loads, unstorable
 
 _NAME_KEYS = ("name", "tool_name", "toolName", "tool")
 _INNER_KEYS = ("function", "tool_call", "function_call", "functionCall", "toolUse")
@@ -36,16 +36,14 @@ class ToolCall:
 
 def structured(value: Any) -> Any:
     """Text that spells a JSON object, list or string, as that value if it can be stored."""
-    if not isinstance(value, str):
-        return value
-    if value.lstrip()[:1] in ("[", "{", '"'):
+    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{", '"'):
         with suppress(ValueError, RecursionError, TooLarge):
             check_size(value)
             found, is_plain = loads(value)
             # It will stand some levels down in a request.
             if (is_plain and len(value) < 100) or not unstorable([[[[[[[found]]]]]]]):
                 return found
-    return clean(value)
+    return value
 
 
 def call_name(item: Any) -> str | None:
@@ -70,10 +68,10 @@ def read_call(item: Any) -> ToolCall:
     if isinstance(error, dict):
         error = error.get("message") or error
     return ToolCall(
-        clean(name),
+        name,
         {} if arguments == "" else structured(arguments),
         _first(fields, _RESULT_KEYS),
-        clean("error" if error is True else str(error)) if error else None,
+        ("error" if error is True else str(error)) if error else None,
     )
 
 

@@ -30,6 +30,7 @@ _ROLES = {
     **dict.fromkeys(["system", "developer"], "system"),
     **dict.fromkeys(["tool", "function", "tool-response"], "tool"),
 }
+KNOWN_ROLES = frozenset(_ROLES.values())
 _TEXT_PARTS = {None, "text", "input_text", "output_text"}
 _CALL_PARTS = {"tool_call", "tool-call", "tool_use", "function_call"}
 _RESULT_PARTS = {"tool_call_response", "tool-result", "tool_result", "function_call_output"}
@@ -148,7 +149,7 @@ def _find(value: Any, depth: int) -> Iterator[Said]:
 def _role(name: str) -> str | None:
     """Also LangChain's class names (`AIMessageChunk`) and enums (`MessageRole.USER`)."""
     return _ROLES.get(name) or _ROLES.get(
-        name.lower().rpartition(".")[2].removesuffix("chunk").removesuffix("message")
+        name.strip().lower().rpartition(".")[2].removesuffix("chunk").removesuffix("message")
     )
 
 

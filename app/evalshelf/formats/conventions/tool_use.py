@@ -55,7 +55,7 @@ def _answered(turn: list[Said], keep_results: bool) -> list[Call]:
         for given in said.calls:
             call, own_id = read_call(given), call_id(given)
             waiting[len(calls)], by_id[own_id] = None, len(calls)
-            calls.append(Call(call.name, _arguments(call.arguments), id=own_id))
+            calls.append(Call(clean(call.name), _arguments(call.arguments), id=own_id))
         if said.role == "tool" and waiting:
             place = by_id.get(said.answers, -1) if said.answers else -1
             place = place if place in waiting else next(iter(waiting))
@@ -70,8 +70,9 @@ def _answered(turn: list[Said], keep_results: bool) -> list[Call]:
 
 
 def _value(given: Any) -> Any:
-    is_storable = isinstance(given, str | None) or not unstorable([[[[[[[given]]]]]]])
-    return structured(given) if is_storable else clean(as_text(given))
+    if isinstance(given, str):
+        return clean(value) if isinstance(value := structured(given), str) else value
+    return clean(as_text(given)) if given is not None and unstorable([[[[[[[given]]]]]]]) else given
 
 
 def _arguments(given: Any) -> Any:

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from evalshelf.formats.files.table import Table, plain
-from evalshelf.formats.messages import find_messages, last_input
+from evalshelf.formats.messages import KNOWN_ROLES, find_messages, last_input
 from evalshelf.rules.common.chats import message
 
 
@@ -17,6 +17,9 @@ class Turns(NamedTuple):
 def played(turns: list[Any]) -> Turns:
     """Texts, or messages. What stands before the first user message belongs to the input."""
     said = [next(iter(find_messages(turn)), None) if isinstance(turn, dict) else None for turn in turns]
+    for one in said:
+        if one and one.role not in KNOWN_ROLES:
+            raise ValueError(f"has a turn with the role {one.role[:40]!r}. Write user or assistant")
     asked = [n for n, one in enumerate(said) if one is None or one.role == "user"]
     if not asked:
         raise ValueError("needs at least one user message")

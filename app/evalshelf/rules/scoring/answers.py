@@ -1,7 +1,7 @@
 """Reads what an agent returned into something that can always be stored."""
 
 import json
-from dataclasses import dataclass, is_dataclass, replace
+from dataclasses import dataclass, is_dataclass
 from typing import Any, Self
 
 from pydantic_core import to_jsonable_python
@@ -86,7 +86,7 @@ def _call(item: Any) -> ToolCall:
         call = read_call(fields)
     except ValueError:
         return ToolCall(clean(str(item)))
-    return replace(call, arguments=_storable(call.arguments), result=_storable(call.result))
+    return ToolCall(*map(_storable, (call.name, call.arguments, call.result, call.error)))
 
 
 def _plain(value: Any) -> Any:
