@@ -18,8 +18,8 @@ AGENT = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "bot"}
 USER = {"role": "user", "content": "Q"}
 
 
-def span(name, parent, start, end, attributes, error=None, events=()):
-    origin = Origin({"service.name": "shop"}, {})
+def span(name, parent, start, end, attributes, error=None, events=(), service="shop"):
+    origin = Origin({"service.name": service}, {})
     return to_node(RawSpan("t", name, parent, name, start, end, error, attributes, list(events), origin))
 
 
@@ -71,6 +71,39 @@ def calls_of(*nodes):
             ],
             ["look", "look"],
             id="parallel, with the server's beside them",
+        ),
+        pytest.param(
+            [("a", "top", 1, 9, tool("look_shop")), ("b", "a", 2, 8, over_mcp("look"))],
+            ["look_shop"],
+            id="the server's name last",
+        ),
+        pytest.param(
+            [
+                (name, "top", start, end, over_mcp("look"), None, (), service)
+                for name, start, end, service in zip(
+                    "abcd", (1, 2, 3, 4), (9, 8, 7, 6), ("shop", "shop", "orders", "orders"), strict=True
+                )
+            ],
+            ["look", "look"],
+            id="MCP alone, parallel, with the server's beside them",
+        ),
+        pytest.param(
+            [("a", "top", 1, 9, tool("shop_look")), ("b", "top", 2, 8, over_mcp("look"))],
+            ["shop_look"],
+            id="a longer name beside the server's",
+        ),
+        pytest.param(
+            [("a", "top", 1, 3, tool("web_search")), ("b", "top", 2, 8, over_mcp("search"))],
+            ["web_search", "search"],
+            id="a like name that took less time",
+        ),
+        pytest.param(
+            [
+                ("a", "top", 1, 9, tool("web_search", arguments='{"q": 1}')),
+                ("b", "top", 2, 8, over_mcp("search") | tool("search", arguments='{"q": 2}')),
+            ],
+            ["web_search", "search"],
+            id="a like name with other arguments",
         ),
         pytest.param(
             [("a", "top", 1, 3, tool("look")), ("b", "top", 5, 7, over_mcp("look"))],
@@ -162,6 +195,62 @@ def test_calls_that_are_only_in_messages_are_this_turns(turn, top):
         tree = SpanTree(around + nodes)
         assert tree.exchange().calls == [ToolCall("look", {"id": 1}, "Shipped")]
         assert (tree.exchange().answer, tree.agent_name()) == ("A", "bot" if top else "shop")
+
+
+def test_openllmetrys_mcp_span_is_an_echo_with_the_arguments():
+    given = json.dumps({"tool_name": "look", "arguments": {"id": 1}})
+    told = {"traceloop.span.kind": "tool", "traceloop.entity.name": "look", "traceloop.entity.input": given}
+    nodes = span("top", None, 0, 9, AGENT), span("a", "top", 1, 8, tool("look")), span("b", "a", 2, 7, told)
+    assert calls_of(*nodes) == [ToolCall("look", {"id": 1})]
+
+
+@pytest.mark.parametrize("errors", [("Timeout", None), (None, "Timeout")])
+def test_the_last_attempt_says_whether_a_call_failed(errors):
+    attempts = [span(f"b{n}", "a", 2 + 3 * n, 4 + 3 * n, over_mcp("look"), errors[n]) for n in range(2)]
+    [call] = calls_of(span("top", None, 0, 9, AGENT), span("a", "top", 1, 8, tool("look")), *attempts)
+    assert call.error == errors[1]
+
+
+@pytest.mark.parametrize("spanned", ["look", "pay"])
+@pytest.mark.parametrize("described", [tool, over_mcp])
+def test_a_plain_client_keeps_its_calls_in_order_when_only_one_has_a_span(spanned, described):
+    results = [{"role": "tool", "tool_call_id": name, "content": "Done"} for name in ("look", "pay")]
+    calls = calls_of(
+        span("a", "top", 1, 2, chat([USER], asks("look", "pay"))),
+        span("b", "top", 3, 4, described(spanned)),
+        span("c", "top", 5, 6, chat([USER, asks("look", "pay"), *results])),
+    )
+    assert calls == [ToolCall(name, {"id": 1}, "Done") for name in ("look", "pay")]
+
+
+@pytest.mark.parametrize("described", [tool("look"), tool("find_order"), over_mcp("look")])
+def test_a_span_is_not_counted_again_from_a_later_message(described):
+    told = chat([USER, asks("look"), {"role": "tool", "content": "Done"}])
+    assert len(calls_of(span("b", "top", 3, 4, described), span("c", "top", 5, 6, told))) == 1
+
+
+def test_a_result_finds_its_call_where_the_provider_keeps_the_history():
+    result = {"type": "function_call_output", "call_id": "look", "output": "Shipped"}
+    first, last = span("a", "top", 1, 2, chat([USER], asks("look"))), span("b", "top", 3, 4, chat([result]))
+    assert (calls_of(first, last), calls_of(last)) == ([ToolCall("look", {"id": 1}, "Shipped")], [])
+
+
+@pytest.mark.parametrize(("result", "count"), [("Moved", 1), ('{"assistant": "Savings"}', 0)])
+def test_a_transfer_is_a_call_unless_it_hands_off(result, count):
+    told = chat([USER, asks("transfer_to_savings"), {"role": "tool", "content": result}])
+    assert len(calls_of(span("top", None, 0, 9, AGENT), span("m", "top", 1, 2, told))) == count
+
+
+@pytest.mark.parametrize("texts", [("Is this safe? Refund", "Refund"), ("Refund", "Observation: paid")])
+def test_a_plain_clients_input_is_the_users_own_text(texts):
+    nodes = [span(f"m{n}", "top", n, n + 1, chat([USER | {"content": texts[n]}])) for n in range(2)]
+    assert SpanTree(nodes).exchange().input == "Refund"
+
+
+@pytest.mark.parametrize(("given", "asked"), [(None, "Plan"), ("{}", "Plan"), ('{"question": "Q"}', "Q")])
+def test_a_crew_without_inputs_is_asked_its_first_task(given, asked):
+    crew = {KIND: "CHAIN", "crew_id": "1", "crew_tasks": '[{"description": "Plan"}]', "input.value": given}
+    assert span("Crew.kickoff", None, 0, 1, crew).input == asked
 
 
 def test_results_find_their_calls_by_id():

@@ -109,6 +109,7 @@ def test_a_played_trial_has_the_calls_of_every_turn_in_its_trace(api, register):
         [{"n": 1}],
         [None],
     ]
+    assert api.get("/api/v1/traces?tool=refund").json()["count"] == 1
     judge = register("openai", lambda _: completion('{"score": 1}'))
     judged(api)
     assert [{"name": "look", "arguments": {"n": 1}}] in [

@@ -62,9 +62,12 @@ def test_the_page_shows_production_and_leads_to_a_hidden_replay(api, three):
     [
         *(("status.code", "eq", spelt, "three") for spelt in ("error", "Error", "STATUS_CODE_ERROR", 2)),
         ("status.code", "in", ["Ok", "Unset"], "one two"),
+        ("status.code", "gte", 2, "three"),
+        ("status.code", "gt", "unset", "two three"),
+        ("status.code", "gt", "broken", ""),
         ("status.code", "ne", "OK", "one three"),
         ("status.message", "contains", "Decl", "three"),
-        *(("duration", "gt", length, "two") for length in ("2s", "2500ms", 2 * SECOND)),
+        *(("duration", "gt", length, "two") for length in ("2s", "2 Seconds", "2500ms", 2 * SECOND)),
         ("duration", "between", ["500ms", "1.5s"], "one three"),
         ("duration_ms", "gte", 2500, "two"),
         ("span.name", "eq", "span 1", "one two three"),

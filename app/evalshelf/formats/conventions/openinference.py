@@ -51,7 +51,7 @@ def read(span: RawSpan) -> Reading | None:
             reading = _wrapper(span, wrapper == "AGENT", metadata)
             reading.session_id = session_in_metadata(metadata)
             reading.model = name_in(attributes, "llm.model_name")
-            reading.inputs = payload(attributes.get("input.value"), "user")
+            reading.inputs = payload(_input_of(attributes), "user")
             reading.outputs = payload(attributes.get("output.value"), "assistant")
             return reading
     return None
@@ -72,6 +72,15 @@ def _wrapper(span: RawSpan, is_agent: bool, metadata: Attributes) -> Reading:
     if is_agent and "input.value" not in span.attributes and span.parent_id is None:
         return Reading(role="workflow")
     return Reading(role="chain", agent=name or own_name)
+
+
+def _input_of(attributes: Attributes) -> Any:
+    """A crew that is started without inputs is asked its first task."""
+    given = attributes.get("input.value")
+    match decoded(attributes.get("crew_tasks")):
+        case [{"description": str(task)}, *_] if not decoded(given):
+            return task
+    return given
 
 
 def _response_id(response: Any) -> str | None:

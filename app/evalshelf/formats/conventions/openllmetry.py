@@ -1,7 +1,7 @@
 """OpenLLMetry (Traceloop): its decorators' spans, and the numbered prompts of its older versions."""
 
 from evalshelf.formats.conventions.reading import Reading, name_in, payload
-from evalshelf.formats.messages import find_messages, unflatten
+from evalshelf.formats.messages import decoded, find_messages, unflatten
 from evalshelf.formats.otlp.model import RawSpan
 
 
@@ -25,6 +25,10 @@ def read(span: RawSpan) -> Reading | None:
     name = name_in(attributes, "traceloop.entity.name") or span.name[:255]
     if kind == "tool":
         given, returned = (attributes.get(f"traceloop.entity.{side}") for side in ("input", "output"))
+        # Its instrumentation of MCP, on the client and on the server.
+        match decoded(given):
+            case {"tool_name": str(), "arguments": arguments, **more} if not more:
+                return Reading(role="tool", tool=name, arguments=arguments, result=returned, over_mcp=True)
         return Reading(role="tool", tool=name, arguments=given, result=returned)
     return Reading(
         role="agent" if kind == "agent" else "chain",

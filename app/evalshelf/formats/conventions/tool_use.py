@@ -37,12 +37,18 @@ def of_tool(span: RawSpan, reading: Reading) -> Call:
 
 def asked_in(outputs: list[Said]) -> list[Call]:
     """With their results, if the output holds the model's whole turn."""
-    return _answered(split_turn(outputs)[1], keep_results=True) if any(m.calls for m in outputs) else []
+    calls = _answered(split_turn(outputs)[1], keep_results=True) if any(m.calls for m in outputs) else []
+    return [call for call in calls if call.name]
 
 
 def made_before(inputs: list[Said], is_alone: bool) -> list[Call]:
-    """This turn's calls that a model call was told of. Those of earlier turns are not its own."""
-    return _answered(split_turn(inputs)[1], is_alone) if len(inputs) > 1 else []
+    """This turn's calls that a model call was told of. Those of earlier turns are not its own.
+
+    Where the provider keeps the history, a result comes without its call, and has only that one's id.
+    """
+    return (
+        _answered(split_turn(inputs)[1], is_alone) if any(m.role == "tool" or m.calls for m in inputs) else []
+    )
 
 
 def _answered(turn: list[Said], keep_results: bool) -> list[Call]:
@@ -56,6 +62,9 @@ def _answered(turn: list[Said], keep_results: bool) -> list[Call]:
             call, own_id = read_call(given), call_id(given)
             waiting[len(calls)], by_id[own_id] = None, len(calls)
             calls.append(Call(clean(call.name), _arguments(call.arguments), id=own_id))
+        if said.role == "tool" and said.answers and not waiting and said.answers not in by_id:
+            waiting[len(calls)] = None
+            calls.append(Call("", id=said.answers))
         if said.role == "tool" and waiting:
             place = by_id.get(said.answers, -1) if said.answers else -1
             place = place if place in waiting else next(iter(waiting))

@@ -20,7 +20,7 @@ from evalshelf.rules.common.calls import (
 from evalshelf.rules.common.chats import Chat
 from evalshelf.rules.common.wording import shorten
 
-NO_TOOLS_KNOWN = "The agent did not report tools_called, and no trace shows its tools."
+NO_TOOLS_KNOWN = "The agent did not report tools_called with its output, so its tools are not known."
 
 
 @dataclass

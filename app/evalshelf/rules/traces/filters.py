@@ -7,7 +7,7 @@ from typing import Any
 from evalshelf.contracts import limits, patterns
 from evalshelf.contracts.errors import Invalid
 from evalshelf.rules.common.wording import as_text
-from evalshelf.rules.traces.own_fields import Nanoseconds, Word
+from evalshelf.rules.traces.own_fields import Hex, Nanoseconds, Word
 
 # Attributes by where they stand: "span", "scope" and "resource"; and under "own", the span's own fields.
 Levels = Mapping[str, Mapping[str, Any]]
@@ -95,8 +95,8 @@ def _test(op: str, value: Any, path: str) -> Test:
 
 def _comparable(found: Any, value: Any) -> tuple[Any, Any] | None:
     """Instrumentation sends numbers as text and people type them as text, so "31" meets 31."""
-    if isinstance(found, Nanoseconds | Word):
-        value = found.reading(value)
+    if isinstance(found, Hex | Nanoseconds | Word):
+        found, value = found.beside(value)
     if isinstance(found, bool) or isinstance(value, bool):
         return as_text(found).lower(), as_text(value).lower()
     if isinstance(found, str) and isinstance(value, str):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import dropwhile
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.calls import ToolCall
@@ -102,6 +103,8 @@ class SpanTree:
         parts = [part for turn in turns for part in self._parts_of(turn)]
         answer, speakers = self._answer(turns[-1]), self._speakers(turns[0])
         askers = [part for part in [turns[0], *speakers] if part.input]
+        if self._is_plain(node):
+            askers = _without_guards(askers)
         models = [part for part in parts if part.model and part.role == "model"] or turns
         return Exchange(
             input=askers[0].input if askers else None,
@@ -223,3 +226,9 @@ class SpanTree:
             return last.calls_tool
         parent = self.nodes.get(node.parent_id or "")
         return parent is not None and parent.role == "workflow"
+
+
+def _without_guards(askers: list[Node]) -> list[Node]:
+    """A guard or router that goes first quotes the user's text in a prompt of its own."""
+    said = askers[-1].input or "" if askers else ""
+    return list(dropwhile(lambda n: n.input != said and said in (n.input or "") and not n.calls_tool, askers))

@@ -19,6 +19,7 @@ async def put(writer: RunWriter, trees: Mapping[str, SpanTree]) -> None:
 def _summary(dataset_id: int, trace_id: str, tree: SpanTree) -> TraceValues:
     head, exchange, nodes = tree.head(), tree.exchange(), tree.nodes.values()
     input_tokens, output_tokens = tree.tokens()
+    later_calls = tree.later_calls()
     return TraceValues(
         dataset_id=dataset_id,
         trace_id=trace_id,
@@ -33,10 +34,10 @@ def _summary(dataset_id: int, trace_id: str, tree: SpanTree) -> TraceValues:
         output_tokens=output_tokens,
         session_id=tree.session_id(),
         model=exchange.model,
-        facets=traces.facets(exchange.calls, (node.model for node in nodes if node.model)),
+        facets=traces.facets(exchange.calls + later_calls, (node.model for node in nodes if node.model)),
         agent_error=exchange.error if head else None,
         input=exchange.input,
         answer=exchange.answer,
         tool_calls=as_reported(exchange.calls),
-        later_calls=as_reported(tree.later_calls()) or None,
+        later_calls=as_reported(later_calls) or None,
     )
