@@ -19,7 +19,7 @@ def upgrade() -> None:
 
     of_span: list[sa.Column[Any]] = [
         *(sa.Column(name, sa.String()) for name in ("session_id", "model", "response_id")),
-        *(sa.Column(name, sa.Boolean()) for name in ("over_mcp", "is_ok")),
+        *(sa.Column(name, sa.Boolean()) for name in ("over_mcp", "has_history", "is_ok")),
         *(sa.Column(name, sa.JSON()) for name in ("calls", "earlier_calls")),
         sa.Column("kind", sa.Integer()),
     ]

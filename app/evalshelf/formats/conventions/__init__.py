@@ -14,7 +14,7 @@ from evalshelf.formats.conventions import (
 )
 from evalshelf.formats.conventions.reading import Reading, name_in
 from evalshelf.formats.conventions.sessions import session_in
-from evalshelf.formats.messages import Said, last_answer, last_input
+from evalshelf.formats.messages import Said, earlier_turns, last_answer, last_input
 from evalshelf.formats.otlp.model import Event, RawSpan
 from evalshelf.rules.traces.nodes import Call, Node, Role
 
@@ -93,6 +93,7 @@ def to_node(span: RawSpan) -> Node:
         model=reading.model if role in ("model", "agent", "chain") else None,
         response_id=reading.response_id,
         over_mcp=reading.over_mcp or None,
+        has_history=(len(reading.inputs) > 1 and bool(earlier_turns(reading.inputs))) or None,
         calls=calls,
         earlier_calls=earlier_calls,
     )

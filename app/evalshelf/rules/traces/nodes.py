@@ -36,6 +36,8 @@ class Node(NamedTuple):
     model: str | None = None
     response_id: str | None = None
     over_mcp: bool | None = None
+    # Whether its input holds earlier turns.
+    has_history: bool | None = None
     # Each the values of a Call. Of a tool, its one call if more than the name is known; of a model, those
     # that it asked for.
     calls: Sequence[Sequence[Any]] | None = None

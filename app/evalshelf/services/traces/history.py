@@ -26,12 +26,13 @@ class Earlier(NamedTuple):
 async def of_traces(tx: Tx, dataset_id: int, exchanges: Mapping[str, Exchange]) -> dict[str, Earlier]:
     """From the trace itself, or else from its session. A first turn is left out."""
     asked = {trace_id: exchange for trace_id, exchange in exchanges.items() if exchange.input}
+    logged, found = await load_content(tx, dataset_id, asked), dict[str, Earlier]()
     keys = [
         (trace_id, node.span_id)
         for trace_id, exchange in asked.items()
         for node in [n for n in exchange.askers if (exchange.input or "") in (n.input or "")][:_SPANS_TRIED]
+        if node.has_history or node.span_id in logged[trace_id]
     ]
-    logged, found = await load_content(tx, dataset_id, asked), dict[str, Earlier]()
     for span in await spans.details_of(tx, dataset_id, keys):
         before = earlier_turns(read_span(raw_span(span, logged[span.trace_id][span.node.span_id])).inputs)
         if len(before) > len(found.get(span.trace_id, Earlier([])).messages):

@@ -65,6 +65,7 @@ class SpanRow(Row, table=True):
     model: str | None
     response_id: str | None
     over_mcp: bool | None
+    has_history: bool | None
     is_ok: bool | None
     calls: list[Any] | None = Field(sa_type=DOCUMENT)
     earlier_calls: list[Any] | None = Field(sa_type=DOCUMENT)
