@@ -134,3 +134,10 @@ def test_a_score_that_names_a_response_lands_on_its_trace(api, order):
     [trial] = api.trials("r")
     assert (trial["trace_id"], trial["output"], len(trial["scores"])) == (trace_id(3), "Hi", 1)
     assert ok(api.from_traces(failing_evaluator="correct"))["added"] == 3
+
+
+def test_a_filter_finds_an_id_in_capitals(api):
+    api.create()
+    api.spans(agent(0xAB, "one"), agent(0xCD, "two"))
+    report = ok(api.from_traces(filters=[{"field": "trace_id", "op": "eq", "value": trace_id(0xAB).upper()}]))
+    assert report["added_ids"] == ["trace-00000000000000ab"]
