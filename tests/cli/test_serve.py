@@ -36,6 +36,7 @@ def test_the_demo_is_filled_once_and_shows_regressions_a_crash_and_a_flaky_case(
         assert any(case["flaky"] for case in comparison["cases"]["results"])
         in_cents = api.compare("chats-v1.2", "chats-v1.3")
         assert (in_cents["verdict"], in_cents["counts"]["regression"]) == ("worse", 9)
+        assert ok(api.get(f"{EVALS}/runs/chats-v1.3"))["warnings"] == []
         assert in_cents["cases"]["results"][0]["tools"][-1]["changed_arguments"][0]["argument"] == "amount"
         assert ok(api.get("/api/v1/traces/session?id=chat-801"))["count"] == 3
         assert (

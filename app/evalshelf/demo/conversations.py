@@ -30,13 +30,17 @@ _OPENING = "The {item} in order {order} arrived cracked. What did I pay for it?"
 _FOLLOW_UPS = ["Could I get that back?", "Yes, do that."]
 
 
+def _order(chat: Chat) -> str:
+    return str(re.findall(r"order (\d+)", chat[0]["content"])[0])
+
+
 def _price(order: str) -> float:
     return int(order) % 60 + 12.5
 
 
 def _reply(chat: Chat, version: str) -> Answer:
     """`IN_CENTS` says just what `GOOD` does, and passes a hundred times the amount."""
-    [order], said = re.findall(r"order (\d+)", chat[0]["content"]), chat[-1]["content"]
+    order, said = _order(chat), chat[-1]["content"]
     price, of_order = _price(order), {"order_id": order}
     if said == _FOLLOW_UPS[0]:
         call = ToolCall("check_policy", of_order, {"refundable": True})
@@ -54,12 +58,13 @@ def _reply(chat: Chat, version: str) -> Answer:
 async def fill(db: Database, caller: Caller, chance: random.Random) -> None:
     earlier = replace(db, now=lambda: db.now() - DAY)
     trace_ids = await _sessions(db, caller, chance)
-    new = NewSet(name=SET, agent=NAME, description="Turns of real chats, and one that is played live")
-    await sets.create(earlier, caller, new)
+    new = NewSet(name=SET, agent=NAME, description="Turns from the demo's sessions, and a chat played live")
     wanted = FromTraces(
         trace_ids=trace_ids, history=True, expected_arguments=True, reference_from_answer=True
     )
-    await from_traces.add(earlier, caller, SET, wanted)
+    found = await from_traces.preview_new_set(earlier, caller, NAME, wanted)
+    found.preview = [_naming_its_price(case) for case in found.preview or []]
+    await from_traces.add_previewed(earlier, caller, new, found)
     await cases.append(earlier, caller, SET, AppendCases(cases=_written()))
     pulled = EvalSet.model_validate_json((await sets.pull(db, caller, SET, Pull())).json())
     for version in (GOOD, IN_CENTS):
@@ -82,6 +87,11 @@ async def _sessions(db: Database, caller: Caller, chance: random.Random) -> list
     return trace_ids
 
 
+def _naming_its_price(case: Case) -> Case:
+    check = {"type": "number", "value": _price(_order(as_chat(case.input)))}
+    return Case.model_validate(case.model_dump() | {"checks": [check]})
+
+
 def _written() -> list[Case]:
     opening, price = _OPENING.format(item="jug", order=4000), _price("4000")
     played = {
@@ -94,6 +104,7 @@ def _written() -> list[Case]:
     unasked = {
         "id": "no-refund-unasked",
         "input": opening,
+        "expected_tools": ["lookup_order"],
         "checks": [
             {"type": "calls", "value": "issue_refund", "negate": True},
             {"type": "contains", "value": ["sorry", "apologise"], "ignore_case": True},
@@ -106,7 +117,5 @@ def _results(case: Case, version: str) -> list[dict[str, object]]:
     play = Play(case)
     for given in play.turns():
         play.hear(_reply(as_chat(given), version))
-    found = [
-        {"name": name} | BUILT_IN[name](case, play.answer)._asdict() for name in ("exact", "tools", "case")
-    ]
+    found = [{"name": name} | BUILT_IN[name](case, play.answer)._asdict() for name in ("tools", "case")]
     return [{"case_id": case.id} | row for row in (play.answer.columns(), *found)]
