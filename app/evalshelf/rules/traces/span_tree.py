@@ -230,5 +230,9 @@ class SpanTree:
 
 def _without_guards(askers: list[Node]) -> list[Node]:
     """A guard or router that goes first quotes the user's text in a prompt of its own."""
-    said = askers[-1].input or "" if askers else ""
-    return list(dropwhile(lambda n: n.input != said and said in (n.input or "") and not n.calls_tool, askers))
+
+    def is_guard(node: Node) -> bool:
+        text, said = node.input or "", askers[-1].input or ""
+        return said != text and said in text and not node.calls_tool
+
+    return list(dropwhile(is_guard, askers))

@@ -72,9 +72,11 @@ def _without_span(asked: Sequence[_Asked], unasked: Counter[str]) -> Iterator[tu
     start = 0
     for one in asked:
         start = max(start, (one.span or one.by).start)
-        if one.span is None and unasked[one.call.name]:
+        if one.span is not None:
+            continue
+        if unasked[one.call.name]:
             unasked[one.call.name] -= 1
-        elif one.span is None:
+        else:
             yield start, one.call
 
 
