@@ -10,6 +10,9 @@ function update(form) {
   const count = ticks.filter((tick) => tick.checked).length;
   for (const label of form.querySelectorAll("[data-ticked-count]")) label.textContent = count;
   for (const part of form.querySelectorAll("[data-when-ticked]")) part.hidden = !count;
+  for (const button of form.querySelectorAll("[data-most-ticked]")) {
+    button.disabled = count < button.dataset.leastTicked || count > button.dataset.mostTicked;
+  }
   for (const all of form.querySelectorAll("[data-tick-all]")) {
     all.checked = count === ticks.length;
     all.indeterminate = count > 0 && count < ticks.length;

@@ -1,14 +1,16 @@
 """`evalshelf evals`: recording, comparing and gating runs."""
 
+from functools import partial
 from itertools import islice
 from typing import IO, TYPE_CHECKING, Any
 
 import click
 
-from evalshelf.cli.gate import Ending, compare_to_option, gate_options, scaling_options
+from evalshelf.cli.gate import Ending, compare_to_option, gate_options, margin_option, scaling_options
 from evalshelf.cli.remote import RemoteGroup, content_of, json_option, limit_option, several, version_option
-from evalshelf.cli.terminal import say, show_file, show_json, table, tell, when
-from evalshelf.rules.common.wording import plural
+from evalshelf.cli.terminal import say, show_blocks, show_file, show_json, table, tell, when
+from evalshelf.contracts.limits import MAX_PAGE_SIZE
+from evalshelf.rules.common.wording import dollars, plural
 
 if TYPE_CHECKING:
     from evalshelf import Client
@@ -51,11 +53,17 @@ def runs(client: "Client", limit: int, as_json: bool, **wanted: Any) -> None:
     if as_json:
         return show_json({"results": found})
     table(
-        ("RUN", "AGENT", "VERSION", "SET", "STATUS", "CASES", "PASS RATE", "AGENT ERRORS", "WHEN"),
+        ("RUN", "AGENT", "VERSION", "SET", "STATUS", "CASES", "PASS RATE", "AGENT ERRORS", "COST", "WHEN"),
         [
             (
                 *(run.run_id, run.agent, run.version, run.set, "baseline" if run.is_baseline else run.status),
-                *(run.cases, rate(run), run.agent_errors, when(run.created_at)),
+                *(
+                    run.cases,
+                    rate(run),
+                    run.agent_errors,
+                    dollars(run.cost_usd, run.cost_partial),
+                    when(run.created_at),
+                ),
             )
             for run in found
         ],
@@ -75,7 +83,45 @@ def compare(client: "Client", baseline: str, candidate: str, gate: bool, **optio
     ending = Ending.take(options)
     asked = ending.gate(on_verdict=gate, named=True)
     comparison = gating.compare(client, baseline, candidate, gate=asked, **options)
-    ending.show(gating.report(client, comparison.candidate_run, comparison, asked))
+    ending.show(
+        gating.report(client, comparison.candidate_run, comparison, asked, with_cases=bool(ending.junit))
+    )
+
+
+@evals.command()
+@click.argument("runs", metavar="BASELINE CANDIDATE...", nargs=-1, required=True)
+@alias_scope
+@click.option(
+    "--show",
+    type=click.Choice(["differ", "all_fail", "all"]),
+    help="The cases to list. Default: differ, or with --json all.",
+)
+@margin_option(help="The drop to rule out. [default: 0.1]")
+@scaling_options
+@limit_option
+@json_option
+def matrix(
+    client: "Client", runs: tuple[str, ...], show: Any, limit: int, as_json: bool, **options: Any
+) -> None:
+    """Compare 2 to 8 runs with the first: quality, cost, and the cases on which they differ."""
+    from evalshelf.client.reports.matrix import blocks
+
+    show = show or ("all" if as_json else "differ")
+    wanted = partial(
+        client.get_eval_matrix,
+        runs,
+        show=None if show == "all" else show,
+        limit=min(limit, MAX_PAGE_SIZE),
+        **options,
+    )
+    found = wanted()
+    for page in range(2, (min(limit, found.cases.count) - 1) // MAX_PAGE_SIZE + 2):
+        found.cases.results += wanted(page=page).cases.results
+    del found.cases.results[limit:]
+    if as_json:
+        return show_json(found)
+    say(found.summary)
+    show_blocks([*blocks(found), client.url + found.links["page"].href])
 
 
 @evals.command()
@@ -108,6 +154,7 @@ def delete(client: "Client", run_id: str) -> None:
 @click.argument("candidate")
 @click.option("--name", help="Default: regressions-MMDD.")
 @click.option("--confirmed", is_flag=True, default=None, help="Only those that are more than chance.")
+@click.option("--cause", help="Only those of one cause, by its subject, such as a tool's name, or its id.")
 @scaling_options
 @json_option
 def save_regressions(client: "Client", baseline: str, candidate: str, as_json: bool, **options: Any) -> None:

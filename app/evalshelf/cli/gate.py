@@ -1,12 +1,13 @@
 """The gate options that commands share, and the report that they end with."""
 
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import IO, TYPE_CHECKING, Any, Self
 
 import click
 
 from evalshelf.cli.remote import json_option, several
-from evalshelf.cli.terminal import say, show_json, table
+from evalshelf.cli.terminal import say, show_blocks, show_json
 
 if TYPE_CHECKING:
     from evalshelf import Client
@@ -32,8 +33,18 @@ def _margin(_: click.Context, __: click.Parameter, margin: float | None) -> floa
     return margin
 
 
-# Opened at once, so that a wrong path is known before the run.
-_REPORT_FILE = click.File("w", encoding="utf-8", lazy=False)
+class _ReportFile(click.File):
+    """Opened at once, so that a wrong path is known before the run."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> IO[Any]:
+        from evalshelf.client.reports import files
+
+        if ctx and files.is_job_summary(value):
+            return ctx.with_resource(files.opened(value))
+        return super().convert(value, param, ctx)
+
+
+_REPORT_FILE = _ReportFile("w", encoding="utf-8", lazy=False)
 scaling_options = several(
     click.option(
         "--threshold",
@@ -44,6 +55,7 @@ scaling_options = several(
     click.option("--lower-is-better", multiple=True, metavar="NAME", help="For this command only."),
     click.option("--higher-is-better", multiple=True, metavar="NAME", help="For this command only."),
 )
+margin_option = partial(click.option, "--margin", type=float, callback=_margin)
 max_rounds_option = click.option(
     "--max-rounds", type=click.IntRange(1, 100), help="For a run until clear. [default: 8]"
 )
@@ -67,14 +79,9 @@ gate_options = several(
         multiple=True,
         callback=_conditions,
         metavar="CONDITION",
-        help="Such as 'Correctness.pass_rate < 0.9'. Repeatable.",
+        help="Such as 'Correctness.pass_rate < 0.9' or 'mean_cost_usd > 0.02'. Repeatable.",
     ),
-    click.option(
-        "--margin",
-        type=float,
-        callback=_margin,
-        help="Pass only if a larger drop is ruled out. 0.1 is 10 points.",
-    ),
+    margin_option(help="Pass only if a larger drop is ruled out. 0.1 is 10 points."),
     click.option(
         "--must-pass",
         multiple=True,
@@ -117,7 +124,7 @@ class Ending:
 
     @property
     def is_gate(self) -> bool:
-        return bool(self.conditions or self.must_pass or self.margin) or self.max_regressions is not None
+        return self.gate(on_verdict=False, named=False).is_set
 
     def gate(self, on_verdict: bool, named: bool) -> "Gate":
         from evalshelf.rules.compare.gate import Gate
@@ -162,12 +169,9 @@ class Ending:
 
         gate = self.gate(compare_to is not None, compare_to is not None)
         try:
-            if compare_to is None:
-                comparison = gating.with_usual_baseline(client, run, gate)
-            else:
-                comparison = gating.compare(client, compare_to, run.run_id, gate=gate)
+            comparison = gating.against(client, run, compare_to, gate)
         except (Forbidden, NotFound) as error:
-            if compare_to is not None or self.is_gate:
+            if gate.is_set:
                 hint = "To gate it on any other run: evalshelf evals compare BASELINE CANDIDATE --gate"
                 raise type(error)(
                     f"Recorded the run {run.run_id}, but cannot gate it. {error} {hint}"
@@ -178,23 +182,19 @@ class Ending:
                 if self.as_json
                 else say(f"Recorded {run.run_id}.")
             )
-        self.show(gating.report(client, run, comparison, gate, ended))
+        self.show(gating.report(client, run, comparison, gate, ended, with_cases=bool(self.junit)))
 
     def show(self, report: "Report") -> None:
         from evalshelf.client import reports
 
-        files = [(self.markdown, reports.as_markdown), (self.junit, reports.as_junit)]
-        for file, write in files:
-            if file:
-                click.echo(write(report), file, nl=False)
+        if self.markdown:
+            click.echo(reports.as_markdown(report), self.markdown, nl=False)
+        if self.junit:
+            click.echo(reports.as_junit(report), self.junit, nl=False)
         if self.as_json:
             show_json(report)
-        elif not any(file and file.name == "<stdout>" for file, _ in files):
+        elif not any(file and file.name == "<stdout>" for file in (self.markdown, self.junit)):
             say(reports.headline(report))
-            for block in [*reports.blocks(report), *reports.way_forward(report), report.url]:
-                say()
-                say(block) if isinstance(block, str) else table(
-                    [name.upper() for name in block[0]], block[1:]
-                )
+            show_blocks([*reports.blocks(report), *reports.way_forward(report), report.url])
         if not report.passed:
             raise click.exceptions.Exit(1)

@@ -11,7 +11,7 @@ from evalshelf.cli.gate import Ending, compare_to_option, gate_options, max_roun
 from evalshelf.cli.remote import RemoteGroup, json_option, limit_option, several
 from evalshelf.cli.rubrics import judge_options, judge_version_option, rubrics, show_test, take_criteria
 from evalshelf.cli.terminal import say, show_json, table, tell, when
-from evalshelf.rules.common.wording import brief, number
+from evalshelf.rules.common.wording import brief, dollars, number
 
 if TYPE_CHECKING:
     from evalshelf import Client
@@ -128,7 +128,7 @@ def list_jobs(client: "Client", limit: int, as_json: bool, **wanted: Any) -> Non
     if as_json:
         return show_json({"results": found})
     table(
-        ("ID", "KIND", "RUN", "STATUS", "DONE", "TOKENS", "WHEN", "ERROR"),
+        ("ID", "KIND", "RUN", "STATUS", "DONE", "TOKENS", "COST", "WHEN", "ERROR"),
         [
             (
                 *(
@@ -140,6 +140,7 @@ def list_jobs(client: "Client", limit: int, as_json: bool, **wanted: Any) -> Non
                 ),
                 *(
                     job.input_tokens + job.output_tokens,
+                    dollars(job.cost_usd, job.cost_partial),
                     when(job.created_at),
                     brief(job.error or job.waiting, 120),
                 ),

@@ -1,43 +1,24 @@
 """`evalshelf manage`: operator commands that work on the database directly."""
 
 import sys
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import wraps
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, get_args
 
 import click
 
+from evalshelf.cli.operating import on_database, tenant_option
+from evalshelf.cli.prices import price
 from evalshelf.cli.remote import dry_run_option
 from evalshelf.cli.terminal import table, tell
-from evalshelf.contracts.roles import DEFAULT, Role, Scope
+from evalshelf.contracts.roles import Role, Scope
 from evalshelf.rules.common.wording import plural
 
 if TYPE_CHECKING:
     from evalshelf.store.database import Database
 
-_tenant = click.option("--tenant", default=DEFAULT, show_default=True)
 _password_stdin = click.option(
     "--password-stdin", is_flag=True, help="Read the password from stdin, instead of asking."
 )
-
-
-def _on_database(command: Callable[..., Awaitable[None]]) -> Callable[..., None]:
-    """Commands import their services inside, so that `--help` does not load the server."""
-
-    @wraps(command)
-    def run(**options: Any) -> None:
-        import asyncio
-
-        from evalshelf.cli import installation
-
-        async def opened() -> None:
-            async with installation.database() as db:
-                await command(db, **options)
-
-        asyncio.run(opened())
-
-    return run
 
 
 def _password(from_stdin: bool) -> str:
@@ -54,13 +35,13 @@ def manage() -> None:
 tenant, dataset = click.Group("tenant", help="Tenants."), click.Group("dataset", help="A tenant's datasets.")
 key, user = click.Group("key", help="API keys."), click.Group("user", help="People who sign in.")
 endpoint = click.Group("endpoint", help="The agents and models that the server may call.")
-for _group in (tenant, dataset, key, user, endpoint):
+for _group in (tenant, dataset, key, user, endpoint, price):
     manage.add_command(_group)
 
 
 @tenant.command("create")
 @click.argument("name")
-@_on_database
+@on_database
 async def create_tenant(db: "Database", name: str) -> None:
     """Create a tenant, with a dataset 'default'."""
     from evalshelf.contracts.accounts import Named
@@ -73,8 +54,8 @@ async def create_tenant(db: "Database", name: str) -> None:
 
 @dataset.command("create")
 @click.argument("name")
-@_tenant
-@_on_database
+@tenant_option
+@on_database
 async def create_dataset(db: "Database", name: str, tenant: str) -> None:
     """Create a dataset."""
     from evalshelf.contracts.accounts import Named
@@ -95,9 +76,9 @@ def _confirm(_: click.Context, __: click.Parameter, yes: bool) -> None:
 
 @dataset.command("delete")
 @click.argument("name")
-@_tenant
+@tenant_option
 @click.option("--yes", is_flag=True, expose_value=False, callback=_confirm, help="Don't ask first.")
-@_on_database
+@on_database
 async def delete_dataset(db: "Database", name: str, tenant: str) -> None:
     """Delete a dataset and everything in it."""
     from evalshelf.services.accounts import datasets, operator
@@ -107,13 +88,13 @@ async def delete_dataset(db: "Database", name: str, tenant: str) -> None:
 
 
 @key.command("create")
-@_tenant
+@tenant_option
 @click.option(
     "--name", default="API key", show_default=True, help="Shown as the author of what the key writes."
 )
 @click.option("--scope", "scopes", multiple=True, type=click.Choice(get_args(Scope)), help="Default: all.")
 @click.option("--dataset", "datasets", multiple=True, help="Default: all.")
-@_on_database
+@on_database
 async def create_key(
     db: "Database", tenant: str, name: str, scopes: tuple[str, ...], datasets: tuple[str, ...]
 ) -> None:
@@ -127,8 +108,8 @@ async def create_key(
 
 
 @key.command("list")
-@_tenant
-@_on_database
+@tenant_option
+@on_database
 async def list_keys(db: "Database", tenant: str) -> None:
     """List a tenant's keys."""
     from evalshelf.services.accounts import keys, operator
@@ -147,8 +128,8 @@ async def list_keys(db: "Database", tenant: str) -> None:
 
 @key.command("revoke")
 @click.argument("key")
-@_tenant
-@_on_database
+@tenant_option
+@on_database
 async def revoke_key(db: "Database", key: str, tenant: str) -> None:
     """Revoke a key, named by its id, its prefix or itself."""
     from evalshelf.services.accounts import keys, operator
@@ -159,12 +140,12 @@ async def revoke_key(db: "Database", key: str, tenant: str) -> None:
 
 @user.command("create")
 @click.argument("email")
-@_tenant
+@tenant_option
 @click.option("--role", required=True, type=click.Choice(get_args(Role)))
 @click.option("--full-name", default="")
 @click.option("--instance-admin", is_flag=True, help="Make them an admin of every tenant.")
 @_password_stdin
-@_on_database
+@on_database
 async def create_user(
     db: "Database", tenant: str, instance_admin: bool, password_stdin: bool, **person: str
 ) -> None:
@@ -183,7 +164,7 @@ async def create_user(
 @user.command("reset-password")
 @click.argument("email")
 @_password_stdin
-@_on_database
+@on_database
 async def reset_password(db: "Database", email: str, password_stdin: bool) -> None:
     """Set a new password, and sign the person out everywhere."""
     from evalshelf.contracts.accounts import NewPassword
@@ -198,12 +179,12 @@ async def reset_password(db: "Database", email: str, password_stdin: bool) -> No
 
 @endpoint.command("add")
 @click.argument("name")
-@_tenant
+@tenant_option
 @click.option("--kind", required=True, type=click.Choice(["http", "openai"]))
 @click.option("--url", required=True, help="An agent's address, or an OpenAI-compatible base URL.")
 @click.option("--key-env", metavar="VARIABLE", help="Holds the key where the server and workers run.")
 @click.option("--key-header", metavar="NAME", help="Such as api-key for Azure. Default: a bearer token.")
-@_on_database
+@on_database
 async def add_endpoint(db: "Database", tenant: str, **fields: str | None) -> None:
     """Register an endpoint."""
     from evalshelf.contracts.endpoints import NewEndpoint
@@ -216,8 +197,8 @@ async def add_endpoint(db: "Database", tenant: str, **fields: str | None) -> Non
 
 
 @endpoint.command("list")
-@_tenant
-@_on_database
+@tenant_option
+@on_database
 async def list_endpoints(db: "Database", tenant: str) -> None:
     """List a tenant's endpoints."""
     from evalshelf.services.accounts import operator
@@ -235,8 +216,8 @@ async def list_endpoints(db: "Database", tenant: str) -> None:
 
 @endpoint.command("test")
 @click.argument("name")
-@_tenant
-@_on_database
+@tenant_option
+@on_database
 async def test_endpoint(db: "Database", name: str, tenant: str) -> None:
     """Call an endpoint once, with this shell's environment."""
     from evalshelf.services.accounts import operator
@@ -247,8 +228,8 @@ async def test_endpoint(db: "Database", name: str, tenant: str) -> None:
 
 @endpoint.command("remove")
 @click.argument("name")
-@_tenant
-@_on_database
+@tenant_option
+@on_database
 async def remove_endpoint(db: "Database", name: str, tenant: str) -> None:
     """Remove an endpoint."""
     from evalshelf.services.accounts import operator
@@ -260,7 +241,7 @@ async def remove_endpoint(db: "Database", name: str, tenant: str) -> None:
 
 @manage.command()
 @click.argument("file", type=click.Path(dir_okay=False))
-@_on_database
+@on_database
 async def backup(db: "Database", file: str) -> None:
     """Write a consistent copy of the database to a new file."""
     from pathlib import Path
@@ -273,7 +254,7 @@ async def backup(db: "Database", file: str) -> None:
 
 @manage.command("copy-to")
 @click.argument("url")
-@_on_database
+@on_database
 async def copy_to(db: "Database", url: str) -> None:
     """Copy the whole installation to an empty database, such as postgresql://user@host/name."""
     from evalshelf.cli import installation
@@ -286,7 +267,7 @@ async def copy_to(db: "Database", url: str) -> None:
 @manage.command()
 @click.option("--older-than", required=True, metavar="AGE", help="Such as 30d.")
 @dry_run_option
-@_on_database
+@on_database
 async def prune(db: "Database", older_than: str, dry_run: bool) -> None:
     """Remove old traces, except those that cases, runs or people's scores point to."""
     from evalshelf.rules.common.windows import duration

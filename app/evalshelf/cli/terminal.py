@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from evalshelf.rules.common.plain_text import columns, lines_of
 from evalshelf.rules.common.wording import printable
 
 
@@ -48,9 +49,12 @@ def say(message: str = "") -> None:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    lines = [list(header), *([printable(str(cell)) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    click.echo("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+    click.echo("\n".join(columns([header, *rows])))
+
+
+def show_blocks(blocks: Iterable[str | Sequence[Sequence[str]]]) -> None:
+    for line in lines_of(blocks):
+        click.echo(line)
 
 
 def when(moment: datetime) -> str:

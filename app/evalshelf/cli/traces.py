@@ -7,10 +7,11 @@ import click
 
 from evalshelf.cli.remote import RemoteGroup, json_option, limit_option
 from evalshelf.cli.terminal import say, show_json, table, when
-from evalshelf.rules.common.wording import as_text, brief, number
+from evalshelf.rules.common.wording import as_text, brief, dollars, number, plural
 
 if TYPE_CHECKING:
     from evalshelf import Client
+    from evalshelf.contracts.costs import Priced
     from evalshelf.contracts.traces import Turn
 
 traces = RemoteGroup("traces", help="Find and read traces. The key needs traces:read.")
@@ -38,11 +39,12 @@ def list_traces(client: "Client", limit: int, as_json: bool, **wanted: Any) -> N
     if as_json:
         return show_json({"results": found})
     table(
-        ("TRACE", "AGENT", "SESSION", "INPUT", "TOKENS", "MS", "WHEN"),
+        ("TRACE", "AGENT", "SESSION", "INPUT", "TOKENS", "COST", "MS", "WHEN"),
         [
             (
                 *(one.trace_id, one.agent or "-", one.session_id or "-", brief(one.input)),
-                *(one.input_tokens + one.output_tokens, number(one.duration_ms), when(one.started_at)),
+                *(one.input_tokens + one.output_tokens, dollars(one.cost_usd, one.cost_partial)),
+                *(number(one.duration_ms), when(one.started_at)),
             )
             for one in found
         ],
@@ -63,16 +65,21 @@ def get(client: "Client", trace_id: str, as_json: bool) -> None:
 @json_option
 def session(client: "Client", session_id: str, as_json: bool) -> None:
     """Show a conversation, turn by turn."""
-    found = list(client.iter_session_turns(session_id))
+    found, whole = list(client.iter_session_turns(session_id)), client.list_session_turns(session_id, limit=1)
     if as_json:
-        return show_json({"results": found})
+        return show_json(whole.model_dump(exclude={"next", "previous", "results"}) | {"results": found})
     for turn in found:
         _show(turn)
         say()
+    say(f"{plural(whole.count, 'turn')}, {_cost(whole)}. {whole.cost_note or ''}".rstrip())
+
+
+def _cost(priced: "Priced") -> str:
+    return f"cost {dollars(priced.cost_usd, priced.cost_partial)}"
 
 
 def _show(turn: "Turn") -> None:
-    say(f"{turn.trace_id}  {when(turn.started_at)}  {turn.model or ''}".rstrip())
+    say(f"{turn.trace_id}  {when(turn.started_at)}  {turn.model or ''}  {_cost(turn)}")
     lines = [("user", turn.input)]
     for call in turn.tool_calls:
         outcome = f"failed: {call.error}" if call.error else brief(call.result, 200)

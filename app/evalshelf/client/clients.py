@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from evalshelf.client.operations.cases import CaseOperations
 from evalshelf.client.operations.classification import ClassificationOperations
+from evalshelf.client.operations.compare import CompareOperations
 from evalshelf.client.operations.jobs import JobOperations
 from evalshelf.client.operations.runs import RunOperations
 from evalshelf.client.operations.scores import ScoreOperations
@@ -21,6 +22,7 @@ class _Operations(
     SetOperations,
     CaseOperations,
     RunOperations,
+    CompareOperations,
     JobOperations,
     ScoreOperations,
     ClassificationOperations,

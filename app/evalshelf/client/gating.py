@@ -5,11 +5,12 @@ from contextlib import suppress
 
 from evalshelf.client.clients import Client
 from evalshelf.client.reports import REGRESSIONS_SHOWN
+from evalshelf.client.reports.parts import examples_of
 from evalshelf.contracts import limits
 from evalshelf.contracts.compare import DEFAULT_MARGIN, Comparison
 from evalshelf.contracts.errors import NotFound
-from evalshelf.contracts.gate import GateCheck, Report
-from evalshelf.contracts.runs import USUAL_BASELINES, Run, Trial
+from evalshelf.contracts.gate import GateCheck, Report, RunCheck
+from evalshelf.contracts.runs import USUAL_BASELINES, Run
 from evalshelf.contracts.until_clear import NextTrials
 from evalshelf.rules.common.wording import plural, shorten
 from evalshelf.rules.compare.gate import Gate
@@ -28,6 +29,7 @@ def compare(
         agent=scope.get("agent"),
         set=scope.get("set"),
         margin=gate.margin or DEFAULT_MARGIN,
+        examples=REGRESSIONS_SHOWN,
         **gate.scaling,
     )
 
@@ -39,16 +41,28 @@ def with_usual_baseline(client: Client, run: Run, gate: Gate = _NO_GATE) -> Comp
     return None
 
 
+def against(client: Client, run: Run, compare_to: str | None, gate: Gate) -> Comparison | None:
+    if compare_to is None:
+        return with_usual_baseline(client, run, gate)
+    return compare(client, compare_to, run.run_id, gate=gate)
+
+
 def report(
-    client: Client, run: Run, comparison: Comparison | None, gate: Gate, ended: NextTrials | None = None
+    client: Client,
+    run: Run,
+    comparison: Comparison | None,
+    gate: Gate,
+    ended: NextTrials | None = None,
+    with_cases: bool = False,
 ) -> Report:
     """`ended` is the last word of a run until clear."""
-    must_pass = []
-    # A comparison may have read the run by another version of a judge than its own.
-    has_versions = gate.conditions and any(len(evaluator.judge_versions) > 1 for evaluator in run.evaluators)
-    if gate.must_pass or gate.scaling or has_versions:
-        checked = client.check_eval_run(run.run_id, must_pass=gate.must_pass, **gate.scaling)
-        run, must_pass = checked.run, checked.must_pass
+    # A comparison has the costs of paired cases alone, and may go by another version of a judge.
+    checked = RunCheck(run=run, must_pass=[])
+    if gate.must_pass or gate.scaling or gate.conditions or with_cases or not comparison:
+        checked = client.check_eval_run(
+            run.run_id, must_pass=gate.must_pass, cases=with_cases, **gate.scaling
+        )
+    run = checked.run
     problems = comparison.problems if comparison else client.list_run_problems(run.run_id).items
     # Unless the gate names a baseline, it must not depend on which run happened to come before.
     gated = (
@@ -56,7 +70,7 @@ def report(
         if comparison and not gate.counts_verdict(comparison)
         else problems
     )
-    checks = gate.checks(run, comparison, gated, must_pass)
+    checks = gate.checks(run, comparison, gated, checked.must_pass, checked.cost)
     if ended:
         checks.append(
             GateCheck(name="until clear", passed=ended.outcome == "within_margin", message=ended.message)
@@ -70,15 +84,15 @@ def report(
         problems=problems,
         errors=list(_errors(client, run)),
         reasons={
-            case.case_id: next(
-                filter(None, map(_reason, client.list_trials(run.run_id, case_id=case.case_id).results)), ""
-            )
-            for case in (comparison.cases.results[:REGRESSIONS_SHOWN] if comparison else [])
+            one.case_id: one.candidate.agent_error or one.reason or ""
+            for one in (examples_of(comparison) if comparison else ())
         },
         url=client.url + (comparison or run).links["page"].href,
         run=run,
         comparison=comparison,
         until_clear=ended.outcome if ended else None,
+        cost=checked.cost,
+        cases=checked.cases,
     )
 
 
@@ -89,8 +103,3 @@ def _errors(client: Client, run: Run) -> Iterator[str]:
             said = (f"{score.name}: {score.error}" for score in trial.scores if score.error)
             example = trial.agent_error if kind == "agent" else next(said)
             yield shorten(f"{plural(count, f'{kind} error')}, such as on {trial.case_id}: {example}", 400)
-
-
-def _reason(trial: Trial) -> str | None:
-    failed = (score.explanation for score in trial.scores if score.passed is False and not score.outranked)
-    return trial.agent_error or next(filter(None, failed), None)

@@ -1,24 +1,26 @@
 """What the pytest plugin does once a test uses it: pulls sets, and records outcomes as runs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, cast
 
 import pytest
 
-from evalshelf.client import gating, reports
 from evalshelf.client.clients import Client
 from evalshelf.client.recorder import Recorder
 from evalshelf.client.scoring import finding_of
+from evalshelf.client.tracing import Tracing, TrialTrace
 from evalshelf.contracts.cases import Case
+from evalshelf.contracts.costs import USAGE_FIELDS
 from evalshelf.contracts.errors import EvalshelfError
-from evalshelf.contracts.runs import ResultsTarget, new_run_id
+from evalshelf.contracts.runs import ResultsTarget, Run, new_run_id
 from evalshelf.contracts.sets import EvalSet
 from evalshelf.contracts.validation import parse
 from evalshelf.rules.common.calls import as_reported
 from evalshelf.rules.common.chats import Chat
 from evalshelf.rules.common.wording import printable
-from evalshelf.rules.compare.gate import Gate
+from evalshelf.rules.costs.reported import as_columns
 from evalshelf.rules.scoring import checks, findings
 from evalshelf.rules.scoring.answers import Answer, describe, read_answer
 from evalshelf.rules.scoring.findings import Finding
@@ -37,17 +39,27 @@ class EvalTrial:
     tools_called: list[Any] | None = None
     _scores: dict[str, Finding] = field(default_factory=dict, repr=False)
     chat: Chat | None = None
+    model: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cost_usd: float | None = None
+    # A provider's usage object, or a list with one for each call.
+    usage: Any = None
+    _trace: TrialTrace = field(default_factory=TrialTrace, repr=False)
 
     def play(self, agent: Callable[[Any], Any]) -> Any:
         """Calls a plain function on the input and on each follow-up. Returns the output, and records it."""
         play = Play(self.case)
         try:
             for asked in play.turns():
-                play.hear(read_answer(agent(asked)))
+                play.hear(self._trace.filled(read_answer(agent(asked))))
         finally:
             done = play.answer
             self.output, self.chat = done.output, done.chat
             self.tools_called = done.calls and as_reported(done.calls)
+            self.usage = as_columns(done.usage).get("usage")
         return self.output
 
     def check(self, *names: str) -> None:
@@ -59,8 +71,10 @@ class EvalTrial:
             raise AssertionError(" ".join(failures))
 
     def _answer(self) -> Answer:
-        answer = read_answer({"output": self.output, "tools_called": self.tools_called})
-        return replace(answer, chat=self.chat)
+        said = {name: getattr(self, name) for name in ("output", "tools_called", "usage", *USAGE_FIELDS)}
+        # From the first span again, and without the test's own.
+        whole = TrialTrace(spans=[span for span in self._trace.spans if span.parent])
+        return whole.filled(replace(read_answer(said), chat=self.chat))
 
     def score(self, name: str, value: bool | float | str, explanation: str | None = None) -> None:
         """Records a score beside the test's own outcome."""
@@ -80,29 +94,31 @@ class EvalTrial:
             finding = findings.verdict(error is None, describe(error) if error else None)
             if error and not isinstance(error, AssertionError | pytest.fail.Exception):
                 of_trial["agent_error"] = describe(error)
-        if self.output is not None or self.tools_called is not None or self.chat:
-            try:
-                of_trial |= self._answer().columns()
-            except ValueError as unusable:
-                of_trial["agent_error"] = str(unusable)
+        try:
+            has_answer = self.output is not None or self.tools_called is not None or self.chat
+            of_trial |= self._answer().columns() | ({} if has_answer else {"output": None})
+        except ValueError as unusable:
+            of_trial["agent_error"] = str(unusable)
         # The first id is the case's. Those of other parameters keep their scores apart.
         others = "-".join(cast(Any, item).callspec._idlist[1:])
         name = f"{self._test}[{others}]" if others else self._test
-        key = {"case_id": self.case.id, "trial": self.number}
+        key = {"case_id": self.case.id, "trial": self.number, "trace_id": self._trace.trace_id}
         rows = [
             key | {"name": evaluator} | found._asdict()
             for evaluator, found in {printable(name)[-255:]: finding, **self._scores}.items()
         ]
         rows[0] |= of_trial | {"latency_ms": round(call.duration * 1000, 1)}
-        return {"place": self._place, "rows": rows}
+        return {"place": self._place, "rows": rows, "has_spans": len(self._trace.spans) > 1}
 
 
 class Recording:
     def __init__(self, config: pytest.Config) -> None:
-        self._config, self._client = config, Client()
+        self._config, self.client = config, Client()
+        self._tracing = Tracing()
         self._sets: dict[str, EvalSet] = {}
         self._runs: dict[str, tuple[str, Recorder]] = {}
         self._crashes: dict[tuple[str, str, int], str] = {}
+        self._traces: dict[tuple[str, str, int], str | None] = {}
         self._tests: dict[tuple[str, str], str] = {}
         self._spellings: dict[tuple[str, str], dict[str, Any]] = {}
         self._failures: list[str] = []
@@ -111,7 +127,7 @@ class Recording:
         """By test id."""
         if set not in self._sets:
             try:
-                self._sets[set] = self._client.get_eval_set(set)
+                self._sets[set] = self.client.get_eval_set(set)
             except EvalshelfError as error:
                 raise pytest.Collector.CollectError(f"Cannot pull the set {set}: {error}") from None
         pulled = self._sets[set]
@@ -135,6 +151,10 @@ class Recording:
         for row in rows:
             # A later score would clear the crash that another test of this trial saw.
             trial = name, row["case_id"], row["trial"]
+            # Nor does a test that made no spans take the place of its trace.
+            if result["has_spans"] or trial not in self._traces:
+                self._traces[trial] = row["trace_id"]
+            row["trace_id"] = self._traces[trial]
             if crash := row.get("agent_error") or self._crashes.get(trial):
                 row["agent_error"] = self._crashes[trial] = crash
         try:
@@ -142,27 +162,27 @@ class Recording:
         except EvalshelfError as error:
             self._failures.append(error.message)
 
-    def finish(self, session: pytest.Session) -> list[str]:
-        """Returns the lines of the summary. A session that was cut short leaves its runs unfinished."""
-        lines = []
+    @contextmanager
+    def traced(self, trial: EvalTrial) -> Iterator[None]:
+        with self._tracing.trial(trial.case.id) as trial._trace:
+            yield
+
+    def flush_traces(self) -> None:
+        self._tracing.flush()
+
+    def finish(self, is_cut_short: bool) -> tuple[list[Run], list[str], list[str]]:
+        """The runs that it completed, what to say of the others, and errors."""
+        runs, lines = [], []
         for run_id, recorder in self._runs.values():
             try:
                 recorder.close()
-                if session.exitstatus == pytest.ExitCode.INTERRUPTED or session.shouldfail:
+                if is_cut_short:
                     lines.append(f"The run {run_id} is unfinished.")
-                    continue
-                run = self._client.finish_eval_run(run_id)
-                report = gating.report(
-                    self._client, run, gating.with_usual_baseline(self._client, run), Gate()
-                )
-                lines += [f"{run.set}: {reports.headline(report)}", report.url]
+                else:
+                    runs.append(self.client.finish_eval_run(run_id))
             except EvalshelfError as error:
                 self._failures.append(error.message)
-        if self._failures:
-            lines.append(f"The results were not all recorded: {self._failures[0]}")
-            session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
-        self._client.close()
-        return list(map(printable, lines))
+        return runs, lines, [f"The results were not all recorded: {first}" for first in self._failures[:1]]
 
     def _recorder(self, place: dict[str, Any]) -> Recorder:
         name = place["set"]
@@ -171,5 +191,5 @@ class Recording:
             run_id = (f"{chosen}-{name}" if self._runs else chosen) if chosen else new_run_id()
             version = self._config.getoption("evalshelf_version") or Settings().version
             target = parse(ResultsTarget, place | {"version": version, "run_id": run_id})
-            self._runs[name] = run_id, Recorder(self._client, target)
+            self._runs[name] = run_id, Recorder(self.client, target)
         return self._runs[name][1]

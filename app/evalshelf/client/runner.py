@@ -22,8 +22,7 @@ from evalshelf.contracts.cases import Case
 from evalshelf.contracts.errors import Conflict, Invalid, NotFound
 from evalshelf.contracts.runs import ResultsTarget, Run
 from evalshelf.contracts.until_clear import NextTrials
-from evalshelf.rules.common.calls import fullest
-from evalshelf.rules.scoring.answers import Answer, read_answer
+from evalshelf.rules.scoring.answers import read_answer
 from evalshelf.rules.scoring.playing import Play
 from evalshelf.rules.scoring.reasoning import set_apart
 
@@ -133,7 +132,7 @@ class Runner:
                     answer = read_answer(said)
                     thought, output = set_apart(answer.output)
                     thoughts += [thought] if thought else []
-                    play.hear(Answer.of(output, fullest(answer.calls, traced.calls_of_turn())))
+                    play.hear(traced.filled(replace(answer, output=output)))
         except (user_code.Crash, ValueError) as error:
             crash = str(error)
         timing = {"latency_ms": round((time.perf_counter() - start) * 1000, 1), "trace_id": traced.trace_id}

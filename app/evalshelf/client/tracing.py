@@ -6,12 +6,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec.structs import replace
+
 from evalshelf.contracts.calls import ToolCall
 from evalshelf.contracts.validation import clean
 from evalshelf.formats.conventions import to_node
 from evalshelf.formats.otlp.model import Event, Origin, RawSpan
-from evalshelf.rules.common.calls import names_of
+from evalshelf.rules.common.calls import fullest, names_of
+from evalshelf.rules.costs.usage import of_trial
+from evalshelf.rules.scoring.answers import Answer
 from evalshelf.rules.traces.span_tree import SpanTree
+from evalshelf.rules.traces.usage import calls_in
 
 
 @dataclass
@@ -30,6 +35,16 @@ class TrialTrace:
         new = self.spans[self._read :]
         self._read += len(new)
         return _calls_in(new) if new else None
+
+    def filled(self, answer: Answer) -> Answer:
+        """With the calls and the usage of the turn's spans, where the agent reports none."""
+        first = self._read
+        calls = fullest(answer.calls, self.calls_of_turn())
+        seen = calls_in(_tree(self.spans[first : self._read]).walk)
+        usage = (
+            of_trial(answer.usage, seen) if answer.usage else [replace(use, from_spans=True) for use in seen]
+        )
+        return Answer.of(answer.output, calls, answer.chat, usage)
 
 
 class Tracing:
@@ -78,7 +93,11 @@ class Tracing:
 
 
 def _calls_in(spans: list[Any]) -> list[ToolCall]:
-    return SpanTree([to_node(_raw(span)) for span in spans]).exchange().calls
+    return _tree(spans).exchange().calls
+
+
+def _tree(spans: list[Any]) -> SpanTree:
+    return SpanTree([to_node(_raw(span)) for span in spans])
 
 
 def _raw(span: Any) -> RawSpan:

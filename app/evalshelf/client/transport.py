@@ -19,6 +19,7 @@ from evalshelf.settings import DEFAULT_URL, Settings
 
 P = ParamSpec("P")
 T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
 _PASSING = (429, 502, 503, 504)
 
 
@@ -145,16 +146,16 @@ def _bound(build: Callable[..., Request[Any]], client: Any, sender: str) -> Call
     return wraps(method)(lambda *args, **options: getattr(client, sender)(method(*args, **options)))
 
 
-class operation(Generic[P, T]):
+class operation(Generic[P, T_co]):
     """Makes a function that describes a request into a method: plain on Client, awaited on AsyncClient."""
 
-    def __init__(self, build: Callable[Concatenate[Any, P], Request[T]]) -> None:
+    def __init__(self, build: Callable[Concatenate[Any, P], Request[T_co]]) -> None:
         self.build = build
 
     @overload
-    def __get__(self, client: Blocking, owner: Any) -> Callable[P, T]: ...
+    def __get__(self, client: Blocking, owner: Any) -> Callable[P, T_co]: ...
     @overload
-    def __get__(self, client: Awaiting, owner: Any) -> Callable[P, Coroutine[Any, Any, T]]: ...
+    def __get__(self, client: Awaiting, owner: Any) -> Callable[P, Coroutine[Any, Any, T_co]]: ...
     def __get__(self, client: Any, owner: Any) -> Any:
         return _bound(self.build, client, "_send")
 

@@ -6,9 +6,13 @@ from pydantic import Field
 
 from evalshelf.contracts.base import Linked, Output, Page, Paging, Slug
 from evalshelf.contracts.cases import Case, CaseId
+from evalshelf.contracts.causes import Explained
 from evalshelf.contracts.choices import Open
+from evalshelf.contracts.costs import Cost as Cost
 from evalshelf.contracts.runs import Outcome, Run, RunScope, Trial
 from evalshelf.contracts.scores import Scaling, Unset
+from evalshelf.contracts.trajectories import ArgumentChange as ArgumentChange
+from evalshelf.contracts.trajectories import ToolStep as ToolStep
 
 Kind = Literal["regression", "missing", "edited", "improvement", "unchanged"]
 Verdict = Literal["worse", "better", "unclear", "same"]
@@ -30,6 +34,7 @@ Margin = Annotated[
     float,
     Field(ge=LEAST_MARGIN, le=1, description="The drop to rule out, as a share of each evaluator's scale."),
 ]
+_A_CAUSE = "its `id` or `subject`, or `unexplained`."
 
 
 class RunPair(Scaling, RunScope):
@@ -43,6 +48,13 @@ class CompareQuery(Paging, RunPair):
     tag: str | None = None
     confirmed: bool = Field(default=False, description="Only cases whose move is confirmed.")
     margin: Margin | None = None
+    causes: bool = Field(
+        default=True, description="On page 1, say why cases regressed. It reads every output."
+    )
+    cause: str | None = Field(default=None, description=f"Only the cases of this cause: {_A_CAUSE}")
+    examples: int = Field(
+        default=0, ge=0, le=50, description="With causes: so many more regressions come with both outputs."
+    )
 
 
 class CaseOfPair(RunPair):
@@ -127,24 +139,6 @@ class CaseEvaluator(Output):
     confirmed: bool = False
 
 
-class ArgumentChange(Output):
-    """Each value is the start of its JSON text, or null where the argument was not passed."""
-
-    argument: str
-    before: str | None
-    after: str | None
-
-
-class ToolStep(Output):
-    name: str
-    mark: Open[Literal["same", "skipped", "reordered", "repeated", "new"]]
-    changed_arguments: list[ArgumentChange] = Field(default_factory=list)
-
-    @property
-    def differs(self) -> bool:
-        return self.mark != "same" or bool(self.changed_arguments)
-
-
 class CaseComparison(Output):
     case_id: str
     kind: Open[Kind]
@@ -176,11 +170,6 @@ class TagChange(Output):
     candidate_passing: int
 
 
-class Cost(Output):
-    p95_latency_ms: float | None
-    mean_tokens: float | None
-
-
 class Settling(Output):
     """How to go on from a comparison that leaves the margin open."""
 
@@ -189,7 +178,7 @@ class Settling(Output):
     warning: str | None
 
 
-class Comparison(Linked):
+class Comparison(Explained, Linked):
     baseline: str
     candidate: str
     baseline_run: Run
@@ -258,3 +247,4 @@ class SaveRegressions(RunPair):
         default=None, min_length=1, description="Default: all that regressed."
     )
     confirmed: bool = Field(default=False, description="Only the confirmed regressions.")
+    cause: str | None = Field(default=None, description=f"Only those of this cause: {_A_CAUSE}")

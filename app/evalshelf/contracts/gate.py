@@ -4,9 +4,10 @@ from typing import Annotated, NamedTuple, Self
 
 from pydantic import AfterValidator, Field
 
-from evalshelf.contracts.base import Output
+from evalshelf.contracts.base import Output, optional
 from evalshelf.contracts.choices import Open
 from evalshelf.contracts.compare import Comparison, Counts, Problem, Verdict
+from evalshelf.contracts.costs import Cost
 from evalshelf.contracts.runs import Run, RunScope
 from evalshelf.contracts.scores import Scaling
 from evalshelf.contracts.until_clear import Outcome
@@ -33,6 +34,7 @@ class RunCheckQuery(Scaling, RunScope):
     must_pass: list[Annotated[str, AfterValidator(lambda text: MustPass.read(text) and text)]] = Field(
         default_factory=list, description="Each as `TAG`, or as `TAG=0.8` for a share of each case's trials."
     )
+    cases: bool = Field(default=False, description="List how each case went.")
 
 
 class GateCheck(Output):
@@ -42,11 +44,24 @@ class GateCheck(Output):
     case_ids: list[str] = Field(default_factory=list, description="The cases that must pass, and did not.")
 
 
+class CheckedCase(Output):
+    """A case of the run, or of its revision of the set."""
+
+    case_id: str
+    trials: int
+    passed: bool | None = Field(description="Null without a verdict.")
+    failing: list[str] = Field(description="The evaluators that it fails.")
+    agent_errors: int
+    latency_ms: float | None = Field(description="The sum of its trials'.")
+
+
 class RunCheck(Output):
     """What a gate needs of one run, with the request's thresholds and directions."""
 
     run: Run
     must_pass: list[GateCheck]
+    cost: Cost | None = None
+    cases: list[CheckedCase] | None = optional("If they were asked for.")
 
 
 class Report(Output):
@@ -62,3 +77,5 @@ class Report(Output):
     run: Run
     comparison: Comparison | None = Field(description="It lists the first 200 regressions.")
     until_clear: Open[Outcome] | None = Field(default=None, description="How a run until clear ended.")
+    cost: Cost | None = Field(default=None, description="Over all of the run's cases.")
+    cases: list[CheckedCase] | None = optional("With a JUnit report.")

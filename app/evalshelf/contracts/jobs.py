@@ -7,6 +7,7 @@ from pydantic import Field
 
 from evalshelf.contracts.base import Creator, Id, Input, Linked, Name, Output, Paging
 from evalshelf.contracts.choices import Open
+from evalshelf.contracts.costs import Priced
 from evalshelf.contracts.judges import NewRubric as NewRubric
 from evalshelf.contracts.judges import Prompt, RubricTest
 from evalshelf.contracts.judges import Rubric as Rubric
@@ -80,7 +81,9 @@ class Clearing(Output):
     higher_is_better: list[str] = Field(default_factory=list)
 
 
-class Job(Linked, Creator):
+class Job(Priced, Linked, Creator):
+    """Its cost is that of its agent and its judges together."""
+
     id: int
     kind: JobKind | str = Field(description="Or `rubric_test`, which has no run and no set.")
     run_id: str | None
@@ -136,7 +139,7 @@ class TriedTrial(Output):
     error: str | None
 
 
-class Tried(Output):
+class Tried(Priced):
     results: list[TriedTrial]
     input_tokens: int
     output_tokens: int

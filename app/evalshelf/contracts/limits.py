@@ -19,6 +19,9 @@ TRACE_SAMPLE = 1_000
 TESTED_EXAMPLES = 1_000
 ERROR_DETAILS = 100
 ANSWER_BYTES = 4 * 1024 * 1024
+# Of one trial.
+TOKENS = 10**9
+DOLLARS = 10**6
 PAGE_SIZE = 50
 MAX_PAGE_SIZE = 200
 # The largest number that an INTEGER column holds on every database.

@@ -22,6 +22,7 @@ from evalshelf.contracts.base import (
 from evalshelf.contracts.calls import ReportedCalls, ToolCall
 from evalshelf.contracts.cases import CaseId
 from evalshelf.contracts.choices import Open
+from evalshelf.contracts.costs import USAGE_FIELDS, Dollars, Metered, Tokens
 from evalshelf.contracts.scores import Coverage, Score, ScoreValue, Unset
 
 RunStatus = Literal["pending", "in_progress", "completed", "failed"]
@@ -50,6 +51,7 @@ def _usable_run_id(run_id: str) -> str:
 
 RunId = Annotated[str, StringConstraints(min_length=1, max_length=255), AfterValidator(_usable_run_id)]
 TrialNumber = Annotated[int, Field(ge=0, le=limits.MAX_INT)]
+_OF_USAGE = frozenset([*USAGE_FIELDS, "usage"])
 
 
 class ResultRow(Input):
@@ -79,6 +81,19 @@ class ResultRow(Input):
         default=None,
         description="A further trial of a doubtful case. It can confirm that case, and is in no rate.",
     )
+    model: Name | None = Field(default=None, description="The agent's. This and the next are of the trial.")
+    input_tokens: Tokens | None = Field(default=None, description="Cached ones included.")
+    output_tokens: Tokens | None = None
+    cached_tokens: Tokens | None = None
+    cache_write_tokens: Tokens | None = None
+    cost_usd: Dollars | None = Field(default=None, description="Default: the price of the tokens.")
+    usage: dict[str, Any] | list[dict[str, Any]] | None = Field(
+        default=None, description="A provider's usage object, or a list with one for each model call."
+    )
+
+    @property
+    def has_usage(self) -> bool:
+        return not _OF_USAGE.isdisjoint(self.model_fields_set)
 
     @property
     def is_score(self) -> bool:
@@ -90,7 +105,9 @@ class ResultRow(Input):
             if self.name is None:
                 raise ValueError("a score needs the evaluator's name in 'name'")
         elif self.agent_error is None and self.output is None and self.tools_called is None:
-            raise ValueError("needs one of score, label, error, agent_error, output or tools_called")
+            is_usage = any(getattr(self, name) is not None for name in _OF_USAGE - {"model"})
+            if self.name or not is_usage:
+                raise ValueError("needs one of score, label, error, agent_error, output or tools_called")
         return self
 
 
@@ -144,7 +161,9 @@ class RunTotals(Coverage):
         return any(one.direction and not one.threshold and name in (None, one.name) for one in self.unset)
 
 
-class Run(Linked, Creator, RunTotals):
+class Run(Metered, Linked, Creator, RunTotals):
+    """Its tokens and cost are the agent's, with reruns and without judges."""
+
     run_id: str
     agent: str
     version: str
@@ -177,7 +196,7 @@ class TrialQuery(Paging, RunScope):
     show: Literal["failed", "agent_errors", "evaluator_errors"] | None = None
 
 
-class Trial(Output):
+class Trial(Metered):
     case_id: str
     trial: int
     input: Any

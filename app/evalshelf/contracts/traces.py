@@ -6,10 +6,11 @@ from typing import Any, Literal
 from pydantic import Field
 
 from evalshelf.contracts import limits
-from evalshelf.contracts.base import Input, Name, Output, Paging, TraceId, optional
+from evalshelf.contracts.base import Input, Name, Output, Page, Paging, TraceId, optional
 from evalshelf.contracts.calls import ToolCall
 from evalshelf.contracts.cases import Case
 from evalshelf.contracts.choices import Open
+from evalshelf.contracts.costs import Metered, Priced
 from evalshelf.contracts.scores import Score
 
 AGENT_OPERATION = "invoke_agent"
@@ -83,7 +84,7 @@ class SessionQuery(Paging):
     id: str = Field(description="The `session_id` of its traces.")
 
 
-class TraceSummary(Output):
+class TraceSummary(Priced):
     trace_id: str
     name: str
     agent: str | None
@@ -106,6 +107,10 @@ class Turn(TraceSummary):
 
     tools: list[str]
     tool_calls: list[ToolCall] = Field(default_factory=list)
+
+
+class Session(Metered, Page[Turn]):
+    """Its tokens and cost are those of all its turns, on every page."""
 
 
 class Message(Output):

@@ -7,6 +7,18 @@ from typing import NamedTuple
 NAME = "support-triage"
 
 
+class Model(NamedTuple):
+    name: str
+    # Dollars for a million tokens, which it reports as a gateway would.
+    price: float
+    # Of the usual time that a call takes.
+    pace: float
+
+
+def model_of(version: str) -> Model:
+    return Model("scripted-small", 0.8, 0.55) if version.endswith("-small") else Model("scripted-model", 4, 1)
+
+
 class Topic(NamedTuple):
     tag: str
     questions: tuple[str, ...]
@@ -109,15 +121,17 @@ _WRONG = {
     "v1.0": _ALWAYS_HARD | _ids("shipping", 2, 3, 5, 6, 8, 9, 11, 12) | _ids("account", 2, 4, 6),
     "v1.1": _ALWAYS_HARD | _ids("shipping", 5, 11) | _ids("account", 4),
     "v1.2": _ALWAYS_HARD | _ids("shipping", 5, 11) | _ids("account", 4),
+    "v1.2-small": _ALWAYS_HARD | _ids("shipping", 5, 11) | _ids("account", 4),
     "v2.0": _ALWAYS_HARD | _ids("refunds", 1, 3, 5, 9, 11, 13, 15, 17, 19) | _ids("account", 4, 7),
 }
 VERSIONS = tuple(_WRONG)
-_TIMES_OUT = {"v2.0": _ids("billing", 2, 6)}
-# By case and version, the trials that go wrong. Only these tell v1.1 from v1.2.
+IN_PRODUCTION = "v1.2"
+_TIMES_OUT = {"v2.0": _ids("billing", 2, 4, 6)}
+# By case and version, the trials that go wrong. Only these tell v1.1, v1.2 and v1.2-small apart.
 _FLAKY = {
-    "shipping-07": {"v1.0": {1}, "v1.1": {0, 3}, "v1.2": {2}, "v2.0": {0, 2, 3}},
+    "shipping-07": {"v1.0": {1}, "v1.1": {0, 3}, "v1.2": {2}, "v1.2-small": {1, 4}, "v2.0": {0, 2, 3}},
     "billing-03": {"v1.2": {4}},
-    "account-02": {"v1.1": {1}, "v1.2": {0, 3}},
+    "account-02": {"v1.1": {1}, "v1.2": {0, 3}, "v1.2-small": {0, 2}},
 }
 
 

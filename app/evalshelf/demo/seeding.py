@@ -12,7 +12,7 @@ from evalshelf.contracts.scores import NewScoreConfig
 from evalshelf.contracts.sets import NewSet
 from evalshelf.contracts.traces import FromTraces, Range
 from evalshelf.demo import agent, conversations
-from evalshelf.demo.agent import NAME, REQUESTS, TOPICS, VERSIONS, Request
+from evalshelf.demo.agent import IN_PRODUCTION, NAME, REQUESTS, TOPICS, VERSIONS, Request
 from evalshelf.demo.telemetry import Exporter
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.windows import DAY, SECOND
@@ -53,9 +53,9 @@ async def _fill(db: Database, caller: Caller) -> None:
     )
     await evaluators.create_config(db, caller, scale)
     await _write_set(db, caller)
-    for version, days in zip(VERSIONS, (12, 8, 4, 0.1), strict=True):
+    for version, days in zip(VERSIONS, (12, 8, 4, 2, 0.1), strict=True):
         await _run(_earlier(db, days), caller, chance, version)
-    await runs.approve(db, caller, f"nightly-{VERSIONS[-2]}")
+    await runs.approve(db, caller, f"nightly-{IN_PRODUCTION}")
     await _production(db, caller, chance)
     failures = NewSet(
         name="production-failures", agent=NAME, description="Live requests that failed Correctness"
@@ -105,7 +105,7 @@ async def _run(db: Database, caller: Caller, chance: random.Random, version: str
 
 
 async def _production(db: Database, caller: Caller, chance: random.Random) -> None:
-    exporter = Exporter(chance, VERSIONS[-2], "production")
+    exporter = Exporter(chance, IN_PRODUCTION, "production")
     for number in range(180):
         request = Request(chance.choice(TOPICS), 50 + number)
         start = db.now() - 60 * SECOND - int((number / 180) ** 1.5 * 10 * DAY)

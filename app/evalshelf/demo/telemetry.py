@@ -5,7 +5,7 @@ import random
 from typing import Any, NamedTuple
 
 from evalshelf.contracts.calls import ToolCall
-from evalshelf.demo.agent import NAME, Attempt, Request
+from evalshelf.demo.agent import NAME, Attempt, Request, model_of
 
 _MS = 10**6
 
@@ -20,7 +20,7 @@ class Turn(NamedTuple):
 
 class Exporter:
     def __init__(self, chance: random.Random, version: str, environment: str) -> None:
-        self._chance = chance
+        self._chance, self._model = chance, model_of(version)
         self._resource = {
             "service.name": NAME,
             "service.version": version,
@@ -39,7 +39,7 @@ class Exporter:
 
     def trace(self, turn: Turn, start: int, attributes: dict[str, Any]) -> str:
         """Returns its id."""
-        chance, at = self._chance, start
+        chance, model, at = self._chance, self._model, start
         trace_id, root = chance.randbytes(16).hex(), chance.randbytes(8).hex()
         asked = _message("user", {"type": "text", "content": turn.question})
         answered = _message("assistant", {"type": "text", "content": turn.answer})
@@ -56,13 +56,14 @@ class Exporter:
                 "input_tokens": 410 + 130 * step + chance.randrange(40),
                 "output_tokens": chance.randrange(20, 60),
             }
-            attributes = {f"gen_ai.usage.{name}": count for name, count in usage.items()}
+            cost = {"cost": sum(usage.values()) * model.price / 1e6}
+            attributes = {f"gen_ai.usage.{name}": count for name, count in (usage | cost).items()}
             said = {
                 "gen_ai.operation.name": "chat",
-                "gen_ai.request.model": "scripted-model",
+                "gen_ai.request.model": model.name,
                 "gen_ai.output.messages": output,
             }
-            child("chat scripted-model", chance.randrange(300, 900), attributes | said)
+            child(f"chat {model.name}", round(chance.randrange(300, 900) * model.pace), attributes | said)
 
         for step, call in enumerate(turn.calls):
             think(step, _message("assistant", {"type": "tool_call", "name": call.name}))

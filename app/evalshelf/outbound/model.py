@@ -1,16 +1,16 @@
 """Asks a model behind an OpenAI-compatible API."""
 
 import re
-from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
-from evalshelf.contracts import limits
 from evalshelf.contracts.validation import clean
 from evalshelf.outbound.failures import CallFailed, Garbled
 from evalshelf.outbound.reply import Reply
+from evalshelf.rules.costs.reported import read_usage
+from evalshelf.rules.costs.usage import Usage, Use, tokens_of, under
 from evalshelf.rules.scoring.answers import read_answer
 from evalshelf.rules.scoring.reasoning import set_apart
 
@@ -62,7 +62,7 @@ class Model:
         body = {"model": self._name, "messages": messages} | {name: self._extras[name] for name in extras}
         response = await self._connection.send("POST", self._url("chat/completions"), body)
         try:
-            return _read(response.json())
+            return _read(response.json(), self._name)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             quoted = self._connection.wire.quote(response.text)
             raise Garbled(f"The answer is not a chat completion: {quoted}") from None
@@ -74,7 +74,7 @@ class Model:
         return base._replace(path=f"{root}/{operation}").geturl()
 
 
-def _read(body: Any) -> Reply:
+def _read(body: Any, model: str) -> Reply:
     choice = body["choices"][0]
     cut_off = found[0].lower() if (found := _CUT_OFF.match(str(choice.get("finish_reason")))) else None
     message = choice.get("message") or {} if cut_off else choice["message"]
@@ -87,15 +87,14 @@ def _read(body: Any) -> Reply:
     called = read_answer(
         {"output": "", "tools_called": [c["function"] for c in message.get("tool_calls") or []]}
     )
-    tokens = (_tokens(body, kind) for kind in ("prompt", "completion"))
-    return Reply(replace(called, output=text), reasoning or None, cut_off, *tokens)
+    return Reply(replace(called, output=text, usage=_usage(body, model)), reasoning or None, cut_off)
 
 
 def _text(content: Any) -> str:
     return clean("".join(part.get("text", "") for part in content) if isinstance(content, list) else content)
 
 
-def _tokens(body: Any, kind: str) -> int:
-    with suppress(KeyError, TypeError, ValueError, OverflowError):
-        return min(max(int(body["usage"][f"{kind}_tokens"]), 0), limits.MAX_INT)
-    return 0
+def _usage(body: Any, model: str) -> Usage:
+    """The answer names the model behind an alias or a deployment. Some servers count nothing, and say 0."""
+    usage = under(read_usage({"model": body.get("model"), "usage": body.get("usage")}), Use(model))
+    return usage if any(tokens_of(usage)) else [Use(model)]

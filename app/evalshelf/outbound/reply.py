@@ -11,8 +11,6 @@ class Reply:
     reasoning: str | None = None
     # The `finish_reason`, if the model was stopped before it had finished.
     cut_off: str | None = None
-    input_tokens: int = 0
-    output_tokens: int = 0
 
     @property
     def fault(self) -> str | None:

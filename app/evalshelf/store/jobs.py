@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, cast
 from sqlalchemy import Select, select
 
 from evalshelf.contracts.jobs import AnyJobKind, JobQuery
+from evalshelf.rules.costs.usage import Usage, Use, packed, summed, unpacked
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.runs import runs
@@ -20,6 +21,15 @@ class StoredJob(NamedTuple):
     row: JobRow
     run_id: str | None
     set_name: str | None
+    run_usage: str | None = None
+
+    @property
+    def usage(self) -> Usage:
+        """Of its judges and, if it fills a run, of the agent."""
+        judges = unpacked(self.row.usage)
+        if not self.row.fills_run:
+            return judges
+        return [*(unpacked(self.run_usage) or [Use(calls=max(1, self.row.done))] * bool(judges)), *judges]
 
 
 class JobValues(NamedTuple):
@@ -45,10 +55,8 @@ class Progress(NamedTuple):
 
 
 def _select(dataset_id: int) -> Select[*tuple[Any, ...]]:
-    query = (
-        select(jobs, runs.c.run_id, runs.c.set_name).outerjoin(runs).where(jobs.c.dataset_id == dataset_id)
-    )
-    return query.order_by(jobs.c.id.desc())
+    query = select(jobs, runs.c.run_id, runs.c.set_name, runs.c.usage.label("run_usage")).outerjoin(runs)
+    return query.where(jobs.c.dataset_id == dataset_id).order_by(jobs.c.id.desc())
 
 
 async def add(
@@ -71,7 +79,7 @@ async def add(
 
 async def with_id(tx: Tx, dataset_id: int, job_id: int) -> StoredJob | None:
     row = await sql.first(tx, _select(dataset_id).where(jobs.c.id == job_id))
-    return StoredJob(row, row.run_id, row.set_name) if row else None
+    return StoredJob(row, row.run_id, row.set_name, row.run_usage) if row else None
 
 
 async def page(tx: Tx, dataset_id: int, wanted: JobQuery) -> tuple[int, list[StoredJob]]:
@@ -87,7 +95,7 @@ async def page(tx: Tx, dataset_id: int, wanted: JobQuery) -> tuple[int, list[Sto
         # A program that is older than the other kinds expects a run.
         query = query.where(jobs.c.run_pk.is_not(None))
     count, rows = await sql.page(tx, query, wanted)
-    return count, [StoredJob(row, row.run_id, row.set_name) for row in rows]
+    return count, [StoredJob(row, row.run_id, row.set_name, row.run_usage) for row in rows]
 
 
 async def active(tx: Tx, run_pk: int) -> list[JobRow]:
@@ -122,6 +130,14 @@ async def claim(tx: Tx, now: int, until: int) -> JobRow | None:
 async def renew(tx: Tx, job: JobRow, until: int, progress: Progress, waiting: str | None) -> bool:
     added = {name: jobs.c[name] + amount for name, amount in progress._asdict().items()}
     return await _change_if_held(tx, job, lease_until=until, waiting=waiting, **added)
+
+
+async def add_usage(tx: Tx, job_id: int, usage: Usage) -> None:
+    if usage:
+        before = unpacked(await tx.scalar(select(jobs.c.usage).where(jobs.c.id == job_id)))
+        await tx.execute(
+            jobs.update().where(jobs.c.id == job_id).values(usage=packed(summed([*before, *usage])))
+        )
 
 
 async def expect(tx: Tx, job: JobRow, done: int, steps: int) -> None:

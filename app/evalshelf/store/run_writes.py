@@ -38,6 +38,7 @@ class RunChange(TypedDict, total=False):
     is_baseline: bool
     file_warnings: list[str]
     totals: str
+    usage: str | None
 
 
 def _columns(attribution: Attribution) -> dict[str, Any]:

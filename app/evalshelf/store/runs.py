@@ -84,7 +84,7 @@ async def completed(
     tx: Tx, dataset_id: int, now: int, agent: str | None, set_id: int | None, set_name: str | None
 ) -> list[RunRow]:
     """Newest first, without their totals: the runs that an alias chooses among."""
-    light = [column for column in runs.c if column.name not in ("totals", "file_warnings")]
+    light = [column for column in runs.c if column.name not in ("totals", "usage", "file_warnings")]
     done = (runs.c.status == "completed") | (runs.c.quiet_at <= now)
     query = select(*light).where(runs.c.dataset_id == dataset_id, done).order_by(*_NEWEST_FIRST)
     if agent is not None:

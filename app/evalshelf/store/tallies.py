@@ -5,32 +5,48 @@ from collections.abc import Collection, Mapping
 import msgspec
 from sqlalchemy import select
 
-from evalshelf.rules.runs.sums import RunSums
+from evalshelf.rules.costs.usage import packed, unpacked
+from evalshelf.rules.runs.sums import CaseUsage, RunSums
 from evalshelf.rules.runs.tally import CaseTally
 from evalshelf.store import bulk, sql
 from evalshelf.store.database import Tx
 from evalshelf.store.engines import to_json
 from evalshelf.store.runs import runs
-from evalshelf.store.tables import CaseTallyRow, RunTallyRow, table
+from evalshelf.store.tables import CaseTallyRow, CaseUsageRow, RunTallyRow, table
 
-case_tallies, run_tallies = table(CaseTallyRow), table(RunTallyRow)
+case_tallies, case_usages, run_tallies = table(CaseTallyRow), table(CaseUsageRow), table(RunTallyRow)
 _CASES, _SUMS = msgspec.json.Decoder(list[CaseTally]), msgspec.json.Decoder(RunSums)
 
 
 async def of_cases(tx: Tx, run_pk: int, case_ids: Collection[str] | None = None) -> dict[str, CaseTally]:
     """Cases with the same results share one tally."""
     query = select(case_tallies.c.case_id, case_tallies.c.packed).where(case_tallies.c.run_pk == run_pk)
-    packed = dict(await sql.tuples_in(tx, query, case_tallies.c.case_id, case_ids))
+    texts = dict(await sql.tuples_in(tx, query, case_tallies.c.case_id, case_ids))
     # In order, so that going through the cases goes through memory in order too.
-    distinct = dict.fromkeys(packed.values())
-    unpacked = dict(zip(distinct, _CASES.decode(f"[{','.join(distinct)}]"), strict=True))
-    return {case_id: unpacked[text] for case_id, text in packed.items()}
+    distinct = dict.fromkeys(texts.values())
+    read = dict(zip(distinct, _CASES.decode(f"[{','.join(distinct)}]"), strict=True))
+    return {case_id: read[text] for case_id, text in texts.items()}
 
 
 async def put_cases(tx: Tx, run_pk: int, cases: Mapping[str, CaseTally]) -> None:
-    packed = {key: to_json(case) for key, case in {id(case): case for case in cases.values()}.items()}
-    rows = [(run_pk, case_id, packed[id(case)], case.trials) for case_id, case in cases.items()]
+    texts = {key: to_json(case) for key, case in {id(case): case for case in cases.values()}.items()}
+    rows = [(run_pk, case_id, texts[id(case)], case.trials) for case_id, case in cases.items()]
     await bulk.write(tx, sql.replacing(tx, case_tallies), ("run_pk", "case_id", "packed", "trials"), rows)
+
+
+async def usage_of(tx: Tx, run_pk: int, case_ids: Collection[str] | None) -> dict[str, CaseUsage]:
+    c = case_usages.c
+    query = select(c.case_id, c.usage, c.trials).where(c.run_pk == run_pk)
+    rows = await sql.tuples_in(tx, query, c.case_id, case_ids)
+    return {case_id: CaseUsage(unpacked(usage), trials) for case_id, usage, trials in rows}
+
+
+async def put_usage(tx: Tx, run_pk: int, cases: Mapping[str, CaseUsage], gone: Collection[str]) -> None:
+    c = case_usages.c
+    if gone:
+        await tx.execute(case_usages.delete().where(c.run_pk == run_pk, sql.among(tx, c.case_id, gone)))
+    rows = [(run_pk, case_id, packed(case.usage), case.trials) for case_id, case in cases.items()]
+    await bulk.write(tx, sql.replacing(tx, case_usages), ("run_pk", "case_id", "usage", "trials"), rows)
 
 
 async def uneven(tx: Tx, run_pk: int, usual: int, limit: int) -> tuple[tuple[str, int], ...]:
@@ -43,8 +59,8 @@ async def uneven(tx: Tx, run_pk: int, usual: int, limit: int) -> tuple[tuple[str
 
 
 async def sums(tx: Tx, run_pk: int) -> RunSums:
-    packed = await tx.scalar(select(run_tallies.c.sums).where(run_tallies.c.run_pk == run_pk))
-    return _SUMS.decode(packed)
+    text = await tx.scalar(select(run_tallies.c.sums).where(run_tallies.c.run_pk == run_pk))
+    return _SUMS.decode(text)
 
 
 async def put_sums(tx: Tx, run_pk: int, added_up: RunSums) -> None:

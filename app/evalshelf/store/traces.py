@@ -9,6 +9,7 @@ from sqlalchemy import func, or_, select, text, tuple_
 from evalshelf.contracts.base import Paging
 from evalshelf.contracts.calls import ToolCall
 from evalshelf.contracts.traces import TraceQuery
+from evalshelf.rules.costs.usage import Usage, unpacked
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.engines import to_json
@@ -46,6 +47,7 @@ class TraceValues(NamedTuple):
     answer: str | None
     tool_calls: list[Any]
     later_calls: list[Any] | None
+    usage: str | None
 
 
 def facets(calls: Sequence[ToolCall], models: Iterable[str]) -> str:
@@ -103,6 +105,13 @@ async def session_page(
 ) -> tuple[int, list[TraceRow]]:
     query = traces.select().filter_by(dataset_id=dataset_id, session_id=session_id)
     return await sql.page(tx, query.order_by(traces.c.start_at, traces.c.trace_id), paging)
+
+
+async def session_usage(tx: Tx, dataset_id: int, session_id: str) -> tuple[int, list[Usage]]:
+    """When it began, and the usage of each turn."""
+    query = select(traces.c.start_at, traces.c.usage).filter_by(dataset_id=dataset_id, session_id=session_id)
+    rows = await sql.tuples(tx, query)
+    return min(start for start, _ in rows), [unpacked(usage) for _, usage in rows]
 
 
 async def earlier_turns(tx: Tx, trace: TraceRow, limit: int) -> list[TraceRow]:

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from sqlalchemy import Exists, Join, case, exists, false, func, select
+from sqlalchemy import Double, Exists, Join, case, cast, exists, false, func, null, select
 
 from evalshelf.contracts.runs import TrialQuery
 from evalshelf.rules.common.chats import Chat
+from evalshelf.rules.costs.figures import Spent
+from evalshelf.rules.costs.usage import Usage, of_trial, unpacked
 from evalshelf.rules.runs.counting import TrialFact
 from evalshelf.rules.runs.incoming import TrialKey
 from evalshelf.store import sql
@@ -18,7 +20,8 @@ from evalshelf.store.tables import OutputRow, RunRow, ScoreRow, TraceRow, TrialR
 trials, outputs, traces, scores = table(TrialRow), table(OutputRow), table(TraceRow), table(ScoreRow)
 # An output that the harness reported outweighs an error on the trace: it retried, or recovered.
 _AGENT_ERROR = func.coalesce(trials.c.agent_error, case((~trials.c.has_output, traces.c.agent_error)))
-_LATENCY = func.coalesce(trials.c.latency_ms, (traces.c.end_at - traces.c.start_at) / 1e6)
+_LATENCY = func.coalesce(trials.c.latency_ms, cast(traces.c.end_at - traces.c.start_at, Double) / 1e6)
+_USAGES = trials.c.usage, traces.c.usage
 
 
 class TrialValues(NamedTuple):
@@ -30,6 +33,7 @@ class TrialValues(NamedTuple):
     latency_ms: float | None
     has_output: bool
     rerun: bool
+    usage: str | None
 
 
 class OutputValues(NamedTuple):
@@ -58,6 +62,12 @@ class FullTrial(NamedTuple):
     reasoning: str | None
     cut_off: bool | None
     chat: Chat | None
+    reported_usage: str | None
+    traced_usage: str | None
+
+    @property
+    def usage(self) -> Usage:
+        return _usage(self.reported_usage, self.traced_usage)
 
     @property
     def key(self) -> TrialKey:
@@ -68,10 +78,8 @@ class FullTrial(NamedTuple):
         return self.traced_calls is not None
 
 
-class TrialCost(NamedTuple):
-    case_id: str
-    latency_ms: float
-    tokens: int | None
+def _usage(reported: str | None, traced: str | None) -> Usage:
+    return of_trial(unpacked(reported), unpacked(traced))
 
 
 def _with_traces(run: RunRow) -> Join:
@@ -114,15 +122,23 @@ async def next_numbers(tx: Tx, run_pk: int) -> dict[str, int]:
     return {case_id: last + 1 for case_id, last in await sql.tuples(tx, query.group_by(trials.c.case_id))}
 
 
-async def costs(tx: Tx, run: RunRow) -> list[TrialCost]:
-    """Of the trials whose latency is known, as that of every traced one is. Reruns are left out."""
-    query = select(trials.c.case_id, _LATENCY, traces.c.input_tokens + traces.c.output_tokens)
-    query = query.select_from(_with_traces(run)).where(trials.c.run_pk == run.id, _LATENCY.is_not(None))
-    return list(map(TrialCost._make, await sql.every(tx, query.where(~trials.c.rerun))))
+async def spent(tx: Tx, run: RunRow) -> list[Spent]:
+    """Of the trials that have a latency or usage. Reruns are left out."""
+    query = select(trials.c.case_id, _LATENCY, *_USAGES).select_from(_with_traces(run))
+    is_known = _LATENCY.is_not(None) | trials.c.usage.is_not(None)
+    rows = await sql.tuples(tx, query.where(trials.c.run_pk == run.id, is_known, ~trials.c.rerun))
+    return [Spent(case_id, latency, _usage(own, traced)) for case_id, latency, own, traced in rows]
+
+
+async def usages(tx: Tx, run: RunRow, case_ids: Collection[str] | None) -> dict[str, list[Usage]]:
+    """By case id, of the trials that have any."""
+    query = select(trials.c.case_id, *_USAGES).select_from(_with_traces(run))
+    query = query.where(trials.c.run_pk == run.id, func.coalesce(*_USAGES).is_not(None))
+    return sql.grouped(await sql.tuples_in(tx, query, trials.c.case_id, case_ids), lambda row: _usage(*row))
 
 
 def _full(run: RunRow) -> Any:
-    of_trial = trials.c.case_id, trials.c.number, trials.c.trace_id, _AGENT_ERROR, _LATENCY
+    own = trials.c.case_id, trials.c.number, trials.c.trace_id, _AGENT_ERROR, _LATENCY
     said = (
         outputs.c.output,
         outputs.c.tools_called,
@@ -130,7 +146,8 @@ def _full(run: RunRow) -> Any:
         traces.c.tool_calls,
         traces.c.later_calls,
     )
-    query = select(*of_trial, *said, trials.c.rerun, outputs.c.reasoning, outputs.c.cut_off, outputs.c.chat)
+    about = trials.c.rerun, outputs.c.reasoning, outputs.c.cut_off, outputs.c.chat
+    query = select(*own, *said, *about, *_USAGES)
     query = query.select_from(_with_traces(run).outerjoin(outputs)).where(trials.c.run_pk == run.id)
     return query.order_by(trials.c.case_id, trials.c.number)
 
@@ -140,6 +157,15 @@ async def of_cases(tx: Tx, run: RunRow, case_ids: Collection[str] | None) -> lis
     rows = await (
         sql.every(tx, query) if case_ids is None else sql.every_in(tx, query, trials.c.case_id, case_ids)
     )
+    return list(map(FullTrial._make, rows))
+
+
+async def conduct(tx: Tx, run: RunRow, case_ids: Collection[str]) -> list[FullTrial]:
+    """Without reruns, and with no more than what each trial answered and called."""
+    query = _full(run).where(~trials.c.rerun)
+    unread = outputs.c.reasoning, *_USAGES
+    columns = [null() if any(one is other for other in unread) else one for one in query.selected_columns]
+    rows = await sql.every_in(tx, query.with_only_columns(*columns), trials.c.case_id, case_ids)
     return list(map(FullTrial._make, rows))
 
 

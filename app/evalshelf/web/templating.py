@@ -16,6 +16,7 @@ from evalshelf import assets
 from evalshelf.contracts.case_checks import CheckType
 from evalshelf.contracts.compare import DEFAULT_MARGIN
 from evalshelf.contracts.judges import DEFAULT_MODEL, DEFAULT_PROVIDER
+from evalshelf.contracts.matrix import MOST_RUNS
 from evalshelf.contracts.sets import SAVED_FROM_COMPARE, SetSummary
 from evalshelf.formats.files import cells
 from evalshelf.formats.messages import Said, earlier_turns, find_messages, last_input
@@ -23,6 +24,7 @@ from evalshelf.rules.common import access, wording
 from evalshelf.rules.common.chats import chat_in
 from evalshelf.rules.compare.text_diff import mark_words
 from evalshelf.rules.compare.trajectory import mark_calls
+from evalshelf.rules.costs import figures
 from evalshelf.rules.scoring.passing import DEFAULT_THRESHOLD
 from evalshelf.rules.scoring.references import any_of
 from evalshelf.rules.scoring.starters import STARTERS
@@ -47,7 +49,6 @@ def config() -> TemplateConfig[JinjaTemplateEngine]:
         lstrip_blocks=True,
     )
     filters = (
-        duration,
         ago,
         conversation,
         gist,
@@ -68,11 +69,16 @@ def config() -> TemplateConfig[JinjaTemplateEngine]:
         wording.number,
         wording.signed,
         wording.points,
+        wording.duration,
+        wording.dollars,
     )
     environment.filters.update({function.__name__: function for function in (*filters, *shared)}, quote=quote)
     environment.globals.update(
         asset=asset,
         mark_words=mark_words,
+        cost_labels=figures.LABELS,
+        cost_in_words=figures.in_words,
+        most_runs=MOST_RUNS,
         mark_calls=mark_calls,
         check_verbs=_CHECK_VERBS,
         plain_url=links.url,
@@ -92,14 +98,6 @@ def config() -> TemplateConfig[JinjaTemplateEngine]:
 def asset(name: str) -> str:
     """The URL changes with the file, so that browsers can keep it."""
     return f"/static/{name}?v={crc32((assets.STATIC / name).read_bytes()):x}"
-
-
-def duration(milliseconds: float | None) -> str:
-    if milliseconds is None:
-        return "–"
-    if milliseconds < 1000:
-        return f"{milliseconds:.{1 if milliseconds < 10 else 0}f} ms"
-    return f"{milliseconds / 1000:.1f} s" if milliseconds < 120_000 else f"{milliseconds / 60_000:,.0f} min"
 
 
 def ago(when: datetime) -> str:

@@ -7,6 +7,7 @@ from typing import Any, Required, TypedDict, Unpack
 from evalshelf.client.request import Request, given, path
 from evalshelf.client.transport import every_page, operation
 from evalshelf.contracts.base import Items, Page
+from evalshelf.contracts.costs import ModelPrice
 from evalshelf.contracts.endpoints import Endpoint
 from evalshelf.contracts.jobs import AnyJobKind, Job, Tried
 from evalshelf.contracts.judges import JudgeVersion, Rubric
@@ -31,6 +32,11 @@ class JobOperations:
     @operation
     def list_endpoints(self) -> Request[Items[Endpoint]]:
         return Request("GET", "evals/endpoints", Items[Endpoint])
+
+    @operation
+    def list_model_prices(self) -> Request[Items[ModelPrice]]:
+        """Those that an admin has set."""
+        return Request("GET", "evals/prices", Items[ModelPrice])
 
     @operation
     def list_models(self, endpoint: str) -> Request[Items[str]]:

@@ -1,4 +1,4 @@
-"""Runs, and comparing them. Where a run is asked for, an alias needs `agent` and `set` to be unambiguous."""
+"""Runs. Where a run is asked for, an alias needs `agent` and `set` to be unambiguous."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,12 +8,10 @@ from typing import Any, TypedDict, Unpack
 from evalshelf.client.request import FileSource, Request, as_json, given, path, read_file
 from evalshelf.client.transport import every_page, operation
 from evalshelf.contracts.base import Items, Page
-from evalshelf.contracts.compare import CaseDetail, Comparison, Kind, Problem
+from evalshelf.contracts.compare import Problem
 from evalshelf.contracts.gate import RunCheck
-from evalshelf.contracts.jobs import Job, RunDetail
+from evalshelf.contracts.jobs import RunDetail
 from evalshelf.contracts.runs import ResultRow, Run, Trial, new_run_id
-from evalshelf.contracts.sets import EvalSet
-from evalshelf.contracts.until_clear import NextTrials
 
 
 class ScalingOptions(TypedDict, total=False):
@@ -84,10 +82,16 @@ class RunOperations:
 
     @operation
     def check_eval_run(
-        self, /, run_id: str, *, must_pass: Sequence[str] = (), **scaling: Unpack[ScalingOptions]
+        self,
+        /,
+        run_id: str,
+        *,
+        must_pass: Sequence[str] = (),
+        cases: bool | None = None,
+        **scaling: Unpack[ScalingOptions],
     ) -> Request[RunCheck]:
         """Each of `must_pass` is `TAG`, or `TAG=0.8`."""
-        query = given(must_pass=must_pass, **scaling)
+        query = given(must_pass=must_pass, cases=cases, **scaling)
         return Request("GET", path("evals", "runs", run_id, "check"), RunCheck, query)
 
     @operation
@@ -126,65 +130,3 @@ class RunOperations:
     @operation
     def delete_eval_run(self, run_id: str) -> Request[None]:
         return Request("DELETE", path("evals", "runs", run_id), NoneType)
-
-    @operation
-    def compare_eval_runs(
-        self,
-        /,
-        baseline: str,
-        candidate: str,
-        *,
-        kind: Kind | None = None,
-        evaluator: str | None = None,
-        tag: str | None = None,
-        agent: str | None = None,
-        set: str | None = None,
-        page: int = 1,
-        limit: int = 50,
-        margin: float | None = None,
-        confirmed: bool | None = None,
-        **scaling: Unpack[ScalingOptions],
-    ) -> Request[Comparison]:
-        """The verdict covers every case. The filters and paging choose which are listed."""
-        query = given(baseline=baseline, candidate=candidate, kind=kind, evaluator=evaluator, tag=tag)
-        query |= given(agent=agent, set=set, page=page, limit=limit, margin=margin, confirmed=confirmed)
-        return Request("GET", "evals/compare", Comparison, query | given(**scaling))
-
-    @operation
-    def compare_eval_case(
-        self, /, baseline: str, candidate: str, case_id: str, **scaling: Unpack[ScalingOptions]
-    ) -> Request[CaseDetail]:
-        query = given(baseline=baseline, candidate=candidate, case_id=case_id, **scaling)
-        return Request("GET", "evals/compare/case", CaseDetail, query)
-
-    @operation
-    def get_next_trials(
-        self, /, baseline: str, candidate: str, **options: Unpack[UntilClearOptions]
-    ) -> Request[NextTrials]:
-        """To run until the verdict is clear: record these trials with their `rerun`, and ask again."""
-        query = given(baseline=baseline, candidate=candidate, **options)
-        return Request("GET", "evals/compare/next-trials", NextTrials, query)
-
-    @operation
-    def settle_comparison(
-        self, /, baseline: str, candidate: str, **options: Unpack[UntilClearOptions]
-    ) -> Request[Job]:
-        """Has the server run the candidate's endpoint anew, until the verdict is clear."""
-        body = given(baseline=baseline, candidate=candidate, **options)
-        return Request("POST", "evals/compare/settle", Job, body=body)
-
-    @operation
-    def save_regressed_cases(
-        self,
-        /,
-        baseline: str,
-        candidate: str,
-        *,
-        name: str | None = None,
-        case_ids: Sequence[str] | None = None,
-        confirmed: bool | None = None,
-        **scaling: Unpack[ScalingOptions],
-    ) -> Request[EvalSet]:
-        body = given(baseline=baseline, candidate=candidate, name=name, case_ids=case_ids)
-        body |= given(confirmed=confirmed, **scaling)
-        return Request("POST", "evals/compare/save-regressions", EvalSet, body=body)

@@ -6,7 +6,7 @@ from typing import Literal
 from evalshelf.client.request import Request, given, path
 from evalshelf.client.transport import every_page, operation
 from evalshelf.contracts.base import Page
-from evalshelf.contracts.traces import Origin, Trace, TraceSummary, Turn
+from evalshelf.contracts.traces import Origin, Session, Trace, TraceSummary
 
 
 def _time(given: str | datetime | None) -> str | None:
@@ -43,9 +43,9 @@ class TraceOperations:
     iter_traces = every_page(list_traces)
 
     @operation
-    def list_session_turns(self, session_id: str, *, page: int = 1, limit: int = 50) -> Request[Page[Turn]]:
-        """Oldest first."""
-        return Request("GET", "traces/session", Page[Turn], given(id=session_id, page=page, limit=limit))
+    def list_session_turns(self, session_id: str, *, page: int = 1, limit: int = 50) -> Request[Session]:
+        """Oldest first, with the cost of the whole session."""
+        return Request("GET", "traces/session", Session, given(id=session_id, page=page, limit=limit))
 
     iter_session_turns = every_page(list_session_turns)
 

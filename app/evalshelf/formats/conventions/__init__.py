@@ -12,6 +12,7 @@ from evalshelf.formats.conventions import (
     tool_use,
     vercel,
 )
+from evalshelf.formats.conventions.billing import billing_in
 from evalshelf.formats.conventions.reading import Reading, name_in
 from evalshelf.formats.conventions.sessions import session_in
 from evalshelf.formats.messages import Said, earlier_turns, last_answer, last_input
@@ -96,4 +97,5 @@ def to_node(span: RawSpan) -> Node:
         has_history=(len(reading.inputs) > 1 and bool(earlier_turns(reading.inputs))) or None,
         calls=calls,
         earlier_calls=earlier_calls,
+        billing=billing_in(attributes),
     )

@@ -9,6 +9,13 @@ from evalshelf.contracts.calls import ToolCall, read_call
 from evalshelf.contracts.validation import check_size
 
 _GROUPED = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+# How harnesses and spreadsheets write that there is nothing.
+NO_NUMBER = frozenset(["nan", "n/a", "na", "n.a.", "#n/a", "<na>"])
+NOTHING = NO_NUMBER | {"", "none", "null", "-", "–", "—"}
+
+
+def is_nothing(value: Any) -> bool:
+    return value.strip().lower() in NOTHING if isinstance(value, str) else bool(value != value)
 
 
 def structure(text: str) -> Any:

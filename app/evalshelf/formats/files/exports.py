@@ -14,6 +14,7 @@ from evalshelf.rules.common.wording import as_text
 from evalshelf.rules.runs.counting import SOURCE_RANK
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "＝", "＋", "－", "＠")
+_USAGE = ("model", "input_tokens", "output_tokens", "cost_usd")
 
 
 def cases_as_jsonl(documents: Iterable[str]) -> bytes:
@@ -42,12 +43,14 @@ def cases_as_csv(documents: Iterable[str]) -> bytes:
 
 def run_as_csv(trials: Sequence[Trial], evaluators: Sequence[str]) -> bytes:
     has_reruns = any(trial.rerun for trial in trials)
+    usage = [name for name in _USAGE if any(getattr(trial, name) is not None for trial in trials)]
     rows: list[list[str]] = [
         [
             *("item_id", "input", "expected_output", "actual_output", "trace_id"),
             *(f"score_{name}" for name in evaluators),
             *("trial", "agent_error"),
             *["rerun"] * has_reruns,
+            *usage,
         ]
     ]
     for trial in trials:
@@ -56,7 +59,9 @@ def run_as_csv(trials: Sequence[Trial], evaluators: Sequence[str]) -> bytes:
         texts = (trial.case_id, trial.input, trial.reference, trial.output, trial.trace_id)
         cells = [_score_cell(scores.get(name)) for name in evaluators]
         rest = [str(trial.trial), _defused(trial.agent_error), *[as_text(trial.rerun)] * has_reruns]
-        rows.append([*map(_defused, texts), *cells, *rest])
+        # A partial cost would pass for the whole.
+        used = [None if name == "cost_usd" and trial.cost_partial else getattr(trial, name) for name in usage]
+        rows.append([*map(_defused, texts), *cells, *rest, *map(_defused, used)])
     return _csv(rows)
 
 

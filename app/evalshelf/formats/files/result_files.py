@@ -8,7 +8,7 @@ from evalshelf.contracts import limits
 from evalshelf.contracts.errors import BadData, Detail, Invalid
 from evalshelf.contracts.runs import ResultRow
 from evalshelf.contracts.validation import parse
-from evalshelf.formats.files import cells
+from evalshelf.formats.files import cells, usage_columns
 from evalshelf.formats.files.case_columns import columns_found
 from evalshelf.formats.files.reader import read_table
 from evalshelf.formats.files.table import Row, Shape, Table, plain
@@ -36,14 +36,11 @@ _NAMES = {
 
 _SCORE_OR_CRASH = frozenset(["score", "label", "error", "agent_error"])
 _CONTENT = _SCORE_OR_CRASH | {"output", "tools_called"}
-# How harnesses and spreadsheets write that there is nothing.
-_NO_NUMBER = frozenset(["nan", "n/a", "na", "n.a.", "#n/a", "<na>"])
-_NOTHING = _NO_NUMBER | {"", "none", "null", "-", "–", "—"}
-_NO = _NOTHING | {"false", "no", "0", "0.0"}
+_NO = cells.NOTHING | {"false", "no", "0", "0.0"}
 _LAYOUTS = "Give each row a name and a score or label, or head each evaluator's column score_NAME."
 
 RESULT_FILE = Shape(
-    known=frozenset(" ".join(_NAMES.values()).split()),
+    known=frozenset(" ".join([*_NAMES.values(), *usage_columns.NAMES.values()]).split()),
     required=frozenset(_NAMES["case_id"].split()),
     max_rows=limits.RESULT_ROWS,
     too_many=f"The file has more than the limit of {limits.RESULT_ROWS:,} rows.",
@@ -70,10 +67,7 @@ def read_result_file(data: bytes, filename: str) -> ResultFile:
 
 def _read_rows(table: Table) -> Iterator[ResultRow]:
     free = {plain(column): column for column in reversed(table.columns)}
-    mapping = {}
-    for field, names in _NAMES.items():
-        if name := next((name for name in names.split() if name in free), None):
-            mapping[field] = free.pop(name)
+    mapping, of_usage = _take(free, _NAMES), _take(free, usage_columns.NAMES)
     if table.rows and "case_id" not in mapping:
         table.report(
             [Detail(line=table.rows[0].line, field="case_id", message=f"is required. {columns_found(table)}")]
@@ -83,14 +77,19 @@ def _read_rows(table: Table) -> Iterator[ResultRow]:
     wide = [
         column for column in table.columns if column.lower().startswith("score_") and plain(column) in free
     ]
-    if table.rows and not wide and _CONTENT.isdisjoint(mapping):
+    # Beside a column that is left out, costs alone would hide a misspelt score.
+    has_only_usage = of_usage.keys() - {"model"} and not free
+    if table.rows and not (wide or has_only_usage) and _CONTENT.isdisjoint(mapping):
         message = f"No column holds a result. {columns_found(table)} {_LAYOUTS}"
         table.report([Detail(line=table.rows[0].line, message=message)])
         return
     scores_in = mapping.get("score") or (None if wide else mapping.get("label"))
+    usage = usage_columns.UsageColumns(of_usage)
     for row in table.rows:
         try:
             fields = _fields(row, mapping, table.textual)
+            if of_usage:
+                fields |= usage.read(row, fields)
             scored = [column for column in wide if row.cells.get(column) is not None]
             for column in scored:
                 yield parse(ResultRow, {**fields, "name": column[6:], **_wide(row.cells[column])}, row.line)
@@ -104,6 +103,16 @@ def _read_rows(table: Table) -> Iterator[ResultRow]:
                 yield parse(ResultRow, fields, row.line, storable)
         except Invalid as error:
             table.report(error.details)
+    table.warnings.extend(usage.warnings())
+
+
+def _take(free: dict[str, str], names: dict[str, str]) -> dict[str, str]:
+    """Maps each field to the column of its best name, which is then no longer free."""
+    mapping = {}
+    for field, known in names.items():
+        if name := next((name for name in known.split() if name in free), None):
+            mapping[field] = free.pop(name)
+    return mapping
 
 
 def _fields(row: Row, mapping: dict[str, str], textual: bool) -> dict[str, Any]:
@@ -134,15 +143,14 @@ def _wide(value: Any) -> dict[str, Any]:
     try:
         number = cells.number(value)
     except ValueError:
-        if value.strip().lower() in _NO_NUMBER:
+        if value.strip().lower() in cells.NO_NUMBER:
             return _no_score(value)
         return {"error": value[7:]} if value.startswith("error: ") else {"label": value}
     return {"score": number} if number == number else _no_score(value)
 
 
 def _score(value: Any) -> Any:
-    is_nothing = value.lower() in _NOTHING if isinstance(value, str) else value != value
-    return None if is_nothing else cells.number(value)
+    return None if cells.is_nothing(value) else cells.number(value)
 
 
 def _rerun(value: Any) -> Any:

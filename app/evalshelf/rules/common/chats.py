@@ -22,8 +22,13 @@ def as_chat(given: Any) -> Chat:
     return chat_in(given) or [message("user", given)]
 
 
-def brief_input(given: Any, length: int = 48) -> str:
-    """For a table in the terminal: of a chat, its length and its last message."""
+def last_said(given: Any) -> str:
+    """An input as text: of a chat, its length and its last message."""
     if (chat := chat_in(given)) and chat[-1].get("content"):
-        given = f"[chat of {len(chat)}] {as_text(chat[-1]['content'])}"
-    return brief(given, length)
+        return f"[chat of {len(chat)}] {as_text(chat[-1]['content'])}"
+    return as_text(given)
+
+
+def brief_input(given: Any, length: int = 48) -> str:
+    """For a table in the terminal."""
+    return brief(last_said(given), length)

@@ -103,9 +103,14 @@ def pass_at_k(passes: int, trials: int, k: int) -> float:
     return 1 - pass_hat_k(trials - passes, trials, k)
 
 
-def p95(values: Sequence[float]) -> float | None:
+def percentile(ordered: Sequence[float], share: float) -> float | None:
     """By nearest rank, so it is a value that occurred."""
-    return sorted(values)[math.ceil(0.95 * len(values)) - 1] if values else None
+    return ordered[math.ceil(share * len(ordered)) - 1] if ordered else None
+
+
+def around(mean: float, error: float, least: float = -math.inf) -> tuple[float, float]:
+    """The 95% interval of a mean with that standard error."""
+    return max(least, mean - Z_95 * error), mean + Z_95 * error
 
 
 def share(passes: int, failures: int) -> float | None:

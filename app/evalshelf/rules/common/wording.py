@@ -1,6 +1,7 @@
 """Small pieces of English that messages and pages share."""
 
 import json
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -58,6 +59,24 @@ def number(value: float | None) -> str:
     if abs(value) >= 1e12 or 0 < abs(value) < 0.001:
         return f"{value:.2g}".replace("-", "−")
     return f"{value + 0:,.{1 if abs(value) >= 100 else 3}f}".rstrip("0").rstrip(".").replace("-", "−")
+
+
+def dollars(amount: float | None, is_partial: bool = False) -> str:
+    """With three significant digits below a dollar, so that a small cost never reads as none."""
+    if amount is None:
+        return "unknown"
+    places = min(9, 2 - math.floor(math.log10(amount))) if 0 < amount < 1 else 2
+    text = f"{amount:,.{places}f}"
+    shown = f"${text[:4]}{text[4:].rstrip('0')}" if places > 2 else f"${text}"
+    return f"at least {shown}" if is_partial else shown
+
+
+def duration(milliseconds: float | None) -> str:
+    if milliseconds is None:
+        return "–"
+    if milliseconds < 1000:
+        return f"{milliseconds:.{1 if milliseconds < 10 else 0}f} ms"
+    return f"{milliseconds / 1000:.1f} s" if milliseconds < 120_000 else f"{milliseconds / 60_000:,.0f} min"
 
 
 def points(share: float) -> str:

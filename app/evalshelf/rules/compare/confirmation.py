@@ -20,7 +20,7 @@ class Confirmation:
     changes: Mapping[Outcomes, Change]
 
     @classmethod
-    def of(cls, seen: Mapping[Outcomes, int]) -> Self:
+    def of(cls, seen: Mapping[Outcomes, int], candidates: int = 1) -> Self:
         """Each comes with how often it occurs. Only those with both passes and failures are tested."""
         tested = [key for key in seen if key[1] and key[3] and 0 < key[0] + key[2] < key[1] + key[3]]
         p_values: dict[Change, dict[Outcomes, float]] = {
@@ -32,6 +32,6 @@ class Confirmation:
             occurring: Counter[float] = Counter()
             for key, p in of_each.items():
                 occurring[p] += seen[key]
-            largest = benjamini_hochberg(occurring, LEVEL)
+            largest = benjamini_hochberg(occurring, LEVEL / candidates)
             changes |= {key: change for key, p in of_each.items() if p <= largest}
         return cls(sum(seen[key] for key in tested), changes)

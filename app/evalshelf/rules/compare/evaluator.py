@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
+from typing import NamedTuple
 
 from evalshelf.contracts.compare import Confirmed, EvaluatorComparison, Figures, Verdict
 from evalshelf.rules.common import statistics
@@ -14,6 +15,17 @@ from evalshelf.rules.runs.evenness import usual_trials_of
 from evalshelf.rules.runs.tally import Tally, mean_of
 from evalshelf.rules.scoring.passing import Scale
 from evalshelf.rules.scoring.unset import doubts_direction
+
+
+class Tested(NamedTuple):
+    # Of every evaluator with paired cases.
+    p_values: Mapping[str, float]
+    # Those of other candidates.
+    rivals: Sequence[float] = ()
+
+    def adjusted(self, name: str) -> float:
+        adjusted = statistics.holm([*self.p_values.values(), *self.rivals])
+        return dict(zip(self.p_values, adjusted, strict=False)).get(name, 1.0)
 
 
 class Paired:
@@ -35,23 +47,21 @@ class Paired:
         self.evidence = weigh(self.cases) if self.cases else None
 
     def decided(
-        self, baseline: Side, candidate: Side, p_values: Mapping[str, float], within: float | None
+        self, baseline: Side, candidate: Side, tested: Tested, within: float | None
     ) -> EvaluatorComparison:
-        """`p_values` has that of every evaluator with paired cases."""
-        found = self._measured(p_values)
+        found = self._measured(tested)
         if self.is_undirected:
             if found.verdict in ("worse", "better") or self._would_confirm():
                 found.verdict, found.reason = "unclear", "direction_unknown"
-        elif found.verdict == "better" and not self._holds_with_missing(baseline, candidate, p_values):
+        elif found.verdict == "better" and not self._holds_with_missing(baseline, candidate, tested):
             found.verdict, found.reason = "unclear", "missing_results"
         return found if within is None else self._bounded(found, within)
 
-    def _measured(self, p_values: Mapping[str, float]) -> EvaluatorComparison:
+    def _measured(self, tested: Tested) -> EvaluatorComparison:
         name, evidence = self.name, self.evidence
         changes = [move.change for move in self.moves]
         confirmed = [move.change for move in self.moves if move.confirmed]
         delta, error = (evidence.delta, evidence.standard_error) if evidence else (None, None)
-        reach = statistics.Z_95 * (error or 0)
         found = EvaluatorComparison(
             name=name,
             paired=evidence.cases if evidence else 0,
@@ -62,10 +72,10 @@ class Paired:
             better=changes.count("better"),
             confirmed=Confirmed(regression=confirmed.count("worse"), improvement=confirmed.count("better")),
             delta=delta,
-            interval=None if delta is None or error is None else (delta - reach, delta + reach),
+            interval=None if delta is None or error is None else statistics.around(delta, error),
             detectable=statistics.Z_DETECTABLE * error if error else None,
-            p_value=p_values.get(name, 1.0),
-            adjusted_p_value=_adjusted(name, p_values),
+            p_value=tested.p_values.get(name, 1.0),
+            adjusted_p_value=tested.adjusted(name),
             verdict="unclear",
         )
         if evidence:
@@ -75,7 +85,7 @@ class Paired:
     def _would_confirm(self) -> bool:
         return any(move.outcomes in self.pairing.confirmation.changes for move in self.moves)
 
-    def _holds_with_missing(self, baseline: Side, candidate: Side, p_values: Mapping[str, float]) -> bool:
+    def _holds_with_missing(self, baseline: Side, candidate: Side, tested: Tested) -> bool:
         """Whether it is still better with each result that the candidate lacks as a failure."""
         name, worst = self.name, self.scale.worst(self.seen) if self.seen else 0.0
         failed = (worst,) * usual_trials_of(candidate.tally.cases)
@@ -88,9 +98,8 @@ class Paired:
         if not missing:
             return True
         found = weigh(self.cases + missing)
-        return (
-            found.delta * self.sign > 0 and _adjusted(name, {**p_values, name: found.p_value}) < SIGNIFICANCE
-        )
+        again = tested._replace(p_values={**tested.p_values, name: found.p_value})
+        return found.delta * self.sign > 0 and again.adjusted(name) < SIGNIFICANCE
 
     def _bounded(self, found: EvaluatorComparison, within: float) -> EvaluatorComparison:
         found.within_margin = False
@@ -112,10 +121,6 @@ def _figures(tallies: list[Tally]) -> Figures:
     return Figures(
         mean=mean_of(tallies), pass_rate=statistics.share(passes, failures), passes=passes, failures=failures
     )
-
-
-def _adjusted(name: str, p_values: Mapping[str, float]) -> float:
-    return dict(zip(p_values, statistics.holm(list(p_values.values())), strict=True)).get(name, 1.0)
 
 
 def _verdict(evaluator: EvaluatorComparison) -> Verdict:

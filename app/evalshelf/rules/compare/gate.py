@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from evalshelf.contracts.compare import Comparison, Problem
+from evalshelf.contracts.costs import Cost
 from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.gate import GateCheck
 from evalshelf.contracts.runs import Run
@@ -22,9 +23,10 @@ _OPERATORS = {
     "==": operator.eq,
     "!=": operator.ne,
 }
-_CONDITION = re.compile(r"(?:(.+)\.)?([\w^@]+)\s*([<>]=?|[=!]=)\s*(-?(?:\d+\.?\d*|\.\d+))\s*(%?)")
+_CONDITION = re.compile(r"(?:(.+)\.)?([\w^@]+)\s*([<>]=?|[=!]=)\s*\$?(-?(?:\d+\.?\d*|\.\d+))\s*(%?)")
 _NO_BASELINE = "There is no baseline. Name one with --compare-to, or approve one."
-_OF_RUN = ("pass_rate", "cases", "trials", "agent_errors")
+_OF_RUN = ("pass_rate", "cases", "trials", "agent_errors", "cost_usd")
+_OF_COST = ("mean_cost_usd", "p50_latency_ms", "p95_latency_ms", "mean_tokens")
 _OF_VERDICTS = ("pass_rate", "passes", "failures", "flaky")
 _OF_NUMBERS = ("mean", "errors", "results", "cases")
 
@@ -47,10 +49,12 @@ class Condition:
             raise Invalid(f"A rate is between 0 and 1. In {text!r}, write {number}% or {bound / 100:g}.")
         return cls(text.strip(), evaluator, metric, op, bound)
 
-    def check(self, run: Run) -> GateCheck:
+    def check(self, run: Run, cost: Cost | None = None) -> GateCheck:
         """What cannot be measured fails: a misspelt name must not let a release through."""
-        metrics = self._metrics(run)
-        if metrics is None:
+        metrics = self._metrics(run, cost)
+        if gap := self._gap(run, cost):
+            passed, message = False, gap
+        elif metrics is None:
             names = ", ".join(evaluator.name for evaluator in run.evaluators) or "none"
             passed, message = False, f"The run has no evaluator {self.evaluator!r}. It has: {names}."
         elif (value := metrics.get(self.metric)) is None:
@@ -63,9 +67,23 @@ class Condition:
             message += f" The run has {run.coverage}." if run.coverage else ""
         return GateCheck(name=f"fail if {self.text}", passed=passed, message=message)
 
-    def _metrics(self, run: Run) -> dict[str, float | None] | None:
+    def _gap(self, run: Run, cost: Cost | None) -> str | None:
+        """Why a figure of cost or time cannot be trusted, if so."""
+        if self.evaluator is not None or self.metric not in ("cost_usd", *_OF_COST):
+            return None
+        is_partial = run.cost_partial if self.metric == "cost_usd" else cost and self.metric in cost.partial
+        value = _of_run(run, cost)[self.metric]
+        if value is not None and not is_partial:
+            return None
+        lacking = "latency" if self.metric.endswith("_ms") else "tokens"
+        why = f"{'Not every' if is_partial else 'No'} trial reports its {lacking}."
+        if self.metric.endswith("_usd"):
+            why = run.cost_note or "No trial reports its tokens or cost."
+        return f"It is unknown. {why}" if value is None else f"It is partial: {value:.6g} so far. {why}"
+
+    def _metrics(self, run: Run, cost: Cost | None) -> dict[str, float | None] | None:
         if self.evaluator is None:
-            return {name: getattr(run, name) for name in _OF_RUN}
+            return _of_run(run, cost)
         evaluators = {evaluator.name: evaluator for evaluator in run.evaluators}
         if (evaluator := evaluators.get(spelling(self.evaluator, evaluators))) is None:
             return None
@@ -75,6 +93,11 @@ class Condition:
         return {name: getattr(evaluator, name) for name in known} | {
             name + k: value for name, values in by_k.items() for k, value in values.items()
         }
+
+
+def _of_run(run: Run, cost: Cost | None) -> dict[str, float | None]:
+    of_cost = {name: getattr(cost, name, None) for name in _OF_COST}
+    return {name: getattr(run, name) for name in _OF_RUN} | of_cost
 
 
 @dataclass(frozen=True)
@@ -92,6 +115,14 @@ class Gate:
     # The fields of a `Scaling` that are given.
     scaling: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def is_set(self) -> bool:
+        """Whether anything can fail it."""
+        return (
+            bool(self.on_verdict or self.conditions or self.must_pass or self.margin)
+            or self.max_regressions is not None
+        )
+
     def trusts(self, comparison: Comparison) -> bool:
         """Against whichever run came before, a failed gate would pass on its second try."""
         return self.names_baseline or comparison.baseline_run.is_baseline
@@ -105,9 +136,10 @@ class Gate:
         comparison: Comparison | None,
         problems: Sequence[Problem],
         must_pass: Sequence[GateCheck] = (),
+        cost: Cost | None = None,
     ) -> list[GateCheck]:
-        found = [*(condition.check(run) for condition in self.conditions), *must_pass]
-        if not (self.on_verdict or found or self.margin or self.max_regressions is not None):
+        found = [*(condition.check(run, cost) for condition in self.conditions), *must_pass]
+        if not (self.is_set or found):
             return []
         on_verdict = self.on_verdict
         if comparison and (on_verdict := self.counts_verdict(comparison)):

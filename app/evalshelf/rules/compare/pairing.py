@@ -109,9 +109,17 @@ class Pairing(NamedTuple):
 
 
 def pair_cases(
-    baseline: Side, candidate: Side, signs: Mapping[str, int], undirected: Collection[str]
+    baseline: Side,
+    candidate: Side,
+    signs: Mapping[str, int],
+    undirected: Collection[str],
+    among: Collection[str] | None = None,
+    candidates: int = 1,
 ) -> Pairing:
-    """`signs` is 1 where higher is better, else -1. An `undirected` evaluator confirms no case."""
+    """`signs` is 1 where higher is better, else -1. An `undirected` evaluator confirms no case.
+
+    A case that is not `among` is left out, unless the candidate lacks it.
+    """
     scored_before, scored_after = (
         {case_id: case for case_id, case in side.tally.cases.items() if case.scored}
         for side in (baseline, candidate)
@@ -125,6 +133,8 @@ def pair_cases(
         removed = candidate.pinned is not None and now is None and (was is not None or not after)
         if after is None:
             pairs.append(Pair(case_id, before, after, "edited" if removed else "missing"))
+        elif among is not None and case_id not in among:
+            continue
         elif removed or (was and now and was != now):
             pairs.append(Pair(case_id, before, after, "edited"))
         elif before is None:
@@ -134,7 +144,7 @@ def pair_cases(
         else:
             alike[key] = Alike(before, after, _moves(before, after, signs), [case_id])
     groups = list(alike.values())
-    confirmation = _confirm(groups, undirected)
+    confirmation = _confirm(groups, undirected, candidates)
     for group in groups:
         kind, delta, confirmed = _kind(group.moves, signs)
         pairs += [
@@ -168,12 +178,12 @@ def _change(old: Tally, new: Tally, gain: float) -> Change:
     return "same"
 
 
-def _confirm(groups: Collection[Alike], undirected: Collection[str]) -> Confirmation:
+def _confirm(groups: Collection[Alike], undirected: Collection[str], candidates: int) -> Confirmation:
     """Marks the moves that it confirms. With its reruns a case can show what its other trials did not."""
     seen = Counter(
         [move.outcomes for group in groups for _ in group.case_ids for move in group.moves.values()]
     )
-    confirmation = Confirmation.of(seen)
+    confirmation = Confirmation.of(seen, candidates)
     for group in groups if confirmation.changes else ():
         for name, move in group.moves.items():
             if (change := confirmation.changes.get(move.outcomes)) and name not in undirected:

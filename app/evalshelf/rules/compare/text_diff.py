@@ -3,6 +3,8 @@
 import re
 from difflib import SequenceMatcher
 
+from evalshelf.rules.common.wording import shorten
+
 # A piece of text, and whether the other side lacks it.
 Marked = list[tuple[str, bool]]
 # Matching takes quadratic time, so longer texts are matched by line, and the longest not at all.
@@ -20,3 +22,16 @@ def mark_words(before: str, after: str) -> tuple[Marked, Marked]:
                 [("".join(new[k:m]), tag != "equal") for tag, _, _, k, m in blocks if k < m],
             )
     return [(before, False)], [(after, False)]
+
+
+def around_difference(before: str | None, after: str | None, length: int) -> tuple[str | None, str | None]:
+    """Both, cut to that length. They start late enough for their first difference to show."""
+    same = 0
+    if before and after and before != after:
+        unlike = (at for at, (old, new) in enumerate(zip(before, after, strict=False)) if old != new)
+        same = next(unlike, min(len(before), len(after)))
+    start = (
+        same - length // 4 if same > length // 2 and max(len(before or ""), len(after or "")) > length else 0
+    )
+    old, new = (text and shorten("…" * bool(start) + text[start:], length) for text in (before, after))
+    return old, new

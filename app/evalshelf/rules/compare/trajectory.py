@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from evalshelf.contracts.calls import ExpectedCall, ToolCall
-from evalshelf.contracts.compare import ArgumentChange, ToolStep
+from evalshelf.contracts.trajectories import ArgumentChange, ToolStep
 from evalshelf.rules.scoring import arguments
 
 # How many earlier calls of one tool a call is tried against, so that long trajectories stay quick.

@@ -9,6 +9,8 @@ from evalshelf.contracts.runs import ResultRow
 from evalshelf.contracts.scores import DataType, ScoreSource
 from evalshelf.rules.common.calls import Reported
 from evalshelf.rules.common.chats import Chat
+from evalshelf.rules.costs.reported import read_usage
+from evalshelf.rules.costs.usage import Usage, updated
 from evalshelf.rules.runs.attribution import Attribution
 from evalshelf.rules.runs.scorers import NO_JUDGE, Scorer
 from evalshelf.rules.scoring.findings import Finding
@@ -57,6 +59,7 @@ class IncomingTrial(msgspec.Struct, frozen=True):
     reasoning: str | None = None
     cut_off: bool | None = None
     chat: Chat | None = None
+    usage: Usage = ()
 
 
 _NOTHING_KNOWN = IncomingTrial()
@@ -91,6 +94,7 @@ def from_rows(rows: Iterable[ResultRow]) -> Results:
             known.rerun or (known.rerun if row.rerun is None else row.rerun),
             row.output_reasoning or known.reasoning,
             chat=row.chat or known.chat,
+            usage=updated(known.usage, read_usage(vars(row))) if row.has_usage else known.usage,
         )
         if is_score:
             scoring.append((key, row))

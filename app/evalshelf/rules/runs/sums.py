@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from evalshelf.rules.costs.usage import Usage, Use, summed
 from evalshelf.rules.runs.scorers import Scorers
 from evalshelf.rules.runs.tally import CaseTally, CrashValues, Tally
 from evalshelf.rules.scoring.passing import DEFAULT_SCALE, Scale
@@ -20,6 +21,17 @@ class Verdicts(NamedTuple):
     passes: int
     failures: int
     crashes: int
+
+
+class CaseUsage(NamedTuple):
+    """Of those trials of one case that have any."""
+
+    usage: Usage
+    trials: int
+
+    @classmethod
+    def of(cls, trials: Sequence[Usage]) -> "CaseUsage":
+        return cls(summed([use for usage in trials for use in usage]), len(trials))
 
 
 # Sums are stored as JSON objects. A migration that changes their meaning sets them to null.
@@ -60,6 +72,15 @@ class RunSums(msgspec.Struct, frozen=True):
     # The first cases with another number of trials than the usual, and that number.
     uneven: tuple[tuple[str, int], ...] = ()
     scorers: Scorers = ()
+    # Of the trials that have any, reruns included, and how many those are.
+    usage: tuple[Use, ...] = ()
+    metered: int = 0
+
+    @property
+    def whole_usage(self) -> Usage:
+        """With the trials that report none, unless all do."""
+        trials = self.reruns + sum(each * count for each, count in self.cases_by_trials.items())
+        return summed([*self.usage, Use(calls=trials - self.metered)]) if self.metered else ()
 
     @property
     def crash_values(self) -> CrashValues:
@@ -103,6 +124,12 @@ def grouped(counted: Collection[CaseTally], sign: int = 1) -> list[tuple[CaseTal
     """Cases with the same results share one tally, which is then added once."""
     distinct = {id(case): case for case in counted}
     return [(distinct[key], sign * count) for key, count in Counter(map(id, counted)).items()]
+
+
+def with_usage(sums: RunSums, came: Collection[CaseUsage], left: Collection[CaseUsage]) -> RunSums:
+    added, removed = ([use for case in cases for use in case.usage] for cases in (came, left))
+    metered = sums.metered + sum(case.trials for case in came) - sum(case.trials for case in left)
+    return msgspec.structs.replace(sums, usage=summed([*sums.usage, *added], removed), metered=metered)
 
 
 def with_unknown(sums: RunSums, came: Collection[str], left: Collection[str]) -> RunSums:

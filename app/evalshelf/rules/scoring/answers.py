@@ -19,6 +19,8 @@ from evalshelf.rules.common.calls import (
 )
 from evalshelf.rules.common.chats import Chat
 from evalshelf.rules.common.wording import shorten
+from evalshelf.rules.costs.reported import as_columns, read_usage
+from evalshelf.rules.costs.usage import Usage
 
 NO_TOOLS_KNOWN = "The agent did not report tools_called with its output, so its tools are not known."
 
@@ -32,11 +34,12 @@ class Answer:
     tool_calls: list[ToolCall] | None = None
     # Of a case with follow-ups.
     chat: Chat | None = None
+    usage: Usage = ()
 
     @classmethod
-    def of(cls, output: Any, reported: Reported | None, chat: Chat | None = None) -> Self:
+    def of(cls, output: Any, reported: Reported | None, chat: Chat | None = None, usage: Usage = ()) -> Self:
         names = None if reported is None else names_of(reported)
-        return cls(output, names, details_of(reported or []), chat)
+        return cls(output, names, details_of(reported or []), chat, usage)
 
     @property
     def calls(self) -> list[ToolCall] | None:
@@ -49,13 +52,16 @@ class Answer:
             reported = as_reported(with_results_cut(self.tool_calls))
         if _is_too_large(reported) or _is_too_large(self.chat, times=2):
             raise ValueError(limits.ANSWER_TOO_LARGE)
-        return {"output": self.output, "tools_called": reported} | ({"chat": self.chat} if self.chat else {})
+        chat = {"chat": self.chat} if self.chat else {}
+        return {"output": self.output, "tools_called": reported} | chat | as_columns(self.usage)
 
 
 def read_answer(returned: Any) -> Answer:
-    """Takes an output, or `{"output", "tools_called"}`. Raises ValueError for an unusable one."""
+    """Takes an output, or `{"output", "tools_called"}` and usage. Raises ValueError for an unusable one."""
+    usage: Usage = ()
     # Frameworks wrap the answer in a result that also holds the whole history.
     if is_dataclass(returned):
+        usage = _usage_of(_calls_in_result(returned))
         returned = getattr(returned, "output", getattr(returned, "final_output", returned))
     if not (isinstance(returned, dict) and "output" in returned):
         returned = {"output": returned}
@@ -64,7 +70,20 @@ def read_answer(returned: Any) -> Answer:
         raise ValueError("tools_called must be a list of tool names, or of {name, arguments}")
     if _is_too_large(output):
         raise ValueError(limits.ANSWER_TOO_LARGE)
-    return Answer.of("" if output is None else output, None if tools is None else list(map(_call, tools)))
+    calls = None if tools is None else list(map(_call, tools))
+    return Answer.of("" if output is None else output, calls, usage=_usage_of(returned) or usage)
+
+
+def _usage_of(said: dict[str, Any]) -> Usage:
+    """Also an SDK's own object."""
+    return read_usage(said | {"usage": _plain(said["usage"])} if "usage" in said else said)
+
+
+def _calls_in_result(result: Any) -> dict[str, Any]:
+    """Pydantic AI's result has its model's responses among its messages."""
+    messages = result.new_messages() if callable(getattr(result, "new_messages", None)) else []
+    responses = [message for message in messages if is_dataclass(getattr(message, "usage", None))]
+    return {"usage": [vars(one.usage) | {"model": getattr(one, "model_name", None)} for one in responses]}
 
 
 def describe(error: BaseException) -> str:

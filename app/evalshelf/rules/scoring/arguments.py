@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from evalshelf.contracts.compare import ArgumentChange
+from evalshelf.contracts.trajectories import ArgumentChange
 from evalshelf.rules.common import json_values
 from evalshelf.rules.common.wording import shorten
 

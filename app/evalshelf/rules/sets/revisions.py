@@ -57,12 +57,22 @@ class _Tagged(msgspec.Struct):
     tags: list[str]
 
 
-_TAGS = msgspec.json.Decoder(_Tagged)
+class _Labelled(_Tagged):
+    metadata: dict[str, Any] | None = None
+
+
+_TAGS, _LABELS = msgspec.json.Decoder(_Tagged), msgspec.json.Decoder(_Labelled)
 
 
 def tags_in(document: str) -> list[str]:
     """Many times faster than reading the whole case."""
     return _TAGS.decode(document).tags
+
+
+def labels_in(document: str) -> tuple[list[str], dict[str, Any]]:
+    """Its tags and its metadata."""
+    case = _LABELS.decode(document)
+    return case.tags, case.metadata or {}
 
 
 def in_step(case: Case) -> Case:

@@ -43,6 +43,8 @@ class Node(NamedTuple):
     calls: Sequence[Sequence[Any]] | None = None
     # Those of this turn that a model was told of.
     earlier_calls: Sequence[Sequence[Any]] | None = None
+    # If it reports any of them: tokens read from a cache, those written to it, and dollars or None.
+    billing: Sequence[Any] | None = None
 
 
 def in_time(node: Node) -> tuple[int, int, str]:

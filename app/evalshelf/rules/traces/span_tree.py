@@ -80,17 +80,6 @@ class SpanTree:
         """The outermost, since a sub-agent may begin a session of its own."""
         return next((node.session_id for node, _ in self.walk if node.session_id), None)
 
-    def tokens(self) -> tuple[int, int]:
-        """Agents often repeat the sum of their model calls, so a span counts only what exceeds it."""
-        below: dict[int, tuple[int, int]] = {}
-        for node, depth in reversed(self.walk):
-            children, siblings = below.pop(depth + 1, (0, 0)), below.get(depth, (0, 0))
-            below[depth] = (
-                siblings[0] + max(node.input_tokens, children[0]),
-                siblings[1] + max(node.output_tokens, children[1]),
-            )
-        return below.get(0, (0, 0))
-
     def exchange(self, node: Node | None = None) -> Exchange:
         """The exchange that this span is part of, handoffs included. By default, the trace's own."""
         node = node or self.head() or self.walk[0][0]

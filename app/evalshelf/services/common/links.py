@@ -79,11 +79,19 @@ def of_run(caller: Caller, run_id: str) -> dict[str, Link]:
 def of_comparison(
     caller: Caller, baseline: str, candidate: str, margin: float | None, scaling: Scaling
 ) -> dict[str, Link]:
-    """The page shows what was asked for."""
-    asked = {"margin": None if margin == DEFAULT_MARGIN else margin, **scaling.scaling()}
+    asked = _asked(margin, scaling)
     return {
         "page": Link(href=page(caller, "/evals/compare", baseline=baseline, candidate=candidate, **asked))
     }
+
+
+def of_matrix(caller: Caller, runs: list[str], margin: float, scaling: Scaling) -> dict[str, Link]:
+    return {"page": Link(href=page(caller, "/evals/matrix", runs=runs, **_asked(margin, scaling)))}
+
+
+def _asked(margin: float | None, scaling: Scaling) -> dict[str, Any]:
+    """A page shows what was asked for."""
+    return {"margin": None if margin == DEFAULT_MARGIN else margin, **scaling.scaling()}
 
 
 def of_job(caller: Caller, job_id: int, status: str, run_id: str | None, name: str | None) -> dict[str, Link]:

@@ -1,36 +1,31 @@
 """The comparison of two runs, and of one case in them."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
-from statistics import fmean
 
 from evalshelf.contracts.base import Page
+from evalshelf.contracts.causes import Explained
 from evalshelf.contracts.compare import (
-    CaseComparison,
     CaseDetail,
     CaseOfPair,
     CaseSide,
     CompareQuery,
     Comparison,
     Confirmed,
-    Cost,
     Counts,
 )
 from evalshelf.contracts.errors import NotFound
-from evalshelf.contracts.runs import Trial
-from evalshelf.rules.common import statistics
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.wording import number, plural
 from evalshelf.rules.compare import headline, problems
 from evalshelf.rules.compare.breakdown import by_tag, telling_trial
 from evalshelf.rules.compare.pairing import Pair
-from evalshelf.rules.compare.trajectory import mark_calls
 from evalshelf.rules.runs import evenness
 from evalshelf.rules.scoring import names
 from evalshelf.rules.sets import revisions
 from evalshelf.services.common import links
-from evalshelf.services.compare import regressions, until_clear
-from evalshelf.services.compare.lookup import Compared, Loaded, load_comparison
+from evalshelf.services.compare import causes, regressions, until_clear
+from evalshelf.services.compare.lookup import Compared, load_comparison
+from evalshelf.services.runs.costs import cost_of
 from evalshelf.store import trials
 from evalshelf.store.database import Database, Tx
 
@@ -49,13 +44,26 @@ async def runs(db: Database, caller: Caller, wanted: CompareQuery) -> Comparison
         chosen = [
             pair for pair in decision.pairs if _fits(pair, tags.get(pair.case_id, []), evaluator, wanted)
         ]
+        explained = Explained()
+        if wanted.cause is not None or (wanted.causes and wanted.page == 1):
+            explained = await causes.explain(tx, caller, compared, wanted.examples)
+        if wanted.cause is not None:
+            of_cause = set(explained.cases_of(wanted.cause) or ())
+            chosen = [pair for pair in chosen if pair.case_id in of_cause]
         shown = wanted.cut(chosen)
         with_tools = await trials.cases_with_tools(tx, candidate.row, [pair.case_id for pair in shown])
         before, after = [await compared.trials(tx, caller, run, with_tools) for run in (baseline, candidate)]
-        paired = {pair.case_id for pair in decision.pairs if pair.moves}
-        baseline_cost, candidate_cost = [await _cost(tx, run, paired) for run in (baseline, candidate)]
+        paired = compared.paired
+        baseline_cost = await cost_of(
+            tx, caller, baseline.row, {p.case_id: p.before for p in paired if p.before}
+        )
+        candidate_cost = await cost_of(
+            tx, caller, candidate.row, {p.case_id: p.after for p in paired if p.after}
+        )
         settling = await until_clear.settling(tx, caller, compared, wanted)
-    rows = [_row(compared, pair, before.get(pair.case_id, []), after.get(pair.case_id, [])) for pair in shown]
+    rows = [
+        compared.row(pair, before.get(pair.case_id, []), after.get(pair.case_id, []))[0] for pair in shown
+    ]
     return Comparison(
         baseline=baseline.run.run_id,
         candidate=candidate.run.run_id,
@@ -74,7 +82,8 @@ async def runs(db: Database, caller: Caller, wanted: CompareQuery) -> Comparison
         unset=decision.unset,
         unjudged=compared.judges.unjudged,
         problems=decision.problems,
-        notes=_notes(compared),
+        **dict(explained),
+        notes=notes_on(compared),
         evaluators=decision.evaluators,
         tags=by_tag(decision.pairs, tags),
         baseline_cost=baseline_cost,
@@ -92,12 +101,12 @@ async def case(db: Database, caller: Caller, wanted: CaseOfPair) -> CaseDetail:
         pair = next((pair for pair in compared.decision.pairs if pair.case_id == wanted.case_id), None)
         if pair is None:
             raise NotFound(f"Neither run scored a case {wanted.case_id!r}.")
-        before = await _side(tx, caller, compared, pair, of_candidate=False)
-        after = await _side(tx, caller, compared, pair, of_candidate=True)
+        before = await side_of(tx, caller, compared, pair, of_candidate=False)
+        after = await side_of(tx, caller, compared, pair, of_candidate=True)
     regressed = [pair.case_id for pair in compared.regressions]
     position = regressed.index(pair.case_id) + 1 if pair.kind == "regression" else 0
     return CaseDetail(
-        comparison=_row(compared, pair, before.trials, after.trials),
+        comparison=compared.row(pair, before.trials, after.trials)[0],
         baseline=before,
         candidate=after,
         position=position or None,
@@ -116,19 +125,7 @@ def _fits(pair: Pair, tags: list[str], evaluator: str | None, wanted: CompareQue
     )
 
 
-def _row(compared: Compared, pair: Pair, before: Sequence[Trial], after: Sequence[Trial]) -> CaseComparison:
-    row = pair.contract()
-    if version := compared.version_of(pair.case_id):
-        stored = version.case()
-        row.input, row.tags = stored.input, stored.tags
-    old, new = telling_trial(before, pair, of_candidate=False), telling_trial(after, pair, of_candidate=True)
-    if new and new.tool_calls is not None:
-        was = old.tool_calls if old and old.tool_calls is not None else new.tool_calls
-        row.tools = mark_calls(was, new.tool_calls)
-    return row
-
-
-async def _side(tx: Tx, caller: Caller, compared: Compared, pair: Pair, of_candidate: bool) -> CaseSide:
+async def side_of(tx: Tx, caller: Caller, compared: Compared, pair: Pair, of_candidate: bool) -> CaseSide:
     loaded = compared.candidate if of_candidate else compared.baseline
     found = (await compared.trials(tx, caller, loaded, [pair.case_id]))[pair.case_id]
     version = loaded.cases.get(pair.case_id)
@@ -140,16 +137,7 @@ async def _side(tx: Tx, caller: Caller, compared: Compared, pair: Pair, of_candi
     )
 
 
-async def _cost(tx: Tx, loaded: Loaded, paired: Collection[str]) -> Cost:
-    known = [cost for cost in await trials.costs(tx, loaded.row) if cost.case_id in paired]
-    tokens = [cost.tokens for cost in known if cost.tokens]
-    return Cost(
-        p95_latency_ms=statistics.p95([cost.latency_ms for cost in known]),
-        mean_tokens=fmean(tokens) if tokens else None,
-    )
-
-
-def _notes(compared: Compared) -> list[str]:
+def notes_on(compared: Compared) -> list[str]:
     baseline, candidate, decision = compared.baseline, compared.candidate, compared.decision
     old, new = baseline.row, candidate.row
     notes = problems.notes(decision.candidate, decision.baseline) + compared.judges.notes

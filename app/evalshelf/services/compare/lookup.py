@@ -1,14 +1,19 @@
 """Loads two runs and compares them. Compare, its case page and saving regressions all start here."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
 
-from evalshelf.contracts.compare import Figures, RunPair
+from evalshelf.contracts.compare import CaseComparison, Figures, RunPair
 from evalshelf.contracts.runs import Run, Trial
+from evalshelf.contracts.scores import Scaling
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.compare import verdict
+from evalshelf.rules.compare.breakdown import telling_trial
 from evalshelf.rules.compare.judges import Match, Scored, match
 from evalshelf.rules.compare.pairing import Pair, Side
+from evalshelf.rules.compare.trajectory import mark_calls
 from evalshelf.rules.compare.verdict import Decision
 from evalshelf.rules.sets.revisions import CaseVersion
 from evalshelf.services.common.threads import offload
@@ -18,6 +23,7 @@ from evalshelf.services.runs.rescaled import Rescaled
 from evalshelf.services.runs.trials import trial_contracts
 from evalshelf.store import cases, trials
 from evalshelf.store.database import Tx
+from evalshelf.store.runs import StoredRun
 from evalshelf.store.sets import RevisionKey
 from evalshelf.store.tables import RunRow
 
@@ -30,6 +36,7 @@ class Loaded:
     cases: dict[str, CaseVersion]
     # The versions of judges that it is read by, in place of those that stand in it.
     versions: dict[str, int]
+    side: Side
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,27 @@ class Compared:
     @property
     def regressions(self) -> list[Pair]:
         return [pair for pair in self.decision.pairs if pair.kind == "regression"]
+
+    @cached_property
+    def paired(self) -> list[Pair]:
+        return [pair for pair in self.decision.pairs if pair.moves]
+
+    def row(
+        self, pair: Pair, before: Sequence[Trial], after: Sequence[Trial]
+    ) -> tuple[CaseComparison, Trial | None, Trial | None]:
+        """With the trial of each run that shows the case's result."""
+        row = pair.contract()
+        if version := self.version_of(pair.case_id):
+            stored = version.case()
+            row.input, row.tags = stored.input, stored.tags
+        old, new = (
+            telling_trial(before, pair, of_candidate=False),
+            telling_trial(after, pair, of_candidate=True),
+        )
+        if new and new.tool_calls is not None:
+            was = old.tool_calls if old and old.tool_calls is not None else new.tool_calls
+            row.tools = mark_calls(was, new.tool_calls)
+        return row, old, new
 
     def version_of(self, case_id: str) -> CaseVersion | None:
         return self.candidate.cases.get(case_id) or self.baseline.cases.get(case_id)
@@ -64,30 +92,61 @@ class Compared:
 async def load_comparison(
     tx: Tx, caller: Caller, now: int, pair: RunPair, margin: float | None = None
 ) -> Compared:
-    revisions: dict[RevisionKey | None, dict[str, CaseVersion]] = {None: {}}
-    loaded, sides = [], []
-    found, rescaled = await find_pair(tx, caller, now, pair), await Rescaled.by(tx, caller, pair)
-    scored = [await _scored(tx, stored.row, now) for stored in found]
-    judges = match(*scored)
-    for stored, by in zip(found, scored, strict=True):
-        at = tallies.pin(stored.row)
-        if at and at not in revisions:
-            revisions[at] = {version.case_id: version for version in await cases.versions(tx, at, False)}
-        versions = judges.instead_of_standing(by.scorers)
-        run, tally = await rescaled.run(tx, caller, now, stored, versions)
-        if versions:
-            judges.check_coverage(by, tallies.stored_totals(stored.row), run)
-        hashes = {case_id: version.content_hash for case_id, version in revisions[at].items()} if at else None
-        sides.append(Side(tally, hashes, run.status == "completed"))
-        loaded.append(Loaded(stored.row, run, revisions[at], versions))
-    baseline, candidate = loaded
+    found, reader = await find_pair(tx, caller, now, pair), await Reader.begin(tx, caller, now, pair)
+    baseline, candidate, judges = await reader.pair(*found)
     decision = await offload(
-        candidate.run.cases, verdict.decide, sides[0], sides[1], rescaled.scales, margin, judges
+        candidate.run.cases,
+        verdict.decide,
+        baseline.side,
+        candidate.side,
+        reader.rescaled.scales,
+        margin,
+        judges,
     )
-    for evaluator in decision.evaluators:
-        _hide_rate_of_crashes(evaluator.baseline, evaluator.name, baseline.run)
-        _hide_rate_of_crashes(evaluator.candidate, evaluator.name, candidate.run)
-    return Compared(baseline, candidate, decision, rescaled, judges)
+    return reader.compared(baseline, candidate, judges, decision)
+
+
+@dataclass
+class Reader:
+    """Reads each run and each revision once, however many comparisons they are in."""
+
+    tx: Tx
+    caller: Caller
+    now: int
+    rescaled: Rescaled
+    _revisions: dict[RevisionKey, dict[str, CaseVersion]] = field(default_factory=dict)
+    _runs: dict[Hashable, Loaded] = field(default_factory=dict)
+
+    @classmethod
+    async def begin(cls, tx: Tx, caller: Caller, now: int, scaling: Scaling) -> Self:
+        return cls(tx, caller, now, await Rescaled.by(tx, caller, scaling))
+
+    async def pair(self, baseline: StoredRun, candidate: StoredRun) -> tuple[Loaded, Loaded, Match]:
+        """By the versions of judges that both have."""
+        scored = [await _scored(self.tx, stored.row, self.now) for stored in (baseline, candidate)]
+        judges, loaded = match(*scored), []
+        for stored, by in zip((baseline, candidate), scored, strict=True):
+            loaded.append(one := await self._run(stored, judges.instead_of_standing(by.scorers)))
+            if one.versions:
+                judges.check_coverage(by, tallies.stored_totals(stored.row), one.run)
+        return loaded[0], loaded[1], judges
+
+    def compared(self, baseline: Loaded, candidate: Loaded, judges: Match, decision: Decision) -> Compared:
+        for evaluator in decision.evaluators:
+            _hide_rate_of_crashes(evaluator.baseline, evaluator.name, baseline.run)
+            _hide_rate_of_crashes(evaluator.candidate, evaluator.name, candidate.run)
+        return Compared(baseline, candidate, decision, self.rescaled, judges)
+
+    async def _run(self, stored: StoredRun, versions: dict[str, int]) -> Loaded:
+        if (key := (stored.row.id, *versions.items())) not in self._runs:
+            if (at := tallies.pin(stored.row)) and at not in self._revisions:
+                self._revisions[at] = {one.case_id: one for one in await cases.versions(self.tx, at, False)}
+            pinned = self._revisions[at] if at else {}
+            run, tally = await self.rescaled.run(self.tx, self.caller, self.now, stored, versions)
+            hashes = {case_id: version.content_hash for case_id, version in pinned.items()} if at else None
+            side = Side(tally, hashes, run.status == "completed")
+            self._runs[key] = Loaded(stored.row, run, pinned, versions, side)
+        return self._runs[key]
 
 
 async def _scored(tx: Tx, run: RunRow, now: int) -> Scored:

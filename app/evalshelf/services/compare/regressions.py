@@ -4,17 +4,20 @@ from itertools import count
 from typing import NamedTuple
 
 from evalshelf.contracts.cases import Case, Source
+from evalshelf.contracts.causes import UNEXPLAINED
 from evalshelf.contracts.compare import CaseComparison, RunPair, SaveRegressions
 from evalshelf.contracts.errors import Forbidden, Invalid
 from evalshelf.contracts.runs import Trial
 from evalshelf.contracts.sets import SAVED_FROM_COMPARE, NewSet
 from evalshelf.rules.common.access import Caller
+from evalshelf.rules.common.wording import listing, shorten
 from evalshelf.rules.compare.breakdown import telling_trial
 from evalshelf.rules.sets.revisions import CaseVersion
+from evalshelf.services.compare import causes
 from evalshelf.services.compare.lookup import Compared, load_comparison
 from evalshelf.services.sets import sets
 from evalshelf.services.sets.lookup import find_set_id
-from evalshelf.store.database import Database
+from evalshelf.store.database import Database, Tx
 
 TAG = "saved-from-compare"
 
@@ -38,18 +41,20 @@ def obstacle(caller: Caller, compared: Compared) -> str | None:
     return None if run.set_exists else f"The set {run.set} has been deleted."
 
 
-async def offer(db: Database, caller: Caller, pair: RunPair) -> Offer:
+async def offer(db: Database, caller: Caller, pair: RunPair, cause: str | None = None) -> Offer:
     caller.require("evals:read", "evals:write")
     async with db.read() as tx:
         compared = await load_comparison(tx, caller, db.now(), pair)
         copyable = _copyable(compared)
+        offered = await _of_cause(tx, caller, compared, cause, {one.case_id for one in compared.regressions})
         name, numbers = _default_name(compared), count(2)
         while await find_set_id(tx, caller, name):
             name = f"{_default_name(compared)}-{next(numbers)}"
-    rows = [pair.contract() for pair in compared.regressions if pair.case_id in copyable]
+    held = offered & copyable.keys()
+    rows = [pair.contract() for pair in compared.regressions if pair.case_id in held]
     for row in rows:
         row.input = copyable[row.case_id].case().input
-    return Offer(name, rows, len(compared.regressions) - len(rows))
+    return Offer(name, rows, len(offered) - len(rows))
 
 
 async def save(db: Database, caller: Caller, wanted: SaveRegressions) -> sets.Pulled:
@@ -63,6 +68,7 @@ async def save(db: Database, caller: Caller, wanted: SaveRegressions) -> sets.Pu
         )
         if others := chosen - copyable.keys():
             raise Invalid.at("case_ids", f"{min(others)!r} is not a case of the set that regressed")
+        chosen = await _of_cause(tx, caller, compared, wanted.cause, chosen)
         if wanted.confirmed and not (chosen := {case_id for case_id in chosen if pairs[case_id].confirmed}):
             raise Invalid("None of the regressions is confirmed.")
         trials = await compared.trials(tx, caller, candidate, chosen)
@@ -78,6 +84,18 @@ async def save(db: Database, caller: Caller, wanted: SaveRegressions) -> sets.Pu
         ],
     )
     return await sets.create(db, caller, new, "Saved from Compare")
+
+
+async def _of_cause(tx: Tx, caller: Caller, compared: Compared, cause: str | None, ids: set[str]) -> set[str]:
+    if cause is None:
+        return ids
+    explained = await causes.explain(tx, caller, compared)
+    if (of_cause := explained.cases_of(cause)) is None:
+        known = listing([*(one.id for one in explained.causes or ()), UNEXPLAINED])
+        raise Invalid.at("cause", f"this comparison has no cause {shorten(cause, 80)!r}. It has: {known}")
+    if not (ids := ids.intersection(of_cause)):
+        raise Invalid.at("cause", "has none of the cases that can be saved")
+    return ids
 
 
 def _copyable(compared: Compared) -> dict[str, CaseVersion]:

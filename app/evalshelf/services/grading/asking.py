@@ -7,6 +7,7 @@ from evalshelf.contracts.jobs import JudgeChoice
 from evalshelf.outbound.failures import CallFailed
 from evalshelf.outbound.model import Model
 from evalshelf.rules.common.wording import plural
+from evalshelf.rules.costs.usage import Usage
 from evalshelf.rules.runs.incoming import IncomingScore, Results, TrialKey
 from evalshelf.rules.scoring import judging
 from evalshelf.rules.scoring.findings import Finding, Subject
@@ -25,11 +26,10 @@ _FORMAT = {
 
 class Judgement(NamedTuple):
     finding: Finding
-    input_tokens: int = 0
-    output_tokens: int = 0
+    usage: Usage = ()
 
     def kept_for(self, subject: Subject) -> StepResult:
-        return StepResult(Results({}, []), {subject: self.finding}, self.input_tokens, self.output_tokens)
+        return StepResult(Results({}, []), {subject: self.finding}, self.usage)
 
 
 class Asker:
@@ -54,7 +54,7 @@ class Asker:
         finding = judging.read_judgement(said.answer.output)
         if finding.error and said.cut_off:
             finding = finding._replace(error=f"The judge gave no score: {said.why_cut_off}")
-        return Judgement(finding, said.input_tokens, said.output_tokens)
+        return Judgement(finding, said.answer.usage)
 
     def score(self, key: TrialKey, finding: Finding, trace_id: str | None) -> IncomingScore:
         model = self.chosen.judge.model

@@ -4,15 +4,18 @@ import asyncio
 from dataclasses import dataclass
 from functools import partial
 
+from evalshelf.contracts.base import moment
 from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.jobs import Job, RunDetail, StartJudge, Tried, TriedTrial
 from evalshelf.contracts.runs import RunScope, Trial
 from evalshelf.outbound.failures import NotServed
 from evalshelf.outbound.terms import Terms
 from evalshelf.rules.common.access import Caller
+from evalshelf.rules.costs.usage import Use, tokens_of
 from evalshelf.rules.runs.incoming import TrialKey
 from evalshelf.rules.scoring import passing
 from evalshelf.rules.scoring.findings import Finding, Subject
+from evalshelf.services.common.prices import prices_for
 from evalshelf.services.grading import judge_versions
 from evalshelf.services.grading.asking import Asker, Judgement, no_verdicts
 from evalshelf.services.grading.judge_versions import Chosen
@@ -62,7 +65,7 @@ async def run_with_judges(db: Database, caller: Caller, reference: str, scope: R
     async with db.read() as tx:
         stored = await find_run(tx, caller, db.now(), reference, scope)
         pending = [job for job in await jobs.active(tx, caller, stored.row) if job.kind == "judge"]
-    return RunDetail(**dict(run_contract(caller, db.now(), stored)), pending_judges=pending)
+        return RunDetail(**dict(await run_contract(tx, caller, db.now(), stored)), pending_judges=pending)
 
 
 async def try_out(db: Database, caller: Caller, reference: str, wanted: StartJudge) -> Tried:
@@ -86,17 +89,19 @@ async def try_out(db: Database, caller: Caller, reference: str, wanted: StartJud
     async with endpoints.connect(chosen.endpoint, Terms(wanted.timeout, tries=2)) as connection:
         asker = Asker(connection, chosen)
         outcomes = await asyncio.gather(*map(one, found), return_exceptions=True)
-    tried = Tried(results=[], input_tokens=0, output_tokens=0)
+    results, usage = [], list[Use]()
     for trial, done in zip(found, outcomes, strict=True):
         if isinstance(done, BaseException):
             raise done
         score, _, reasoning, error = done.finding
         passed = passing.verdict(score, None, error, chosen.scale)
         said = {"score": score, "passed": passed, "reasoning": reasoning, "error": error}
-        tried.results.append(TriedTrial.model_validate(dict(trial) | said | {"input": trial.asked}))
-        tried.input_tokens += done.input_tokens
-        tried.output_tokens += done.output_tokens
-    return tried
+        results.append(TriedTrial.model_validate(dict(trial) | said | {"input": trial.asked}))
+        usage += done.usage
+    async with db.read() as tx:
+        cost = (await prices_for(tx, caller, [usage])).priced(usage, moment(db.now()))
+    tokens_in, tokens_out = tokens_of(usage)
+    return Tried(results=results, input_tokens=tokens_in, output_tokens=tokens_out, **cost)
 
 
 async def _prepare(

@@ -122,6 +122,7 @@ class Replay:
             reasoning="\n\n".join(reply.reasoning for reply in replies if reply.reasoning) or None,
             cut_off=not fault and any(reply.cut_off for reply in replies),
             chat=answer.chat,
+            usage=answer.usage,
         )
         if self.wanted.model and isinstance(failure, Doubtful) and not replies:
             self._doubtful[key] = trial
@@ -129,11 +130,8 @@ class Replay:
         names, judges = ((), []) if fault else (dict.fromkeys(self.wanted.checks), self.judges)
         found = await asyncio.to_thread(lambda: {name: checks.BUILT_IN[name](case, answer) for name in names})
         scored = [IncomingScore(name, finding, key, trace_id=trace_id) for name, finding in found.items()]
-        tokens_in, tokens_out = sum(r.input_tokens for r in replies), sum(r.output_tokens for r in replies)
         # Stored before it is judged, so that a judge's outage does not cost the answer.
-        await self.shift.keep(
-            StepResult(Results({key: trial}, scored), {}, tokens_in, tokens_out, not judges)
-        )
+        await self.shift.keep(StepResult(Results({key: trial}, scored), is_last_of_step=not judges))
         if judges:
             await self._judge(key, judges)
 
@@ -159,6 +157,6 @@ class Replay:
             found = await trials_with_keys(tx, self.shift.caller, self.run, [key])
         for trial in found:
             for judge in judges:
-                finding, tokens_in, tokens_out = await judge.about(trial)
+                finding, usage = await judge.about(trial)
                 given = Results({}, [judge.score(key, finding, trial.trace_id)])
-                await self.shift.keep(StepResult(given, {}, tokens_in, tokens_out, judge is judges[-1]))
+                await self.shift.keep(StepResult(given, {}, usage, judge is judges[-1]))

@@ -53,10 +53,11 @@ async def at_trial(db: Database, caller: Caller, reference: str, wanted: ReviewQ
         )
         criteria = await _criteria(tx, run, name)
         shown = await trials_with_keys(tx, caller, run, [current] if current else [])
+        of_run = await run_contract(tx, caller, db.now(), stored)
     before = bisect_left(keys, current) if current else len(keys)
     later = [key for key in keys[before : before + 2] if key != current]
     return Review(
-        run=run_contract(caller, db.now(), stored),
+        run=of_run,
         name=name,
         criteria=criteria,
         trial=shown[0] if shown else None,

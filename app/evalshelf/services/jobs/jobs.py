@@ -1,12 +1,16 @@
 """Adds, reads, cancels and resumes jobs."""
 
-from evalshelf.contracts.base import Page
+from collections.abc import Sequence
+
+from evalshelf.contracts.base import Page, moment
 from evalshelf.contracts.errors import Conflict, NotFound
 from evalshelf.contracts.jobs import Job, JobQuery
 from evalshelf.contracts.runs import RunScope, RunStatus
 from evalshelf.contracts.scores import Scaling
 from evalshelf.rules.common.access import Caller
+from evalshelf.rules.costs.prices import Prices
 from evalshelf.services.common import authorship, links
+from evalshelf.services.common.prices import prices_for
 from evalshelf.services.runs import baselines
 from evalshelf.services.runs.lookup import resolve_run_id
 from evalshelf.services.runs.writer import RunWriter
@@ -25,7 +29,7 @@ async def page(db: Database, caller: Caller, wanted: JobQuery) -> Page[Job]:
     async with db.read() as tx:
         run_id = await resolve_run_id(tx, caller, db.now(), wanted.run_id, RunScope(set=wanted.set))
         count, found = await jobs.page(tx, caller.dataset_id, wanted.model_copy(update={"run_id": run_id}))
-    return Page(count=count, results=[_contract(caller, stored) for stored in found])
+        return Page(count=count, results=await _contracts(tx, caller, found))
 
 
 async def get(db: Database, caller: Caller, job_id: int) -> Job:
@@ -81,7 +85,7 @@ async def check_alone(tx: Tx, run_pk: int, score_name: str | None) -> None:
 
 
 async def shown(tx: Tx, caller: Caller, job_id: int) -> Job:
-    return _contract(caller, await _find(tx, caller, job_id))
+    return (await _contracts(tx, caller, [await _find(tx, caller, job_id)]))[0]
 
 
 async def add(writer: RunWriter, run: RunRow | None, values: JobValues) -> Job:
@@ -93,15 +97,14 @@ async def add(writer: RunWriter, run: RunRow | None, values: JobValues) -> Job:
 
 
 async def active(tx: Tx, caller: Caller, run: RunRow) -> list[Job]:
-    return [
-        _contract(caller, StoredJob(row, run.run_id, run.set_name)) for row in await jobs.active(tx, run.id)
-    ]
+    rows = await jobs.active(tx, run.id)
+    return await _contracts(tx, caller, [StoredJob(row, run.run_id, run.set_name, run.usage) for row in rows])
 
 
 async def tests_of(tx: Tx, caller: Caller, name: str) -> list[Job]:
     """Newest first."""
     rows = await jobs.of_judge(tx, caller.dataset_id, "rubric_test", name)
-    return [_contract(caller, StoredJob(row, None, None)) for row in rows]
+    return await _contracts(tx, caller, [StoredJob(row, None, None) for row in rows])
 
 
 async def set_run_status(writer: RunWriter, job: JobRow, status: RunStatus) -> None:
@@ -116,7 +119,12 @@ async def _find(tx: Tx, caller: Caller, job_id: int) -> StoredJob:
     return found
 
 
-def _contract(caller: Caller, stored: StoredJob) -> Job:
+async def _contracts(tx: Tx, caller: Caller, found: Sequence[StoredJob]) -> list[Job]:
+    prices = await prices_for(tx, caller, (stored.usage for stored in found))
+    return [_contract(caller, stored, prices) for stored in found]
+
+
+def _contract(caller: Caller, stored: StoredJob, prices: Prices) -> Job:
     row = stored.row
     found = links.of_job(caller, row.id, row.status, stored.run_id, row.score_name)
     if (asked := row.until_clear) and stored.run_id:
@@ -130,6 +138,7 @@ def _contract(caller: Caller, stored: StoredJob) -> Job:
         set=stored.set_name,
         judges=row.request.get("judges", []),
         links=found,
+        **prices.priced(stored.usage, moment(row.created_at), "trial" if row.fills_run else None),
     )
     if job.result and not caller.may("traces:read"):
         for dissent in job.result.disagreements:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from evalshelf.contracts.errors import Conflict, Invalid, NotFound, Unavailable
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.windows import SECOND
+from evalshelf.rules.costs.usage import tokens_of
 from evalshelf.rules.runs.incoming import Results
 from evalshelf.services.jobs.jobs import set_run_status
 from evalshelf.services.jobs.steps import Kinds, LeaseLost, Shift, Step, StepResult, Work
@@ -98,15 +99,14 @@ class Lease:
     async def _store(self) -> None:
         taken, self._unstored = self._unstored, []
         batch = [result for result, _ in taken]
-        progress = Progress(
-            done=sum(step.is_last_of_step for step in batch),
-            input_tokens=sum(step.input_tokens for step in batch),
-            output_tokens=sum(step.output_tokens for step in batch),
-        )
         trials = {key: trial for step in batch for key, trial in step.results.trials.items()}
+        of_judges = [use for step in batch for use in step.usage]
+        used = [*of_judges, *(use for trial in trials.values() for use in trial.usage)]
+        progress = Progress(sum(step.is_last_of_step for step in batch), *tokens_of(used))
         scores = [score for step in batch for score in step.results.scores]
         async with RunWriter.open(self.db, self.caller) as writer:
             await self._renew(writer, progress)
+            await jobs.add_usage(writer.tx, self.job.id, of_judges)
             found = {subject: one for step in batch for subject, one in step.findings.items()}
             await findings.put(writer.tx, self.job.id, found)
             if self.job.fills_run:

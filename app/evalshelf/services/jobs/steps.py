@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from evalshelf.contracts.endpoints import NewEndpoint
 from evalshelf.outbound.terms import Terms
 from evalshelf.rules.common.access import Caller
+from evalshelf.rules.costs.usage import Usage
 from evalshelf.rules.runs.incoming import Results
 from evalshelf.rules.scoring.findings import Finding, Subject
 from evalshelf.services.jobs import endpoints
@@ -30,8 +31,8 @@ class StepResult(NamedTuple):
     results: Results
     # Kept with the job, until it ends.
     findings: Mapping[Subject, Finding] = MappingProxyType({})
-    input_tokens: int = 0
-    output_tokens: int = 0
+    # That of its judges. The agent's is in the trials.
+    usage: Usage = ()
     is_last_of_step: bool = True
 
 

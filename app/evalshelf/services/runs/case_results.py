@@ -60,7 +60,7 @@ async def _in_runs(
         for run in await _newest(tx, caller, stored, limit):
             replayed = await tallies.replayed(tx, run.row, ids)
             edited = {i for i in replayed.keys() & today if replayed[i].content_hash != today[i].content_hash}
-            shown = run_contract(caller, db.now(), run)
+            shown = await run_contract(tx, caller, db.now(), run)
             found.append(
                 {
                     case_id: CaseInRun(run=shown, result=case.result(), edited_since=case_id in edited)

@@ -20,7 +20,7 @@ from evalshelf.rules.common import statistics
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.windows import DAY
 from evalshelf.rules.scoring import unset
-from evalshelf.services.runs.lookup import run_contract
+from evalshelf.services.runs.lookup import run_contracts
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.services.sets.lookup import find_set_id
 from evalshelf.store import evaluators, runs, scores
@@ -39,7 +39,7 @@ async def listed(db: Database, caller: Caller, scope: RunScope) -> list[Evaluato
         rows = await evaluators.listed(tx, caller.dataset_id)
         _, newest = await runs.page(tx, caller.dataset_id, wanted, await find_set_id(tx, caller, scope.set))
         days = await scores.production_days(tx, caller.dataset_id, [r.name for r in rows], since, scope.agent)
-    in_runs = trends_of([run_contract(caller, db.now(), run) for run in newest])
+        in_runs = trends_of(await run_contracts(tx, caller, db.now(), newest))
     in_production = defaultdict(list)
     scales = {row.name: evaluators.scale_of(row) for row in rows}
     for day in days:

@@ -29,7 +29,8 @@ async def upload(db: Database, caller: Caller, target: ResultsTarget, file: File
         is_new = await writer.record_file(run, hashlib.sha256(file.content).hexdigest(), results, warnings)
         if is_new or not target.partial:
             await writer.set_status(run, "in_progress" if target.partial else "completed")
-        return run_contract(caller, db.now(), await find_run(writer.tx, caller, db.now(), run_id))
+        stored = await find_run(writer.tx, caller, db.now(), run_id)
+        return await run_contract(writer.tx, caller, db.now(), stored)
 
 
 def _read(file: File) -> tuple[Results, list[str]]:

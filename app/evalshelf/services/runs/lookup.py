@@ -1,10 +1,16 @@
 """Finds a run by its id or by an alias."""
 
+from collections.abc import Sequence
+
+from evalshelf.contracts.base import moment
 from evalshelf.contracts.compare import RunPair
 from evalshelf.contracts.errors import Conflict, Invalid, NotFound
-from evalshelf.contracts.runs import LATEST, Run, RunScope, RunStatus, RunTotals, is_alias
+from evalshelf.contracts.runs import LATEST, Run, RunScope, RunStatus, is_alias
 from evalshelf.rules.common.access import Caller
+from evalshelf.rules.costs.prices import Prices
+from evalshelf.rules.costs.usage import unpacked
 from evalshelf.services.common import authorship, links
+from evalshelf.services.common.prices import prices_for
 from evalshelf.services.runs.tallies import stored_totals
 from evalshelf.services.sets.lookup import find_set_id
 from evalshelf.store import runs
@@ -24,7 +30,16 @@ def check_completed(run: RunRow, now: int, to_be: str) -> None:
         raise Conflict(f"Only a completed run can be {to_be}, and this one is {status.replace('_', ' ')}.")
 
 
-def run_contract(caller: Caller, now: int, stored: StoredRun, totals: RunTotals | None = None) -> Run:
+async def run_contracts(tx: Tx, caller: Caller, now: int, found: Sequence[StoredRun]) -> list[Run]:
+    prices = await prices_for(tx, caller, (unpacked(stored.row.usage) for stored in found))
+    return [_contract(caller, now, stored, prices) for stored in found]
+
+
+async def run_contract(tx: Tx, caller: Caller, now: int, stored: StoredRun) -> Run:
+    return (await run_contracts(tx, caller, now, [stored]))[0]
+
+
+def _contract(caller: Caller, now: int, stored: StoredRun, prices: Prices) -> Run:
     row = stored.row
     return Run(
         run_id=row.run_id,
@@ -38,7 +53,8 @@ def run_contract(caller: Caller, now: int, stored: StoredRun, totals: RunTotals 
         metadata=row.run_metadata,
         links=links.of_run(caller, row.run_id),
         **authorship.shown(row),
-        **dict(totals or stored_totals(row)),
+        **dict(stored_totals(row)),
+        **prices.metered(unpacked(row.usage), moment(row.created_at), "trial"),
     )
 
 

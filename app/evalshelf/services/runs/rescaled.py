@@ -39,15 +39,15 @@ class Rescaled:
         self, tx: Tx, caller: Caller, now: int, stored: StoredRun, versions: Versions = None
     ) -> tuple[Run, RunTally]:
         """With its tally, which has no crashes counted in. Any change takes a pass over its scores."""
-        row = stored.row
+        row, run = stored.row, await run_contract(tx, caller, now, stored)
         if not (self.changed or versions):
-            return run_contract(caller, now, stored), await as_stored(tx, row)
+            return run, await as_stored(tx, row)
         facts = await trials.facts(tx, row), await self.facts(tx, row.id, None, versions)
         cases = await offload(len(facts[0]), count_cases, *facts)
         nothing, counted = sums.emptied(await tallies.sums(tx, row.id)), sums.grouped(cases.values())
         added_up = await offload(len(counted), sums.changed, nothing, counted, self.scales)
         added_up = replace(added_up, scorers=scorers.using(added_up.scorers, versions or {}))
-        return run_contract(caller, now, stored, totals_of(row, added_up, self.scales)), RunTally.of(cases)
+        return run.model_copy(update=dict(totals_of(row, added_up, self.scales))), RunTally.of(cases)
 
     async def facts(
         self, tx: Tx, run_pk: int, ids: Collection[str] | None, versions: Versions = None

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from evalshelf.rules.common.calls import as_reported, in_full
+from evalshelf.rules.costs.usage import packed, unpacked, updated
 from evalshelf.rules.runs.attribution import Attribution, claim
 from evalshelf.rules.runs.incoming import IncomingScore, IncomingTrial, TrialKey
 from evalshelf.rules.scoring import passing
@@ -28,7 +29,7 @@ def changed_trials(
     }
     rows = []
     for key, new in incoming.items():
-        old = before.get(key) or TrialValues(run_pk, *key, None, None, None, False, False)
+        old = before.get(key) or TrialValues(run_pk, *key, None, None, None, False, False, None)
         merged = TrialValues(
             run_pk,
             *key,
@@ -37,6 +38,7 @@ def changed_trials(
             latency_ms=old.latency_ms if new.latency_ms is None else new.latency_ms,
             has_output=old.has_output or new.output is not None,
             rerun=old.rerun if new.rerun is None else new.rerun,
+            usage=packed(updated(unpacked(old.usage), new.usage)) if new.usage else old.usage,
         )
         if merged != before.get(key):
             rows.append(merged)

@@ -8,7 +8,7 @@ from evalshelf.contracts.errors import NotFound
 from evalshelf.contracts.runs import USUAL_BASELINES, Run, RunQuery, RunScope
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.windows import DAY
-from evalshelf.services.runs.lookup import ANY, find_run, run_contract
+from evalshelf.services.runs.lookup import ANY, find_run, run_contract, run_contracts
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.services.sets.lookup import find_set_id
 from evalshelf.store import runs
@@ -23,14 +23,14 @@ async def page(db: Database, caller: Caller, wanted: RunQuery) -> Page[Run]:
     async with db.read() as tx:
         set_id = await find_set_id(tx, caller, wanted.set)
         count, found = await runs.page(tx, caller.dataset_id, wanted, set_id)
-    return Page(count=count, results=[run_contract(caller, db.now(), run) for run in found])
+        return Page(count=count, results=await run_contracts(tx, caller, db.now(), found))
 
 
 async def recent_of_sets(db: Database, caller: Caller, names: list[str]) -> dict[str, Run]:
     caller.require("evals:read")
     async with db.read() as tx:
         found = await runs.newest_of_sets(tx, caller.dataset_id, names, db.now() - RECENT_DAYS * DAY)
-    return {run.row.set_name: run_contract(caller, db.now(), run) for run in found}
+        return {run.set: run for run in await run_contracts(tx, caller, db.now(), found)}
 
 
 async def choices(db: Database, caller: Caller, scope: RunScope) -> dict[str, list[str]]:
@@ -49,7 +49,9 @@ async def choices(db: Database, caller: Caller, scope: RunScope) -> dict[str, li
 async def get(db: Database, caller: Caller, reference: str, scope: RunScope = ANY) -> Run:
     caller.require("evals:read")
     async with db.read() as tx:
-        return run_contract(caller, db.now(), await find_run(tx, caller, db.now(), reference, scope))
+        return await run_contract(
+            tx, caller, db.now(), await find_run(tx, caller, db.now(), reference, scope)
+        )
 
 
 async def usual_baseline(db: Database, caller: Caller, candidate: str) -> str | None:
@@ -67,14 +69,16 @@ async def finish(db: Database, caller: Caller, reference: str, scope: RunScope =
     caller.require("evals:write")
     async with RunWriter.open(db, caller) as writer:
         run = await find_run(writer.tx, caller, db.now(), reference, scope)
-        return run_contract(caller, db.now(), run._replace(row=await writer.finish(run.row)))
+        return await run_contract(writer.tx, caller, db.now(), run._replace(row=await writer.finish(run.row)))
 
 
 async def approve(db: Database, caller: Caller, reference: str, scope: RunScope = ANY) -> Run:
     caller.require("evals:write")
     async with RunWriter.open(db, caller) as writer:
         run = await find_run(writer.tx, caller, db.now(), reference, scope)
-        return run_contract(caller, db.now(), run._replace(row=await writer.approve(run.row)))
+        return await run_contract(
+            writer.tx, caller, db.now(), run._replace(row=await writer.approve(run.row))
+        )
 
 
 async def delete(db: Database, caller: Caller, reference: str, scope: RunScope = ANY) -> None:

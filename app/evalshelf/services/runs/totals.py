@@ -10,7 +10,7 @@ from evalshelf.rules.runs import scorers, sums
 from evalshelf.rules.runs.counting import count_cases
 from evalshelf.rules.runs.evenness import usual_trials
 from evalshelf.rules.runs.scorers import Scorer
-from evalshelf.rules.runs.sums import RunSums, WorstIsGone, grouped
+from evalshelf.rules.runs.sums import CaseUsage, RunSums, WorstIsGone, grouped
 from evalshelf.rules.scoring.passing import Scale
 from evalshelf.services.common.threads import offload
 from evalshelf.services.runs.tallies import pin, totals_of
@@ -31,7 +31,7 @@ async def recount(
     case_ids: Collection[str] | None,
     scales: Mapping[str, Scale],
     arrived: Collection[Scorer] | None,
-) -> RunTotals:
+) -> RunSums:
     """With None for `case_ids` it starts afresh from all trials and scores, and trusts no stored tally.
 
     `arrived` are the scorers of the new scores, or None if one may have left.
@@ -67,8 +67,18 @@ async def recount(
         )
     is_even, usual = len(added_up.cases_by_trials) < 2, usual_trials(added_up.cases_by_trials)
     added_up = replace(added_up, uneven=() if is_even else await tallies.uneven(tx, run.id, usual, NAMED))
+    added_up = await _with_usage(tx, run, added_up, touched)
     await tallies.put_sums(tx, run.id, added_up)
-    return totals_of(run, added_up, scales)
+    return added_up
+
+
+async def _with_usage(tx: Tx, run: RunRow, added_up: RunSums, touched: Collection[str] | None) -> RunSums:
+    """With None for `touched`, `added_up` has no usage yet."""
+    before = await tallies.usage_of(tx, run.id, touched) if added_up.metered or touched is None else {}
+    after = {key: CaseUsage.of(each) for key, each in (await trials.usages(tx, run, touched)).items()}
+    changed = {key: case for key, case in after.items() if case != before.get(key)}
+    await tallies.put_usage(tx, run.id, changed, before.keys() - after.keys())
+    return sums.with_usage(added_up, after.values(), () if touched is None else before.values())
 
 
 async def _nothing(tx: Tx, run: RunRow) -> RunSums:

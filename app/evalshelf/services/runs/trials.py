@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from typing import Any
 
-from evalshelf.contracts.base import Page
+from evalshelf.contracts.base import Page, moment
 from evalshelf.contracts.calls import ToolCall
 from evalshelf.contracts.runs import Trial, TrialQuery
 from evalshelf.contracts.scores import Score
@@ -12,6 +13,7 @@ from evalshelf.rules.common.calls import from_stored, fullest, names_of
 from evalshelf.rules.runs.counting import SOURCE_RANK
 from evalshelf.rules.runs.incoming import TrialKey
 from evalshelf.services.common import authorship
+from evalshelf.services.common.prices import prices_for
 from evalshelf.services.runs import tallies
 from evalshelf.services.runs.lookup import find_run
 from evalshelf.store import runs, scores, trials
@@ -39,15 +41,15 @@ async def trial_contracts(
     given = defaultdict(list)
     for score in scores_in(run, await scores.of_cases(tx, run.id, ids, versions)):
         given[score.case_id, score.trial].append(score)
+    usages = [trial.usage for trial in found]
+    prices, at = await prices_for(tx, caller, usages), moment(run.created_at)
     return [
         Trial(
             case_id=trial.case_id,
             trial=trial.number,
             input=cases[trial.case_id].input if trial.case_id in cases else None,
             reference=cases[trial.case_id].reference if trial.case_id in cases else None,
-            output=trial.traced_answer
-            if trial.output is None and caller.may("traces:read")
-            else trial.output,
+            output=output_of(caller, trial),
             tools_called=None if calls is None else names_of(calls),
             tool_calls=calls,
             chat=trial.chat,
@@ -59,12 +61,19 @@ async def trial_contracts(
             rerun=trial.rerun,
             reasoning=trial.reasoning,
             cut_off=bool(trial.cut_off),
+            **prices.metered(usage, at),
         )
-        for trial, calls in ((trial, _calls_of(caller, trial)) for trial in found)
+        for trial, calls, usage in zip(
+            found, (calls_of(caller, trial) for trial in found), usages, strict=True
+        )
     ]
 
 
-def _calls_of(caller: Caller, trial: FullTrial) -> list[ToolCall] | None:
+def output_of(caller: Caller, trial: FullTrial) -> Any:
+    return trial.traced_answer if trial.output is None and caller.may("traces:read") else trial.output
+
+
+def calls_of(caller: Caller, trial: FullTrial) -> list[ToolCall] | None:
     """Only those who may read traces get what the trace shows."""
     traced = None
     if trial.traced_calls is not None and caller.may("traces:read"):

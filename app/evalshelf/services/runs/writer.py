@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from evalshelf.contracts.errors import Conflict, Invalid
 from evalshelf.contracts.runs import RunStatus, RunTotals
 from evalshelf.rules.common.access import Caller
+from evalshelf.rules.costs.usage import packed
 from evalshelf.rules.runs.attribution import Attribution
 from evalshelf.rules.runs.incoming import (
     IncomingScore,
@@ -223,8 +224,10 @@ class RunWriter:
         self, run: RunRow, case_ids: Collection[str] | None, arrived: Collection[Scorer] | None = ()
     ) -> None:
         """Others call it when a trace has grown, since that can show a trial to have crashed."""
-        figures = await totals.recount(self.tx, run, case_ids, await self._scales_now(), arrived)
-        await run_writes.change_run(self.tx, run.id, totals=figures.model_dump_json())
+        scales = await self._scales_now()
+        sums = await totals.recount(self.tx, run, case_ids, scales, arrived)
+        figures = tallies.totals_of(run, sums, scales).model_dump_json()
+        await run_writes.change_run(self.tx, run.id, totals=figures, usage=packed(sums.whole_usage))
 
     async def _put_scores(self, run: RunRow, results: Results) -> None:
         """The version that judges last stands, except on a baseline."""

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 
 from evalshelf.contracts.traces import AGENT_OPERATION
 from evalshelf.rules.common.calls import as_reported
+from evalshelf.rules.costs.usage import packed, summed, tokens_of
 from evalshelf.rules.traces.span_tree import SpanTree
+from evalshelf.rules.traces.usage import calls_in
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.services.traces import otlp_scores
 from evalshelf.store import traces
@@ -18,7 +20,8 @@ async def put(writer: RunWriter, trees: Mapping[str, SpanTree]) -> None:
 
 def _summary(dataset_id: int, trace_id: str, tree: SpanTree) -> TraceValues:
     head, exchange, nodes = tree.head(), tree.exchange(), tree.nodes.values()
-    input_tokens, output_tokens = tree.tokens()
+    usage = summed(calls_in(tree.walk))
+    input_tokens, output_tokens = tokens_of(usage)
     later_calls = tree.later_calls()
     return TraceValues(
         dataset_id=dataset_id,
@@ -40,4 +43,5 @@ def _summary(dataset_id: int, trace_id: str, tree: SpanTree) -> TraceValues:
         answer=exchange.answer,
         tool_calls=as_reported(exchange.calls),
         later_calls=as_reported(later_calls) or None,
+        usage=packed(usage),
     )

@@ -7,13 +7,24 @@ from typing import Any
 from evalshelf.contracts.base import Page, moment
 from evalshelf.contracts.errors import NotFound
 from evalshelf.contracts.scores import Score
-from evalshelf.contracts.traces import Message, SessionQuery, Span, Trace, TraceQuery, TraceSummary, Turn
+from evalshelf.contracts.traces import (
+    Message,
+    Session,
+    SessionQuery,
+    Span,
+    Trace,
+    TraceQuery,
+    TraceSummary,
+    Turn,
+)
 from evalshelf.formats.conventions import messages_of
 from evalshelf.formats.otlp.model import Event
 from evalshelf.rules.common import windows
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.calls import from_stored, names_of
+from evalshelf.rules.costs.usage import UNREPORTED, summed, unpacked
 from evalshelf.rules.traces.nodes import Node
+from evalshelf.services.common.prices import prices_for
 from evalshelf.services.runs.trials import ranked, score_contracts
 from evalshelf.services.traces.lookup import load_content, load_trees, raw_span
 from evalshelf.store import scores, spans, traces, trials
@@ -35,14 +46,17 @@ async def page(db: Database, caller: Caller, wanted: TraceQuery) -> Page[TraceSu
         return Page(count=count, results=[TraceSummary(**one) for one in await _summaries(tx, caller, rows)])
 
 
-async def session(db: Database, caller: Caller, wanted: SessionQuery) -> Page[Turn]:
+async def session(db: Database, caller: Caller, wanted: SessionQuery) -> Session:
     """Oldest first."""
     caller.require("traces:read")
     async with db.read() as tx:
         count, rows = await traces.session_page(tx, caller.dataset_id, wanted.id, wanted)
         if not count:
             raise NotFound(f"The dataset {caller.dataset} has no traces of the session {wanted.id!r}.")
-        return Page(count=count, results=await _turns(tx, caller, rows))
+        began, each = await traces.session_usage(tx, caller.dataset_id, wanted.id)
+        usage = summed([use for of_turn in each for use in of_turn or [UNREPORTED]]) if any(each) else ()
+        total = (await prices_for(tx, caller, [usage])).metered(usage, moment(began), "turn")
+        return Session(count=count, results=await _turns(tx, caller, rows), **total)
 
 
 async def agents(db: Database, caller: Caller) -> list[str]:
@@ -89,15 +103,18 @@ async def _scores(tx: Tx, caller: Caller, trace_ids: Collection[str]) -> dict[st
 async def _summaries(tx: Tx, caller: Caller, rows: Sequence[TraceRow]) -> list[dict[str, Any]]:
     ids = [row.trace_id for row in rows]
     given, replays = await _scores(tx, caller, ids), await trials.traces_among(tx, caller.dataset_id, ids)
+    usages = [unpacked(row.usage) for row in rows]
+    prices = await prices_for(tx, caller, usages)
     return [
         {name: getattr(row, name) for name in _COPIED}
+        | prices.priced(usage, moment(row.start_at))
         | {
             "started_at": moment(row.start_at),
             "duration_ms": (row.end_at - row.start_at) / _MS,
             "scores": given[row.trace_id],
             "origin": "replay" if row.trace_id in replays else "production",
         }
-        for row in rows
+        for row, usage in zip(rows, usages, strict=True)
     ]
 
 

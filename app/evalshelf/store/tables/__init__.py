@@ -19,8 +19,10 @@ from evalshelf.store.tables.classification import DefinitionRow, DefinitionRunRo
 from evalshelf.store.tables.jobs import EndpointRow, JobRow
 from evalshelf.store.tables.judges import FindingRow, JudgeVersionRow
 from evalshelf.store.tables.oauth import GrantRow, OAuthClientRow, TokenRow
+from evalshelf.store.tables.prices import PriceRow
 from evalshelf.store.tables.runs import (
     CaseTallyRow,
+    CaseUsageRow,
     EvaluatorRow,
     OutputRow,
     RunRow,
@@ -36,6 +38,7 @@ __all__ = [
     "Authored",
     "CaseRow",
     "CaseTallyRow",
+    "CaseUsageRow",
     "ContentRow",
     "DatasetRow",
     "DefinitionRow",
@@ -52,6 +55,7 @@ __all__ = [
     "OAuthClientRow",
     "OriginRow",
     "OutputRow",
+    "PriceRow",
     "RevisionRow",
     "RunRow",
     "RunTallyRow",

@@ -76,3 +76,5 @@ class JobRow(Authored, table=True):
     lease_until: int | None = big()
     # Counts the claims. A worker writes only while its own is the newest.
     claims: int
+    # The sum of its judges' `Use`s. The agent's are its run's.
+    usage: str | None

@@ -58,6 +58,8 @@ class RunRow(Authored, table=True):
     file_warnings: list[str] = Field(sa_type=DOCUMENT)
     # RunTotals, kept current in the transaction of every write, so that lists never scan scores.
     totals: str
+    # The sum of its trials' `Use`s, kept the same way.
+    usage: str | None
 
 
 class RunTallyRow(Row, table=True):
@@ -84,6 +86,18 @@ class CaseTallyRow(Row, table=True):
     trials: int
 
 
+class CaseUsageRow(Row, table=True):
+    """What one case has added to its run's usage. Apart from its tally, which cases share."""
+
+    __tablename__ = "case_usage"
+
+    run_pk: int = owner("run", primary_key=True)
+    case_id: str = ordered(primary_key=True)
+    usage: str
+    # Those that have any.
+    trials: int
+
+
 class UploadRow(Row, table=True):
     """A file that a run has taken in, so that sending it again cannot undo a later one."""
 
@@ -106,6 +120,8 @@ class TrialRow(Row, table=True):
     latency_ms: float | None = real()
     has_output: bool
     rerun: bool
+    # The `Use`s that were reported.
+    usage: str | None
 
 
 class OutputRow(Row, table=True):

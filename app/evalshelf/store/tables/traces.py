@@ -70,6 +70,7 @@ class SpanRow(Row, table=True):
     calls: list[Any] | None = Field(sa_type=DOCUMENT)
     earlier_calls: list[Any] | None = Field(sa_type=DOCUMENT)
     kind: int | None
+    billing: list[Any] | None = Field(sa_type=DOCUMENT)
 
 
 class ContentRow(Row, table=True):
@@ -129,3 +130,5 @@ class TraceRow(Row, table=True):
     later_calls: list[Any] | None = Field(sa_type=DOCUMENT)
     input: str | None
     answer: str | None
+    # The sum of its model calls' `Use`s.
+    usage: str | None

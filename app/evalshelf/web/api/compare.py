@@ -2,9 +2,10 @@
 
 from evalshelf.contracts.compare import CaseDetail, CaseOfPair, CompareQuery, Comparison, SaveRegressions
 from evalshelf.contracts.jobs import Job
+from evalshelf.contracts.matrix import CaseOfLineup, Matrix, MatrixCaseDetail, MatrixQuery
 from evalshelf.contracts.sets import EvalSet
 from evalshelf.contracts.until_clear import NextTrials, Settle
-from evalshelf.services.compare import compare, regressions, until_clear
+from evalshelf.services.compare import compare, matrix, regressions, until_clear
 from evalshelf.services.grading import agent_runs
 from evalshelf.web.api.endpoint import Reply, endpoint
 from evalshelf.web.api.sets import whole
@@ -13,7 +14,7 @@ from evalshelf.web.call import Call
 
 @endpoint("GET", "/evals/compare", "evals:read")
 async def compare_eval_runs(call: Call, query: CompareQuery) -> Comparison:
-    """The verdict, the problems, and the cases with regressions first."""
+    """The verdict, the problems, the causes, and the cases with regressions first."""
     return await compare.runs(call.db, call.caller, query)
 
 
@@ -39,3 +40,15 @@ async def settle_comparison(call: Call, body: Settle) -> Job:
 async def save_regressed_cases(call: Call, body: SaveRegressions) -> Reply[EvalSet]:
     """Makes a set of the regressed cases, as the candidate replayed them."""
     return whole(await regressions.save(call.db, call.caller, body), created=True)
+
+
+@endpoint("GET", "/evals/matrix", "evals:read")
+async def get_eval_matrix(call: Call, query: MatrixQuery) -> Matrix:
+    """Several runs against the first: verdicts, quality, cost, and a grid of cases by runs."""
+    return await matrix.of_runs(call.db, call.caller, query)
+
+
+@endpoint("GET", "/evals/matrix/case", "evals:read")
+async def get_eval_matrix_case(call: Call, query: CaseOfLineup) -> MatrixCaseDetail:
+    """One case in all of those runs, with every trial."""
+    return await matrix.case(call.db, call.caller, query)

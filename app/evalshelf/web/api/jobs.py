@@ -1,8 +1,10 @@
 """Agent runs and judges"""
 
 from evalshelf.contracts.base import Items, Page
+from evalshelf.contracts.costs import ModelPrice
 from evalshelf.contracts.endpoints import Endpoint
 from evalshelf.contracts.jobs import Job, JobQuery, StartJudge, StartRun, Tried
+from evalshelf.services.common import prices
 from evalshelf.services.grading import agent_runs, judges
 from evalshelf.services.jobs import endpoints, jobs
 from evalshelf.web.api.endpoint import endpoint
@@ -13,6 +15,12 @@ from evalshelf.web.call import Call
 async def list_endpoints(call: Call) -> Items[Endpoint]:
     """The agents and models that an instance admin has registered for the tenant."""
     return Items(items=await endpoints.listed(call.db, call.caller))
+
+
+@endpoint("GET", "/evals/prices", "evals:read")
+async def list_model_prices(call: Call) -> Items[ModelPrice]:
+    """Those that an admin has set for the tenant, in place of list prices."""
+    return Items(items=await prices.listed(call.db, call.caller))
 
 
 @endpoint("GET", "/evals/endpoints/{name}/models", "evals:write")

@@ -1,7 +1,7 @@
 """Traces"""
 
 from evalshelf.contracts.base import Page
-from evalshelf.contracts.traces import SessionQuery, Trace, TraceQuery, TraceSummary, Turn
+from evalshelf.contracts.traces import Session, SessionQuery, Trace, TraceQuery, TraceSummary
 from evalshelf.services.traces import traces
 from evalshelf.web.api.endpoint import endpoint
 from evalshelf.web.call import Call
@@ -14,7 +14,7 @@ async def list_traces(call: Call, query: TraceQuery) -> Page[TraceSummary]:
 
 
 @endpoint("GET", "/traces/session", "traces:read")
-async def list_session_turns(call: Call, query: SessionQuery) -> Page[Turn]:
+async def list_session_turns(call: Call, query: SessionQuery) -> Session:
     """The traces of one conversation, oldest first. The id is a query value, so that any id works."""
     return await traces.session(call.db, call.caller, query)
 

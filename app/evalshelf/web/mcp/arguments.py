@@ -7,9 +7,10 @@ from pydantic import BaseModel, Field
 from evalshelf.contracts import limits
 from evalshelf.contracts.base import Id, Input
 from evalshelf.contracts.cases import AppendCases, Cases
-from evalshelf.contracts.compare import CompareQuery, SaveRegressions
+from evalshelf.contracts.compare import CaseOfPair, CompareQuery, SaveRegressions
 from evalshelf.contracts.jobs import StartJudge, StartRubricTest
 from evalshelf.contracts.judges import VersionQuery
+from evalshelf.contracts.matrix import MatrixQuery
 from evalshelf.contracts.runs import ResultRow, ResultsTarget, RunQuery
 from evalshelf.contracts.sets import NewSet, Pull, SetFields, SetQuery
 from evalshelf.contracts.traces import SessionQuery, TraceChoice, TraceQuery
@@ -74,6 +75,14 @@ class ListRuns(RunQuery, Where):
 
 
 class CompareRuns(CompareQuery, Where):
+    pass
+
+
+class CompareCase(CaseOfPair, Where):
+    pass
+
+
+class CompareMany(MatrixQuery, Where):
     pass
 
 

@@ -8,14 +8,16 @@ from typing import Any, get_type_hints
 
 from pydantic import BaseModel
 
-from evalshelf.contracts.compare import CompareQuery, SaveRegressions
+from evalshelf.contracts.compare import CaseOfPair, CaseSide, CompareQuery, SaveRegressions
 from evalshelf.contracts.jobs import StartJudge, StartRubricTest
+from evalshelf.contracts.matrix import MatrixQuery
 from evalshelf.contracts.runs import ResultsTarget
 from evalshelf.contracts.sets import NewSet, SetReplacement
 from evalshelf.contracts.traces import FromTraces, Range
 from evalshelf.rules.common.access import Caller, Permission
+from evalshelf.rules.common.wording import brief
 from evalshelf.services.common.files import File
-from evalshelf.services.compare import compare, regressions
+from evalshelf.services.compare import compare, matrix, regressions
 from evalshelf.services.grading import judges, rubric_tests, rubrics
 from evalshelf.services.jobs import jobs
 from evalshelf.services.runs import files, runs
@@ -54,15 +56,13 @@ def _shown(contract: BaseModel) -> Result:
     """Without links to HTTP routes, which a model cannot follow."""
     nested = {name: {"__all__": {"links"}} for name in ("items", "results")}
     unlinked: Any = {"links": True, "baseline_run": {"links"}, "candidate_run": {"links"}, **nested}
+    unlinked["runs"] = {"__all__": {"run": {"links"}}}
     return contract.model_dump(mode="json", exclude=unlinked)
 
 
 def _paged(result: Result, page: int, limit: int) -> Result:
-    return {
-        "count": result["count"],
-        "has_more": page * limit < result["count"],
-        "results": result["results"],
-    }
+    kept = {name: value for name, value in result.items() if name not in ("next", "previous")}
+    return kept | {"has_more": page * limit < result["count"]}
 
 
 @_tool("evals:read")
@@ -157,9 +157,44 @@ async def list_eval_runs(db: Database, caller: Caller, given: arguments.ListRuns
 async def compare_eval_runs(db: Database, caller: Caller, given: arguments.CompareRuns) -> Result:
     """Says whether the candidate run is worse than the baseline. Read verdict, summary and problems first:
     'unclear' means that the change could be noise, not that it is safe. With margin=0.1, within_margin
-    says whether a drop of more than 10 points is ruled out. Cases come regressions first, and a confirmed
-    one is more than chance."""
+    says whether a drop of more than 10 points is ruled out. causes says what the regressed cases share,
+    such as a tool that they no longer call: start a fix there, and read a case with compare_eval_case.
+    Cases come regressions first, and a confirmed one is more than chance."""
     result = _shown(await compare.runs(db, caller, given.part(CompareQuery)))
+    return result | {"cases": _paged(result["cases"], given.page, given.limit)}
+
+
+@_tool("evals:read")
+async def compare_eval_case(db: Database, caller: Caller, given: arguments.CompareCase) -> Result:
+    """Returns one case side by side: what it asks and expects, and each run's output, tool calls, error and
+    scores with their reasons. Of several trials, telling_trial is the one that shows the case's result, and
+    other_trials says how the rest went."""
+    detail = await compare.case(db, caller, given.part(CaseOfPair))
+    sides = {"baseline": detail.baseline, "candidate": detail.candidate}
+    return _shown(detail) | {name: _in_brief(side) for name, side in sides.items()}
+
+
+def _in_brief(side: CaseSide) -> Result:
+    others = [
+        {
+            "trial": trial.trial,
+            "failed": trial.failed,
+            "agent_error": trial.agent_error,
+            "output": brief(trial.output, 200),
+        }
+        for trial in side.trials
+        if trial is not side.telling_trial
+    ]
+    named = {"run_id": side.run.run_id, "version": side.run.version}
+    return named | side.model_dump(mode="json", include={"case", "telling_trial"}) | {"other_trials": others}
+
+
+@_tool("evals:read")
+async def get_eval_matrix(db: Database, caller: Caller, given: arguments.CompareMany) -> Result:
+    """Compares 2 to 8 runs with the first, to choose which version to ship: each one's verdict, quality, cost
+    and latency over the cases that all have. A cost that is null is unknown, not free. show=all_fail lists
+    the cases that every run fails, which are often wrong cases."""
+    result = _shown(await matrix.of_runs(db, caller, given.part(MatrixQuery)))
     return result | {"cases": _paged(result["cases"], given.page, given.limit)}
 
 
@@ -178,7 +213,7 @@ async def upload_eval_results(db: Database, caller: Caller, given: arguments.Upl
 @_tool("evals:read", "evals:write")
 async def save_regressed_cases(db: Database, caller: Caller, given: arguments.SaveRegressed) -> Result:
     """Creates a new set of the cases that regressed between two runs, to rerun while fixing them. With
-    confirmed, only those that are more than chance."""
+    confirmed, only those that are more than chance, and with cause only those of that cause."""
     return _shown((await regressions.save(db, caller, given.part(SaveRegressions))).header)
 
 

@@ -24,7 +24,7 @@ from evalshelf.contracts.traces import Trace
 from evalshelf.contracts.until_clear import Settle
 from evalshelf.rules.common.wording import plural
 from evalshelf.services.common import links
-from evalshelf.services.compare import compare, regressions
+from evalshelf.services.compare import causes, compare, regressions
 from evalshelf.services.grading import agent_runs
 from evalshelf.services.jobs import jobs
 from evalshelf.services.runs import runs
@@ -44,7 +44,8 @@ async def compare_page(request: Call) -> Response[Any]:
                 return Redirect(links.page(caller, "/evals/compare", baseline=usual, candidate=run_id))
     if not (baseline and candidate):
         return await page(request, "compare/choose.html", runs=newest, baseline=baseline, candidate=candidate)
-    query = request.query(CompareQuery)
+    # The causes follow in a request of their own, unless the list of cases needs them.
+    query = request.query(CompareQuery, causes=False)
     query.margin = query.margin or DEFAULT_MARGIN
     comparison = await compare.runs(db, caller, query)
     offered = {run.run_id: run for run in [*newest, comparison.candidate_run, comparison.baseline_run]}
@@ -58,6 +59,16 @@ async def compare_page(request: Call) -> Response[Any]:
     )
 
 
+@get("/evals/compare/causes", needs=READ)
+async def causes_of(request: Call) -> Template:
+    query = request.query(CompareQuery)
+    explained = await causes.of_runs(request.db, request.caller, query)
+    can_save = "can_save" in request.query_params
+    return fragment(
+        request, "compare/causes_loaded.html", explained=explained, query=query, can_save=can_save
+    )
+
+
 @get("/evals/compare/case", needs=READ)
 async def compared_case(request: Call) -> Template:
     query = request.query(CaseOfPair)
@@ -68,12 +79,12 @@ async def compared_case(request: Call) -> Template:
 
 @get("/evals/compare/save", needs=READ + WRITE)
 async def save_dialog(request: Call) -> Template:
-    pair = request.query(RunPair)
+    pair, cause = request.query(RunPair), request.query_params.get("cause") or None
     return fragment(
         request,
         "compare/save.html",
         pair=pair,
-        offer=await regressions.offer(request.db, request.caller, pair),
+        offer=await regressions.offer(request.db, request.caller, pair, cause),
     )
 
 

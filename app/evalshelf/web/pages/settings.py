@@ -1,4 +1,4 @@
-"""A tenant's keys, datasets, members and endpoints."""
+"""A tenant's keys, datasets, members, endpoints and prices."""
 
 from dataclasses import replace
 from typing import get_args
@@ -7,10 +7,11 @@ from litestar import Response, delete, get, post
 from litestar.response import Template
 
 from evalshelf.contracts.accounts import Named, NewKey, NewMember, RoleChange
+from evalshelf.contracts.costs import ModelPrice
 from evalshelf.contracts.endpoints import NewEndpoint
 from evalshelf.contracts.roles import DEFAULT, Role, Scope
 from evalshelf.services.accounts import datasets, keys, members, oauth
-from evalshelf.services.common import links
+from evalshelf.services.common import links, prices
 from evalshelf.services.jobs import endpoints
 from evalshelf.web.call import Call
 from evalshelf.web.pages.responses import ADMIN, done, fragment, page
@@ -25,6 +26,7 @@ async def settings(request: Call) -> Template:
         keys=await keys.listed(db, caller) if caller.may("admin") else None,
         members=await members.listed(db, caller),
         endpoints=await endpoints.listed(db, caller),
+        prices=await prices.listed(db, caller),
         apps=await oauth.connected(db, caller),
         scopes=get_args(Scope),
         roles=get_args(Role),
@@ -97,3 +99,16 @@ async def test_endpoint(request: Call) -> Response[str]:
 async def remove_endpoint(request: Call) -> Response[str]:
     await endpoints.remove(request.db, request.caller, request.segment("name"))
     return done("Removed the endpoint.")
+
+
+@post("/settings/prices", needs=ADMIN)
+async def set_price(request: Call) -> Response[str]:
+    price = (await request.fields()).into(ModelPrice)
+    await prices.put(request.db, request.caller, price)
+    return done(f"Set the price of {price.model}.")
+
+
+@delete("/settings/prices/{model:str}", needs=ADMIN, status_code=200)
+async def remove_price(request: Call) -> Response[str]:
+    await prices.remove(request.db, request.caller, request.segment("model"))
+    return done("Removed the price.")

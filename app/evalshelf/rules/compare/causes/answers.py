@@ -1,0 +1,26 @@
+"""Cases that now get one and the same answer, such as a refusal."""
+
+import re
+from collections.abc import Iterator
+
+from evalshelf.rules.common.wording import as_text, shorten
+from evalshelf.rules.compare.causes.formats import answered
+from evalshelf.rules.compare.causes.traits import SUBJECT_LENGTH, Attempt, Attempts, Kind, Sighting, risen
+
+# A sentence of four words or more, with text after it.
+_OPENING = re.compile(r"(?:[^\s.!?]+ ){3,}[^\s.!?]+[.!?](?= )")
+
+
+def _texts(attempt: Attempt) -> tuple[str, ...]:
+    """The answer, and its first sentence."""
+    text = shorten(" ".join(as_text(attempt.output)[: 3 * SUBJECT_LENGTH].split()), SUBJECT_LENGTH)
+    if opening := _OPENING.match(text):
+        return text, f"{opening[0]} …"
+    return (text,) if text else ()
+
+
+def _find(before: Attempts, after: Attempts) -> Iterator[Sighting]:
+    return risen(answered(before), answered(after), _texts)
+
+
+SAME_ANSWER = Kind(_find, lambda text: f'now answer "{shorten(text, 120)}"', is_plain=True)

@@ -1,0 +1,32 @@
+"""Crashes with the same error."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from evalshelf.rules.common.wording import shorten
+from evalshelf.rules.compare.causes.traits import SUBJECT_LENGTH, Attempts, Kind, Sighting, risen
+
+_WORD = re.compile(r"\w+(?:[-.@+]\w+)*")
+# An error's class may have a digit in its name.
+_VARIES = re.compile(r"(?!.*(?:Error|Exception)$).*[\d@]")
+_SEVERAL = re.compile(r"…(?:[,:/ ]{1,2}…)+")
+
+
+def without_ids(error: str) -> str:
+    """Its first line or, of a Python traceback, its last."""
+    lines = error.strip().splitlines() or ["(no message)"]
+    return _masked(lines[-1 if lines[0].startswith("Traceback") else 0][: 3 * SUBJECT_LENGTH])
+
+
+@lru_cache(maxsize=256)
+def _masked(line: str) -> str:
+    masked = _WORD.sub(lambda word: "…" if _VARIES.match(word[0]) else word[0], " ".join(line.split()))
+    return shorten(_SEVERAL.sub("…", masked), SUBJECT_LENGTH)
+
+
+def _find(before: Attempts, after: Attempts) -> Iterator[Sighting]:
+    return risen(before, after, lambda one: () if one.crash is None else (without_ids(one.crash),))
+
+
+CRASH = Kind(_find, lambda error: f'crash with "{error}"', is_plain=True)
