@@ -130,7 +130,7 @@ _TIMES_OUT = {"v2.0": _ids("billing", 2, 4, 6)}
 # By case and version, the trials that go wrong. Only these tell v1.1, v1.2 and v1.2-small apart.
 _FLAKY = {
     "shipping-07": {"v1.0": {1}, "v1.1": {0, 3}, "v1.2": {2}, "v1.2-small": {1, 4}, "v2.0": {0, 2, 3}},
-    "billing-03": {"v1.2": {4}},
+    "billing-03": {"v1.2": {4}, "v1.2-small": {1, 3}},
     "account-02": {"v1.1": {1}, "v1.2": {0, 3}, "v1.2-small": {0, 2}},
 }
 

@@ -9,6 +9,7 @@ from evalshelf.rules.common.wording import dollars, duration, number, percent
 
 # Runs whose cost is unknown stand to the right of this, and never at 0.
 _KNOWN_WIDTH = 0.78
+_NEAR = 0.05
 
 
 class Axis(NamedTuple):
@@ -41,7 +42,9 @@ class Point(NamedTuple):
     x: float
     y: float
     x_range: tuple[float, float] | None
-    y_range: tuple[float, float] | None
+    y_range: tuple[float, float]
+    # How many earlier points it would hide.
+    covers: int = 0
 
 
 class Plot(NamedTuple):
@@ -57,14 +60,15 @@ class Plot(NamedTuple):
 
 
 def of(runs: Sequence[MatrixRun], labels: Sequence[str], evaluator: str | None) -> Plot | None:
-    """Against latency if no cost is known. By default it shows the evaluator that moved most surely."""
-    by_surprise = sorted(
-        (e for run in runs for e in run.evaluators if e.quality is not None), key=lambda e: e.p_value
+    """Against latency if no cost is known. By default it shows the evaluator on which most cases moved."""
+    by_moves = sorted(
+        (e for run in runs for e in run.evaluators if e.quality is not None),
+        key=lambda e: (-e.worse - e.better, e.name),
     )
-    if not by_surprise:
+    if not by_moves:
         return None
-    names = sorted({e.name for e in by_surprise})
-    name = evaluator if evaluator in names else by_surprise[0].name
+    names = sorted({e.name for e in by_moves})
+    name = evaluator if evaluator in names else by_moves[0].name
     shown = {
         n: e for n, run in enumerate(runs) for e in run.evaluators if e.name == name and e.quality is not None
     }
@@ -98,10 +102,21 @@ def of(runs: Sequence[MatrixRun], labels: Sequence[str], evaluator: str | None) 
         y_title=f"{name}: {'pass rate' if is_rate else 'mean'}" + ", lower is better" * is_upside_down,
         x_ticks=x.ticks(duration if by_time else dollars, width) if width else [],
         y_ticks=y.ticks(percent if is_rate else number),
-        points=[point(n, e) for n, e in shown.items()],
+        points=_apart([point(n, e) for n, e in shown.items()]),
         unknown_from=width if unknown else None,
     )
 
 
 def _ends(evaluator: MatrixEvaluator) -> tuple[float, float]:
     return evaluator.quality_interval or (evaluator.quality or 0, evaluator.quality or 0)
+
+
+def _apart(points: Sequence[Point]) -> list[Point]:
+    return [
+        one._replace(
+            covers=sum(
+                abs(one.x - other.x) < _NEAR / 4 and abs(one.y - other.y) < _NEAR for other in points[:n]
+            )
+        )
+        for n, one in enumerate(points)
+    ]

@@ -1,7 +1,8 @@
 """The formulas behind a verdict. docs/verdict.md explains the choices."""
 
 import math
-from collections.abc import Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from statistics import NormalDist, fmean
 
@@ -65,6 +66,14 @@ def benjamini_hochberg(p_values: Mapping[float, int], level: float) -> float:
         if p <= rounded(level * rank / tests):
             largest = p
     return largest
+
+
+def tarone(least_p_values: Iterable[float], level: float) -> float:
+    """Tarone's (1990) level for each test: Bonferroni's, over those whose least possible p can reach it."""
+    ordered, tests = sorted(least_p_values), 1
+    while bisect_right(ordered, level / tests) > tests:
+        tests += 1
+    return level / tests
 
 
 @lru_cache(maxsize=4096)

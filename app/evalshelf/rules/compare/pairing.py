@@ -64,6 +64,18 @@ class Pair(msgspec.Struct, gc=False):
             return {name for name, tally in self.after.by_evaluator.items() if tally.passed is False}
         return {name for name, move in self.moves.items() if move.change != "same"}
 
+    @property
+    def could_regress(self) -> bool:
+        """Whether the baseline passed anything, or has numbers without verdicts."""
+        tallies = self.before.by_evaluator if self.before else {}
+        return any(tallies[name].passes or not tallies[name].failures for name in self.moves)
+
+    @property
+    def has_broken(self) -> bool:
+        """Whether it went from pass to fail on an evaluator."""
+        before, after = (side.by_evaluator if side else {} for side in (self.before, self.after))
+        return any(before[name].passed and after[name].passed is False for name in self.moves)
+
     def lacks(self, name: str) -> bool:
         """Whether the baseline has a result of this evaluator, and the candidate none, nor an error."""
         if not self.before or (was := self.before.by_evaluator.get(name)) is None:

@@ -7,11 +7,10 @@ from evalshelf.contracts.causes import WITH_EXAMPLE, Example, Explained
 from evalshelf.contracts.compare import RunPair
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.compare.causes import finding
-from evalshelf.rules.compare.causes.changes import Seen, look_at
+from evalshelf.rules.compare.causes.changes import Seen, look_at, needs_scores
 from evalshelf.rules.compare.causes.traits import Attempt
 from evalshelf.rules.compare.examples import example
 from evalshelf.rules.compare.pairing import Pair
-from evalshelf.rules.runs.counting import ScoreFact, outranking
 from evalshelf.rules.sets import revisions
 from evalshelf.services.common.threads import offload
 from evalshelf.services.compare.lookup import Compared, load_comparison
@@ -44,12 +43,11 @@ async def explain(tx: Tx, caller: Caller, compared: Compared, examples: int = 0)
         key=lambda case_id: (not regressed[case_id].confirmed, case_id in explained),
     )[:examples]
     shown = await _examples(tx, caller, compared, [regressed[i] for i in (*firsts, *others)], firsts)
+    for cause, _ in found[:WITH_EXAMPLE]:
+        cause.example = shown[cause.case_ids[0]]
     unexplained = [case_id for case_id in regressed if case_id not in explained]
     return Explained(
-        causes=[
-            cause.model_copy(update={"example": shown.get(cause.case_ids[0])}) if n < WITH_EXAMPLE else cause
-            for n, (cause, _) in enumerate(found)
-        ],
+        causes=[cause for cause, _ in found],
         unexplained=len(unexplained),
         unexplained_ids=unexplained,
         examples=[shown[case_id] for case_id in others],
@@ -59,17 +57,15 @@ async def explain(tx: Tx, caller: Caller, compared: Compared, examples: int = 0)
 async def _look_at(tx: Tx, caller: Caller, compared: Compared, pairs: Sequence[Pair]) -> list[Seen]:
     ids, candidate = [pair.case_id for pair in pairs], compared.candidate
     was, now = [await trials.conduct(tx, run.row, ids) for run in (compared.baseline, candidate)]
-    flaky = [pair.case_id for pair in pairs if pair.kind == "regression" and pair.after and pair.after.flaky]
+    flaky = [pair.case_id for pair in pairs if needs_scores(pair)]
     scores = await compared.rescaled.facts(tx, candidate.row.id, flaky, candidate.versions)
 
     def look() -> list[Seen]:
         before, after, seen = _attempts(caller, was), _attempts(caller, now), []
-        for pair in pairs:
-            if pair.case_id in scores:
-                _mark_blameless(pair, after[pair.case_id], scores[pair.case_id])
-            version = compared.version_of(pair.case_id)
+        for pair, case_id in zip(pairs, ids, strict=True):
+            version = compared.version_of(case_id)
             labels = revisions.labels_in(version.document) if version else ([], {})
-            seen.append(look_at(pair, before[pair.case_id], after[pair.case_id], *labels))
+            seen.append(look_at(pair, before[case_id], after[case_id], scores.get(case_id, ()), *labels))
         return seen
 
     return await offload(len(was) + len(now), look)
@@ -81,16 +77,6 @@ def _attempts(caller: Caller, found: Sequence[FullTrial]) -> dict[str, list[Atte
         said = output_of(caller, trial), calls_of(caller, trial), bool(trial.cut_off)
         by_case[trial.case_id].append(Attempt(trial.number, trial.agent_error, *said))
     return by_case
-
-
-def _mark_blameless(pair: Pair, attempts: Sequence[Attempt], scores: Sequence[ScoreFact]) -> None:
-    worse = {name for name, move in pair.moves.items() if move.change == "worse"}
-    failed = {
-        s.trial for s in outranking(scores) if s.name in worse and s.passed is not None and not s.passed
-    }
-    failed.update(one.trial for one in attempts if one.crash is not None)
-    for attempt in attempts if any(one.trial in failed for one in attempts) else ():
-        attempt.is_blameless = attempt.trial not in failed
 
 
 async def _examples(

@@ -1,6 +1,6 @@
 """What has changed in each paired case, and what each case is."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from evalshelf.contracts.causes import CauseKind
@@ -8,6 +8,7 @@ from evalshelf.rules.common.wording import as_text
 from evalshelf.rules.compare.causes import answers, crashes, formats, tools
 from evalshelf.rules.compare.causes.traits import SUBJECT_LENGTH, Attempts, Kind, Sighting
 from evalshelf.rules.compare.pairing import Pair
+from evalshelf.rules.runs.counting import ScoreFact, outranking
 
 # A regression goes to the first kind that explains it, so each stands before those that it can lead to.
 KINDS: dict[CauseKind, Kind] = {
@@ -38,10 +39,27 @@ class Seen(NamedTuple):
     # It called several tools, and now calls none.
     gave_up: bool
 
+    @property
+    def is_flaky(self) -> bool:
+        return any(side and side.flaky for side in (self.pair.before, self.pair.after))
+
+
+def needs_scores(pair: Pair) -> bool:
+    """To tell its failed trials from the others."""
+    return pair.kind == "regression" and pair.after is not None and pair.after.flaky
+
 
 def look_at(
-    pair: Pair, before: Attempts, after: Attempts, tags: Iterable[str], metadata: Mapping[str, Any]
+    pair: Pair,
+    before: Attempts,
+    after: Attempts,
+    scores: Sequence[ScoreFact],
+    tags: Iterable[str],
+    metadata: Mapping[str, Any],
 ) -> Seen:
+    """`scores` are the candidate's, and may be left out unless the pair needs them."""
+    if needs_scores(pair):
+        _mark_blameless(pair, after, scores)
     labels = dict.fromkeys(Change("tag", label) for label in [*tags, *_pairs(metadata)])
     if before == after:
         return Seen(pair, {}, (), labels, False)
@@ -52,6 +70,16 @@ def look_at(
         and not any(one.calls for one in after if not one.is_blameless)
     )
     return Seen(pair, _changes(before, after), undone, labels, gave_up)
+
+
+def _mark_blameless(pair: Pair, attempts: Attempts, scores: Sequence[ScoreFact]) -> None:
+    worse = {name for name, move in pair.moves.items() if move.change == "worse"}
+    failed = {
+        s.trial for s in outranking(scores) if s.name in worse and s.passed is not None and not s.passed
+    }
+    failed.update(one.trial for one in attempts if one.crash is not None)
+    for attempt in attempts if any(one.trial in failed for one in attempts) else ():
+        attempt.is_blameless = attempt.trial not in failed
 
 
 def _changes(before: Attempts, after: Attempts) -> dict[Change, Sighting]:

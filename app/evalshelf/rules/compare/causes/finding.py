@@ -6,15 +6,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from evalshelf.contracts.causes import Cause
-from evalshelf.rules.common.statistics import fisher_p, sign_flip_p
+from evalshelf.rules.common.statistics import SIGNIFICANCE, fisher_p, sign_flip_p, tarone
 from evalshelf.rules.common.wording import plural
 from evalshelf.rules.compare.causes.changes import KINDS, Change, Seen
-from evalshelf.rules.compare.pairing import Pair
 
-# For what the agent did and for what the cases are, so that both together make 5%.
-LEVEL = 0.025
-# Two-sided. Noise that breaks some cases in one way mends about as many in the opposite way.
-_NET_LOSS = 0.2
+# Noise that breaks some cases in one way mends about as many in the opposite way. The two-sided p that the
+# net loss needs.
+_NET_LOSS = 0.15
 _LEAST, _ENOUGH_IF_WORSE = 2, 3
 _ORDER = {kind: rank for rank, kind in enumerate([*KINDS, "tag"])}
 
@@ -36,50 +34,38 @@ class _Suspect:
     gains: list[float] = field(default_factory=list)
 
     @property
-    def cases(self) -> int:
-        return len(self.regressions) + self.others
+    def is_tag(self) -> bool:
+        return self.change.kind == "tag"
 
 
 def find(paired: Sequence[Seen], is_worse: bool) -> list[Found]:
     """Largest first. Takes the cases in the comparison's order."""
     search = _Search(paired, is_worse)
-    of_agent, of_cases = (search.suspects(is_tag) for is_tag in (False, True))
-    search.take(
-        of_agent,
-        lambda one, left: (
-            search.is_beyond_chance(one, left) or (not one.spared and search.is_enough(one, left))
-        ),
-    )
+    of_agent, of_cases = search.suspects(are_tags=False), search.suspects(are_tags=True)
+    search.take(of_agent, search.is_beyond_chance, search.is_enough_and_alone)
     search.take(of_cases, search.is_beyond_chance)
     # Last, since cases that held up have these too.
     search.take(of_agent, search.is_enough)
-    return sorted(
-        search.found, key=lambda one: (-len(one.cause.case_ids), _ORDER[one.cause.kind], one.cause.subject)
-    )
-
-
-def could_regress(pair: Pair) -> bool:
-    """A case that failed everything says nothing against a cause by failing again."""
-    tallies = pair.before.by_evaluator if pair.before else {}
-    return any(tallies[name].passes or not tallies[name].failures for name in pair.moves)
+    return sorted(search.found, key=lambda one: (-len(one.cause.case_ids), _ORDER[one.cause.kind]))
 
 
 class _Search:
     def __init__(self, paired: Sequence[Seen], is_worse: bool) -> None:
+        regressions = [one for one in paired if one.pair.kind == "regression"]
         self.found: list[Found] = []
-        self._is_worse, self._spared = is_worse, 0
-        self._left = {one.pair.case_id for one in paired if one.pair.kind == "regression"}
+        self._is_worse, self._others, self._spared = is_worse, len(paired) - len(regressions), 0
+        # The regressions that are still unexplained, and those of them that went from pass to fail.
+        self._left = {one.pair.case_id for one in regressions}
+        self._broken = {one.pair.case_id for one in regressions if one.pair.has_broken}
         self._all: dict[Change, _Suspect] = {}
-        shared = Counter(change for one in paired if one.pair.kind == "regression" for change in one.changes)
+        shared = Counter(change for one in regressions for change in one.changes)
         for one in paired:
             self._count(one, _without_symptoms(one, shared) if one.gave_up else one.changes)
-        self._tried = Counter(
-            change.kind == "tag" for change, one in self._all.items() if one.cases >= _LEAST
-        )
+        self._levels = {are_tags: self._level(are_tags) for are_tags in (False, True)}
 
     def _count(self, case: Seen, changes: Iterable[Change]) -> None:
         pair = case.pair
-        is_spared = pair.kind != "regression" and could_regress(pair)
+        is_spared = pair.kind != "regression" and pair.could_regress
         self._spared += is_spared
         for change in (has := [*changes, *case.labels]):
             suspect = self._suspect(change)
@@ -94,35 +80,44 @@ class _Search:
     def _suspect(self, change: Change) -> _Suspect:
         return self._all.get(change) or self._all.setdefault(change, _Suspect(change))
 
-    def suspects(self, is_tag: bool) -> list[_Suspect]:
-        """By kind, and then the least likely by chance first."""
-        return sorted(
-            (
-                one
-                for one in self._all.values()
-                if (one.change.kind == "tag") == is_tag and len(one.regressions) >= _LEAST
-            ),
-            key=lambda one: (
-                _ORDER[one.change.kind],
-                self._chance(one, len(one.regressions)),
-                -len(one.regressions),
-                # A whole answer before its opening, and a tag before metadata.
-                one.change.subject.endswith(" …") or (is_tag and "=" in one.change.subject),
-                one.change.subject,
-            ),
-        )
+    def _level(self, are_tags: bool) -> float:
+        """Allows for every change that so many cases have that it could have stood out."""
+        regressions = len(self._left)
+        sizes = [len(one.regressions) + one.spared for one in self._all.values() if one.is_tag == are_tags]
+        others = self._spared if are_tags else self._others
+        best = [
+            fisher_p(min(n, regressions), regressions, max(0, n - regressions), others)
+            for n in sizes
+            if n > 1
+        ]
+        return tarone(best, SIGNIFICANCE)
 
-    def take(self, suspects: Iterable[_Suspect], is_cause: Callable[[_Suspect, list[Seen]], bool]) -> None:
-        """Each is tried on the regressions that are still unexplained."""
+    def suspects(self, are_tags: bool) -> list[_Suspect]:
+        """By kind, and then the least likely by chance first."""
+
+        def rank(one: _Suspect) -> tuple[int, float, int, bool, str]:
+            kind, subject = one.change
+            # A whole answer goes before its opening, and a tag before metadata.
+            is_second = "=" in subject if are_tags else subject.endswith(" …")
+            return _ORDER[kind], self._chance(one, one.regressions), -len(one.regressions), is_second, subject
+
+        shared = (one for one in self._all.values() if len(one.regressions) >= _LEAST)
+        return sorted((one for one in shared if one.is_tag == are_tags), key=rank)
+
+    def take(self, suspects: Iterable[_Suspect], *tests: Callable[[_Suspect, list[Seen]], bool]) -> None:
+        """Each is tried on the regressions that are still unexplained, and needs to pass one test."""
         for suspect in suspects:
             left = [one for one in suspect.regressions if one.pair.case_id in self._left]
-            if len(left) >= _LEAST and is_cause(suspect, left):
+            if len(left) >= _LEAST and any(test(suspect, left) for test in tests):
                 self.found.append(found := _found(suspect, left))
                 self._left.difference_update(found.cause.case_ids)
+                self._broken.difference_update(found.cause.case_ids)
 
     def is_beyond_chance(self, suspect: _Suspect, left: list[Seen]) -> bool:
-        tried = self._tried[suspect.change.kind == "tag"]
-        if 2 * suspect.spared > self._spared or self._chance(suspect, len(left)) > LEVEL / tried:
+        if 2 * suspect.spared > self._spared or self._chance(suspect, left) > self._levels[suspect.is_tag]:
+            return False
+        # Two cases are a cause only where nothing speaks against it.
+        if len(left) == _LEAST and (suspect.spared or suspect.gains or any(one.is_flaky for one in left)):
             return False
         moves = [*(one.pair.delta or 0 for one in suspect.regressions), *suspect.gains]
         return not suspect.gains or (sum(moves) < 0 and sign_flip_p(moves) <= _NET_LOSS)
@@ -131,31 +126,37 @@ class _Search:
         is_plain = self._is_worse and KINDS[suspect.change.kind].is_plain
         return is_plain and sum(one.changes[suspect.change].is_new for one in left) >= _ENOUGH_IF_WORSE
 
-    def _chance(self, suspect: _Suspect, regressions: int) -> float:
-        """That so few of the cases that held up have it."""
-        return fisher_p(regressions, max(regressions, len(self._left)), suspect.spared, self._spared)
+    def is_enough_and_alone(self, suspect: _Suspect, left: list[Seen]) -> bool:
+        return not (suspect.spared or suspect.gains) and self.is_enough(suspect, left)
+
+    def _chance(self, suspect: _Suspect, left: list[Seen]) -> float:
+        """That it is so much more common among the regressions, or among those that broke outright."""
+        has, of = len(left), len(self._left)
+        broken, of_broken = sum(one.pair.case_id in self._broken for one in left), len(self._broken)
+        # Only cases that passed can regress, so against the others a tag such as `easy` would stand out.
+        rest = [(suspect.spared, self._spared)] + [(suspect.others, self._others)] * (not suspect.is_tag)
+        return min(
+            fisher_p(n, among, others + has - n, of_others + of - among)
+            for n, among in {(has, of), (broken, of_broken)}
+            for others, of_others in rest
+        )
 
 
 def _without_symptoms(case: Seen, shared: Counter[Change]) -> list[Change]:
     """An agent that gives one answer to all, or none, skips every tool. The answer is then the cause."""
-    if any(
-        change.kind in ("format", "same_answer") and shared[change] >= _ENOUGH_IF_WORSE
-        for change in case.changes
-    ):
+    answers = (change for change in case.changes if change.kind in ("format", "same_answer"))
+    if any(shared[change] >= _ENOUGH_IF_WORSE for change in answers):
         return [change for change in case.changes if change.kind != "tool_skipped"]
     return list(case.changes)
 
 
 def _found(suspect: _Suspect, cases: list[Seen]) -> Found:
     kind, subject = change = suspect.change
-    if kind == "tag":
+    if suspect.is_tag:
         which = f"with {subject}" if "=" in subject else f"tagged {subject}"
-        summary, trial = f"{len(cases):,} of the {plural(suspect.cases, 'case')} {which}", None
+        summary = f"{len(cases):,} of the {plural(len(suspect.regressions) + suspect.others, 'case')} {which}"
     else:
-        summary, trial = (
-            f"{plural(len(cases), 'case')} {KINDS[kind].says(subject)}",
-            cases[0].changes[change].trial,
-        )
+        summary = f"{plural(len(cases), 'case')} {KINDS[kind].says(subject)}"
     ids = [one.pair.case_id for one in cases]
     cause = Cause(
         id=f"{kind}:{subject}",
@@ -165,4 +166,4 @@ def _found(suspect: _Suspect, cases: list[Seen]) -> Found:
         case_ids=ids,
         others=suspect.others,
     )
-    return Found(cause, trial)
+    return Found(cause, None if suspect.is_tag else cases[0].changes[change].trial)
