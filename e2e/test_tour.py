@@ -4,13 +4,14 @@ Set SCREENSHOTS to a folder to get a picture of each, in every look.
 """
 
 import os
+import random
 import re
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.support import otlp, showcase
+from tests.support import otlp, planted, showcase
 from tests.support.api import EVALS, cases, ok, scores
 from tests.support.judging import answered, by_words, judged, rubric_of, save
 from tests.support.mcp import App
@@ -61,6 +62,7 @@ class Tour:
     def visit(self, *paths):
         for path in paths:
             self.page.goto(path)
+            expect(self.page.locator("[aria-busy=true]")).to_have_count(0)
             self.check(path)
             for opener in self.page.locator("main button:enabled:visible", has_text="…").all():
                 if self.dialogs and (name := opener.text_content().strip()) not in self.opened:
@@ -97,6 +99,24 @@ def test_full_pages(sign_in, tenant, api, look):
     page.goto(App(tenant).url())
     tour.check("consent")
     assert len(tour.opened) >= (18 if tour.dialogs else 0) and tour.findings == []
+
+
+@in_looks("narrow-dark")
+def test_causes_and_several_runs(sign_in, api, look):
+    agent = planted.Noisy(random.Random(1), 40)
+    ids, long = list(agent.rates), "Unbroken" * 12
+    api.create(cases(*ids))
+    api.record("a", [row | {"cost_usd": 0.01} for row in planted.as_rows(agent.run(2))])
+    broken = agent.run(2, "tool_skipped", ids[:14])
+    api.record("b", planted.as_rows(broken | {case: [planted.trial(crash=long)] * 2 for case in ids[30:]}))
+    api.record(long, [row | {"model": long, "input_tokens": 5} for row in planted.as_rows(agent.run(1))[3:]])
+    tour = Tour(sign_in(reduced_motion="reduce", **LOOKS[look]), f"causes-{look}")
+    tour.dialogs = False
+    tour.visit("/evals/compare?baseline=a&candidate=b&cause=lookup_order", f"/evals/runs/{long}")
+    tour.visit(f"/evals/matrix?runs=a&runs=b&runs={long}&limit=5")
+    tour.page.locator("#cases tbody button").first.click()
+    tour.look_at_dialog("outputs")
+    assert tour.findings == []
 
 
 @in_looks("narrow-dark")

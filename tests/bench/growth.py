@@ -23,7 +23,7 @@ PAGES = {
     "Runs": "/evals/runs",
     "The traces list": "/traces",
     "Compare of two 10,000-case runs, the page": "/evals/compare?baseline=big-0&candidate=big-1",
-    "The same, in full from the API": f"{EVALS}/compare?baseline=big-0&candidate=big-1",
+    "The same from the API, without causes": f"{EVALS}/compare?baseline=big-0&candidate=big-1&causes=false",
     "A run's page, of 10,000 cases": "/evals/runs/big-1",
     "Evaluators": "/evals/evaluators",
     "Traces that called a tool": "/traces?tool=issue_refund",

@@ -7,6 +7,7 @@ from itertools import product
 
 from tests.bench import workload
 from tests.bench.harness import Server
+from tests.support import planted
 from tests.support.api import EVALS, SETS, jsonl
 
 
@@ -76,7 +77,7 @@ class Evalshelf(Server):
                 assert self.record("runs", f"run-{run}", body).json()["cases"] == n
         for _ in range(repeats):
             with self.timed("compare"):
-                compared = self.get(f"{EVALS}/compare", baseline="run-0", candidate="run-1")
+                compared = self.get(f"{EVALS}/compare", baseline="run-0", candidate="run-1", causes=False)
         assert sum(compared["counts"].values()) == n
 
     def measure_repeats(self, n, repeats):
@@ -97,7 +98,27 @@ class Evalshelf(Server):
             for _ in range(repeats):
                 with self.timed(name):
                     pair = {"baseline": f"{name}-a", "candidate": f"{name}-b"}
-                    assert self.get(f"{EVALS}/compare", margin=0.1, **pair)["paired"] == n
+                    assert self.get(f"{EVALS}/compare", margin=0.1, causes=False, **pair)["paired"] == n
+
+    def measure_causes(self, n, repeats):
+        """A noisy agent with outputs, calls, latency and usage, that now skips a tool in some cases."""
+        agent = planted.Noisy(random.Random(1), n)
+        labelled = [
+            {"id": i, "input": i, "tags": agent.tags[i], "metadata": agent.metadata[i]} for i in agent.rates
+        ]
+        self.create("causes", labelled)
+        for trials in (1, 3):
+            for side, broken in (("a", ()), ("b", set(list(agent.rates)[::20]))):
+                rows = planted.as_rows(agent.run(trials, "tool_skipped", broken))
+                used = [{"model": "gpt-4o", "input_tokens": 900 + n, "output_tokens": 80} for n in range(997)]
+                rows = [row | used[n % 997] | {"latency_ms": n} for n, row in enumerate(rows)]
+                self.record("causes", f"causes-{trials}-{side}", jsonl(rows))
+            pair = {"baseline": f"causes-{trials}-a", "candidate": f"causes-{trials}-b"}
+            for _ in range(repeats):
+                with self.timed(f"verdict_{trials}"):
+                    self.get(f"{EVALS}/compare", causes=False, **pair)
+                with self.timed(f"causes_{trials}"):
+                    assert self.get(f"{EVALS}/compare", **pair)["causes"][0]["subject"] == "lookup_order"
 
     def measure_small_writes(self, scale):
         """In turns, so that a drift of the machine touches both sizes alike."""

@@ -25,6 +25,10 @@ MEASURES = {
     "compare": ("Compare two such runs", 20),
     "compare_passes": ("Compare 10,000 cases, of 10 trials that pass or fail", None),
     "compare_continuous": ("The same, of 3 trials with 3 continuous scores", None),
+    "verdict_1": ("The same, of 1 trial with calls and usage", None),
+    "causes_1": ("With its causes", None),
+    "verdict_3": ("The same, of 3 such trials", None),
+    "causes_3": ("With their causes", None),
     "score_small": ("One score into a run of 500", None),
     "score_large": ("One score into a run of 50,000", None),
     "start": ("Second start", 4),
@@ -54,6 +58,7 @@ def measure(kind, venv, args):
         if kind is Evalshelf:
             server.measure_small_writes(args.scale)
             server.measure_repeats(int(10_000 * args.scale), args.repeats)
+            server.measure_causes(int(10_000 * args.scale), args.repeats)
     for _ in range(args.repeats):
         with fresh() as server:
             server.measure_start()

@@ -115,7 +115,7 @@ def test_reports(cli, api, tenant, tmp_path):
     assert "Worse" in tenant.session("viewer").get(text.split()[-1]).text
 
     markdown = (tmp_path / "r.md").read_text()
-    assert markdown.startswith("### ❌ Worse") and "| c0 | Question c0 | correct: pass to fail |" in markdown
+    assert markdown.startswith("### ❌ Worse") and "| c0 | correct: pass to fail |" in markdown
     assert r"| \<img\>\|\[x\](y)\\x1b @" in markdown and "@all" not in markdown
     assert len(ElementTree.parse(tmp_path / "r.xml").findall(".//failure")) == 10
 

@@ -203,3 +203,26 @@ def own(chat, tool_calls, expected_calls):
     assert [one["content"] for one in done["chat"]] == ["Broken", "Heard 1", "Yes", "Heard 3"]
     assert (done["output"], set(said(done).values()), len(done["scores"])) == ("Heard 3", {"pass"}, 3)
     assert (crashed["agent_error"], len(crashed["chat"]), crashed["output"]) == ("AssertionError", 3, None)
+
+
+def test_a_targets_usage_is_kept_from_its_answer_or_its_spans(cli, api, tmp_path):
+    api.create([{"id": name, "input": name} for name in ("said", "spans", "silent")])
+    (tmp_path / "bot.py").write_text("""
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider
+from pydantic import BaseModel
+trace.set_tracer_provider(TracerProvider())
+class Usage(BaseModel):
+    prompt_tokens: int = 2000
+    completion_tokens: int = 0
+def answer(text):
+    if text == "said":
+        return {"output": "Hi", "model": "gpt-4o", "usage": Usage()}
+    used = {"gen_ai.operation.name": "chat", "gen_ai.usage.input_tokens": 1000}
+    for model in ("gpt-4o", "gpt-4o-mini") if text == "spans" else ():
+        trace.get_tracer("bot").start_span("chat", attributes=used | {"gen_ai.request.model": model}).end()
+    return "Hi"
+""")
+    assert "The run cost at least $0.00765" in cli(f"{RUN} bot:answer", how=as_process).stdout
+    costs = {case: trial["cost_usd"] for case, trial in by_case(api).items()}
+    assert costs == {"said": 0.005, "spans": 0.00265, "silent": None}

@@ -27,10 +27,20 @@ def test_the_demo_is_filled_once_and_shows_regressions_a_crash_and_a_flaky_case(
         key = server.first_key
     with Server(tmp_path, "--demo") as server, server.api(key) as api:
         api.headers["X-Dataset-ID"] = "demo"
-        assert ok(api.get(f"{EVALS}/runs"))["count"] == 6
+        assert ok(api.get(f"{EVALS}/runs"))["count"] == 7
         comparison = api.compare("baseline", "nightly-v2.0")
         assert (comparison["verdict"], comparison["problems"][0]["kind"]) == ("worse", "agent_errors")
-        assert comparison["confirmed"]["regression"] == 12
+        assert comparison["confirmed"]["regression"] == 13
+        assert [(cause["kind"], len(cause["case_ids"])) for cause in comparison["causes"]] == [
+            ("tool_skipped", 9),
+            ("crash", 3),
+        ]
+        choice = ok(
+            api.get(f"{EVALS}/matrix", params={"runs": ["baseline", "nightly-v1.2-small", "nightly-v2.0"]})
+        )
+        usual, small, broken = choice["runs"]
+        assert (small["is_cleared"], broken["verdict"]) == (True, "worse")
+        assert small["mean_cost_usd"] < usual["mean_cost_usd"] / 4
         quiet = api.compare("previous", "nightly-v1.2", margin=0.1)
         assert (quiet["verdict"], quiet["within_margin"]) == ("unclear", True)
         assert any(case["flaky"] for case in comparison["cases"]["results"])

@@ -128,3 +128,76 @@ def test_chat(eval_trial):
     assert [(len(one["chat"]), one["tools_called"], one["agent_error"]) for one in api.trials("r")] == [
         (4, ["say", "say"], None)
     ] * 2
+
+
+GATED = """
+import os, pytest
+
+@pytest.mark.evalshelf("core")
+def test_answer(eval_case, eval_trial):
+    is_broken = int(eval_case.id) < int(os.environ["BROKEN"])
+    eval_trial.output, eval_trial.cost_usd = "Sorry" if is_broken else eval_case.id, 0.01
+    assert not is_broken
+
+def test_plain():
+    assert not os.environ.get("PLAIN_FAILS")
+"""
+
+
+def test_the_gate_decides_and_the_summary_has_the_verdict(tenant, api, tmp_path):
+    def session(broken, *flags, **more):
+        done = run_pytest(tmp_path, GATED, tenant.env() | {"BROKEN": str(broken)} | more, "--tb=no", *flags)
+        return done.returncode, done.stdout + done.stderr
+
+    api.create([{"id": str(n), "input": "Hi"} for n in range(25)])
+    against = "--evalshelf-compare-to=old"
+    assert session(1, "--evalshelf-run-id=old", "--evalshelf-fail-if=cost_usd > 1")[0] == 1
+    code, said = session(1, against)
+    assert code == 0 and "core: Same" in said and "1 failed trial does not fail the session" in said
+    assert session(1, against, PLAIN_FAILS="1")[0] == 1
+    code, said = session(9, against, "-n2", "--evalshelf-markdown=r.md", "--evalshelf-junit=r.xml")
+    assert code == 1 and "core: Worse: 8 cases" in said and '8 cases now answer "Sorry"' in said
+    assert (tmp_path / "r.md").read_text().startswith("### ❌ Worse")
+    assert (tmp_path / "r.xml").read_text().count('classname="core.case"') == 25
+    code, said = session(0, "--evalshelf-fail-if=cost_usd > 0.2")
+    assert code == 1 and "It is 0.25." in said
+    assert session(0, "--evalshelf-compare-to=absent")[0] == 3
+    assert session(0, against, "-ktest_plain")[0] == 1
+    code, said = session(0, "--evalshelf-margin=10")
+    assert code == 4 and "margin" in said
+
+
+TRACED = """
+import pytest
+from opentelemetry import trace
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.sdk.trace import TracerProvider, export
+provider = TracerProvider()
+provider.add_span_processor(export.BatchSpanProcessor(OTLPSpanExporter()))
+trace.set_tracer_provider(provider)
+span = trace.get_tracer("bot").start_as_current_span
+USED = {"gen_ai.request.model": "gpt-4o", "gen_ai.usage.input_tokens": 1400}
+
+@pytest.mark.evalshelf("core")
+def test_answer(eval_case, eval_trial):
+    with span("chat", attributes={"gen_ai.operation.name": "chat"} | USED): pass
+    with span("tool", attributes={"gen_ai.tool.name": eval_case.input}): pass
+    eval_trial.check("tools")
+
+@pytest.mark.evalshelf("core")
+def test_without_spans(eval_case):
+    pass
+"""
+
+
+def test_each_trial_is_linked_to_its_trace(tenant, api, tmp_path):
+    api.create([{"id": name, "input": name, "expected_tools": ["find"]} for name in ("find", "guess")])
+    exporter = {
+        "OTEL_EXPORTER_OTLP_ENDPOINT": tenant.server.url,
+        "OTEL_EXPORTER_OTLP_HEADERS": f"Authorization=Bearer%20{api.key}",
+    }
+    done = run_pytest(tmp_path, TRACED, tenant.env() | exporter, "--evalshelf-run-id=r")
+    assert "1 failed, 3 passed" in done.stdout
+    for trial in api.trials("r"):
+        assert trial["tools_called"] == api.trace(trial["trace_id"])["tools"] == [trial["case_id"]]
+        assert (trial["cost_usd"], trial["agent_error"]) == (0.0035, None)

@@ -5,6 +5,7 @@ import random
 from itertools import combinations, permutations
 
 from evalshelf.contracts.calls import ToolCall
+from evalshelf.rules.common.calls import as_reported
 from evalshelf.rules.compare.causes import finding
 from evalshelf.rules.compare.causes.changes import look_at
 from evalshelf.rules.compare.causes.traits import Attempt
@@ -57,6 +58,21 @@ def causes_of(baseline, candidate, tags=None, metadata=None):
             look_at(pair, *attempts, scores, (tags or {}).get(case, ()), (metadata or {}).get(case, {}))
         )
     return [cause for cause, _ in finding.find(seen, decision.verdict == "worse")], decision
+
+
+def as_rows(run):
+    """For a results file."""
+    return [
+        {"case_id": case, "trial": n}
+        | (
+            {"agent_error": did["crash"]}
+            if did.get("crash")
+            else {"name": "x", "score": score, "output": did.get("output")}
+            | ({} if did["calls"] is None else {"tools_called": as_reported(did["calls"])})
+        )
+        for case, each in run.items()
+        for n, (score, did) in enumerate(each)
+    ]
 
 
 class Noisy:

@@ -52,7 +52,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(content)
 
-    do_GET = do_DELETE = do_CONNECT = do_POST
+    do_GET = do_PATCH = do_DELETE = do_CONNECT = do_POST
 
     def log_message(self, *_):
         pass

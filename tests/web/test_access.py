@@ -31,7 +31,9 @@ GUARDED = [
         GET /evals/sets ; GET /evals/sets/{} ; GET /evals/sets/{}/case ; GET /evals/runs ; GET /evals/runs/{}
         GET /evals/compare ; GET /evals/compare/case ; GET /evals/evaluators
         GET ~evals/compare/next-trials ; GET ~evals/runs/{}/check ; GET ~evals/rubrics/versions
-        GET /evals/evaluators/judge ; GET /evals/classify/warnings
+        GET /evals/evaluators/judge ; GET /evals/classify/warnings ; GET /evals/compare/causes
+        GET ~evals/matrix ; GET ~evals/matrix/case ; GET /evals/matrix ; GET /evals/matrix/case
+        GET ~evals/prices
         """,
     ),
     (
@@ -94,7 +96,7 @@ GUARDED = [
         {"admin"},
         """
         POST /settings/keys ; DELETE /settings/keys/{} ; POST /settings/datasets
-        DELETE /settings/datasets/{}
+        DELETE /settings/datasets/{} ; POST /settings/prices ; DELETE /settings/prices/{}
         POST /settings/members ; POST /settings/members/{} ; DELETE /settings/members/{}
         """,
     ),
@@ -103,7 +105,7 @@ GUARDED = [
 TOOLS = {
     **dict.fromkeys(["list_eval_sets", "get_eval_set", "list_eval_runs", "compare_eval_runs"], READ),
     **dict.fromkeys(["create_eval_set", "replace_eval_set", "delete_eval_set", "append_eval_cases"], WRITE),
-    **dict.fromkeys(["list_judge_versions", "get_eval_job"], READ),
+    **dict.fromkeys(["list_judge_versions", "get_eval_job", "compare_eval_case", "get_eval_matrix"], READ),
     **dict.fromkeys(["upload_eval_results", "judge_eval_run"], WRITE),
     **dict.fromkeys(["list_traces", "get_trace", "list_session_turns"], TRACES),
     "append_eval_cases_from_traces": WRITE | TRACES,

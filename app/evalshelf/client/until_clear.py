@@ -19,7 +19,7 @@ def find_baseline(client: Client, reference: str, plan: Plan) -> Run:
     if reference == plan.run_id:
         raise Invalid("A run cannot be its own baseline.")
     if plan.done:
-        return client.compare_eval_runs(reference, plan.run_id, limit=1).baseline_run
+        return client.compare_eval_runs(reference, plan.run_id, limit=1, causes=False).baseline_run
     if reference != "previous":
         return client.get_eval_run(reference, agent=agent, set=name)
     for run in client.iter_eval_runs(agent=agent, set=name):

@@ -14,6 +14,7 @@ from tests.support import otlp
 from tests.support.api import cases, ok, scores
 from tests.support.judging import answered, by_words
 from tests.support.mcp import CALLBACK, consent, rpc
+from tests.support.planted import as_rows, trial
 
 
 @asynccontextmanager
@@ -199,3 +200,31 @@ def test_a_failed_call_is_found_read_in_its_session_and_made_a_case(tenant, api)
     with_key(tenant, scenario)
     assert len(api.pull(revision=2)["cases"][0]["input"]) == 3 and api.pull()["cases"][0]["expected_calls"]
     assert api.trials("r")[0]["tool_calls"][1]["arguments"] == {"amount": 5}
+
+
+def test_a_coding_agent_goes_from_worse_to_the_case_that_shows_why(tenant, api):
+    ids = range_of(20)
+    api.create(cases(*ids))
+    fine = {case: [trial(1, ["lookup"], output="Done")] * 2 for case in ids}
+    api.record("a", as_rows(fine))
+    api.record("b", as_rows(fine | {case: [trial(0, [], output=case)] * 2 for case in ids[:8]}))
+
+    async def scenario(call):
+        pair = {"baseline": "a", "candidate": "b"}
+        [cause] = (await call("compare_eval_runs", **pair))["causes"]
+        case = await call("compare_eval_case", case_id=cause["case_ids"][0], **pair)
+        sides = [case[side]["telling_trial"] for side in pair]
+        assert [(side["output"], side["tools_called"]) for side in sides] == [
+            ("Done", ["lookup"]),
+            (ids[0], []),
+        ]
+        assert case["candidate"]["other_trials"] == [
+            {"trial": 1, "failed": True, "agent_error": None, "output": ids[0]}
+        ]
+        assert (await call("save_regressed_cases", cause=cause["id"], **pair))["case_count"] == 8
+        found = await call("get_eval_matrix", runs=["a", "b"], show="differ")
+        assert (found["runs"][1]["verdict"], found["cases"]["count"]) == ("worse", 8) and "_links" not in str(
+            found
+        )
+
+    with_key(tenant, scenario)

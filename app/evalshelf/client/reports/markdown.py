@@ -73,11 +73,13 @@ def _example(example: Example, length: int) -> str:
     sides = example.baseline, example.candidate
     outputs = around_difference(example.baseline.output, example.candidate.output, length)
     before, after = (_said(side, output, length) for side, output in zip(sides, outputs, strict=True))
-    is_same = example.baseline == example.candidate
+    answers = {"Baseline": before, "Candidate": after}
+    if example.baseline == example.candidate:
+        answers = {} if example.baseline == Said() else {"Both runs": before}
     tools = ", ".join(map(str, example.tools or ()))
     rows = {
         "Input": _lines(example.input, length),
-        **({"Both answer": before} if is_same else {"Baseline": before, "Candidate": after}),
+        **answers,
         "Tools": _lines(tools, length),
         "Why it fails": _lines(example.reason, length),
     }
