@@ -1,8 +1,7 @@
 """Compares values as JSON does, and reads it strictly."""
 
 import json
-from collections.abc import Hashable
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn
 
 
 def loads(text: str) -> Any:
@@ -19,12 +18,3 @@ def equal(one: Any, other: Any) -> bool:
     if isinstance(one, list) and isinstance(other, list):
         return len(one) == len(other) and all(map(equal, one, other))
     return isinstance(one, bool) == isinstance(other, bool) and bool(one == other)
-
-
-def key(value: Any) -> Hashable:
-    """The same for values that are `equal`."""
-    if isinstance(value, dict):
-        return frozenset((name, key(part)) for name, part in value.items())
-    if isinstance(value, list):
-        return tuple(map(key, value))
-    return (bool, value) if isinstance(value, bool) else cast(Hashable, value)

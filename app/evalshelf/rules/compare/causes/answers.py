@@ -1,11 +1,10 @@
 """Cases that now get one and the same answer, such as a refusal."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 from evalshelf.rules.common.wording import as_text, shorten
-from evalshelf.rules.compare.causes.formats import answered
-from evalshelf.rules.compare.causes.traits import SUBJECT_LENGTH, Attempt, Attempts, Kind, Sighting, risen
+from evalshelf.rules.compare.causes.traits import SUBJECT_LENGTH, Attempt, Conduct, Kind, Sighting, risen
 
 # A sentence of four words or more, with text after it.
 _OPENING = re.compile(r"(?:[^\s.!?]+ ){3,}[^\s.!?]+[.!?](?= )")
@@ -19,8 +18,10 @@ def _texts(attempt: Attempt) -> tuple[str, ...]:
     return (text,) if text else ()
 
 
-def _find(before: Attempts, after: Attempts) -> Iterator[Sighting]:
-    return risen(answered(before), answered(after), _texts)
+def _find(before: Conduct, after: Conduct) -> Iterable[Sighting]:
+    return risen(
+        [_texts(one) for one in before.answered], [_texts(one) for one in after.answered], after.answered
+    )
 
 
 SAME_ANSWER = Kind(_find, lambda text: f'now answer "{shorten(text, 120)}"', is_plain=True)

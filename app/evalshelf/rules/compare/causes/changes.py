@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from evalshelf.contracts.causes import CauseKind
 from evalshelf.rules.common.wording import as_text
 from evalshelf.rules.compare.causes import answers, crashes, formats, tools
-from evalshelf.rules.compare.causes.traits import SUBJECT_LENGTH, Attempts, Kind, Sighting
+from evalshelf.rules.compare.causes.traits import SUBJECT_LENGTH, Attempt, Conduct, Kind, Sighting
 from evalshelf.rules.compare.pairing import Pair
 from evalshelf.rules.runs.counting import ScoreFact, outranking
 
@@ -51,8 +51,8 @@ def needs_scores(pair: Pair) -> bool:
 
 def look_at(
     pair: Pair,
-    before: Attempts,
-    after: Attempts,
+    before: Sequence[Attempt],
+    after: Sequence[Attempt],
     scores: Sequence[ScoreFact],
     tags: Iterable[str],
     metadata: Mapping[str, Any],
@@ -63,16 +63,17 @@ def look_at(
     labels = dict.fromkeys(Change("tag", label) for label in [*tags, *_pairs(metadata)])
     if before == after:
         return Seen(pair, {}, (), labels, False)
-    undone = _changes(after, before) if pair.kind == "improvement" else {}
+    was, now = Conduct(before), Conduct(after)
+    undone = _changes(now, was) if pair.kind == "improvement" else {}
     gave_up = (
         pair.kind == "regression"
-        and any(len(tools.called(one)) > 1 for one in before)
+        and any(len(names) > 1 for names in was.called)
         and not any(one.calls for one in after if not one.is_blameless)
     )
-    return Seen(pair, _changes(before, after), undone, labels, gave_up)
+    return Seen(pair, _changes(was, now), undone, labels, gave_up)
 
 
-def _mark_blameless(pair: Pair, attempts: Attempts, scores: Sequence[ScoreFact]) -> None:
+def _mark_blameless(pair: Pair, attempts: Sequence[Attempt], scores: Sequence[ScoreFact]) -> None:
     worse = {name for name, move in pair.moves.items() if move.change == "worse"}
     failed = {
         s.trial for s in outranking(scores) if s.name in worse and s.passed is not None and not s.passed
@@ -82,7 +83,7 @@ def _mark_blameless(pair: Pair, attempts: Attempts, scores: Sequence[ScoreFact])
         attempt.is_blameless = attempt.trial not in failed
 
 
-def _changes(before: Attempts, after: Attempts) -> dict[Change, Sighting]:
+def _changes(before: Conduct, after: Conduct) -> dict[Change, Sighting]:
     return {
         Change(name, seen.subject): seen for name, kind in KINDS.items() for seen in kind.find(before, after)
     }

@@ -1,11 +1,11 @@
 """Crashes with the same error."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 
 from evalshelf.rules.common.wording import shorten
-from evalshelf.rules.compare.causes.traits import SUBJECT_LENGTH, Attempts, Kind, Sighting, risen
+from evalshelf.rules.compare.causes.traits import SUBJECT_LENGTH, Conduct, Kind, Sighting, risen
 
 _WORD = re.compile(r"\w+(?:[-.@+]\w+)*")
 # An error's class may have a digit in its name.
@@ -25,8 +25,14 @@ def _masked(line: str) -> str:
     return shorten(_SEVERAL.sub("…", masked), SUBJECT_LENGTH)
 
 
-def _find(before: Attempts, after: Attempts) -> Iterator[Sighting]:
-    return risen(before, after, lambda one: () if one.crash is None else (without_ids(one.crash),))
+def _find(before: Conduct, after: Conduct) -> Iterable[Sighting]:
+    if len(after.answered) == len(after.every):
+        return ()
+    was, now = (
+        [() if one.crash is None else (without_ids(one.crash),) for one in run.every]
+        for run in (before, after)
+    )
+    return risen(was, now, after.every)
 
 
 CRASH = Kind(_find, lambda error: f'crash with "{error}"', is_plain=True)

@@ -57,8 +57,10 @@ class _Search:
         # The regressions that are still unexplained, and those of them that went from pass to fail.
         self._left = {one.pair.case_id for one in regressions}
         self._broken = {one.pair.case_id for one in regressions if one.pair.has_broken}
-        self._all: dict[Change, _Suspect] = {}
         shared = Counter(change for one in regressions for change in one.changes)
+        # Most answers are of one case alone.
+        cases = Counter([change for one in paired for change in (*one.changes, *one.labels)])
+        self._all = {change: _Suspect(change) for change, count in cases.items() if count >= _LEAST}
         for one in paired:
             self._count(one, _without_symptoms(one, shared) if one.gave_up else one.changes)
         self._levels = {are_tags: self._level(are_tags) for are_tags in (False, True)}
@@ -67,18 +69,16 @@ class _Search:
         pair = case.pair
         is_spared = pair.kind != "regression" and pair.could_regress
         self._spared += is_spared
-        for change in (has := [*changes, *case.labels]):
-            suspect = self._suspect(change)
+        has = [*changes, *case.labels]
+        for suspect in filter(None, map(self._all.get, has)):
             if pair.kind == "regression":
                 suspect.regressions.append(case)
             else:
                 suspect.others += 1
                 suspect.spared += is_spared
-        for change in {*has, *case.undone} if pair.kind == "improvement" else ():
-            self._suspect(change).gains.append(pair.delta or 0)
-
-    def _suspect(self, change: Change) -> _Suspect:
-        return self._all.get(change) or self._all.setdefault(change, _Suspect(change))
+        if pair.kind == "improvement":
+            for suspect in filter(None, map(self._all.get, {*has, *case.undone})):
+                suspect.gains.append(pair.delta or 0)
 
     def _level(self, are_tags: bool) -> float:
         """Allows for every change that so many cases have that it could have stood out."""
@@ -123,7 +123,9 @@ class _Search:
         return not suspect.gains or (sum(moves) < 0 and sign_flip_p(moves) <= _NET_LOSS)
 
     def is_enough(self, suspect: _Suspect, left: list[Seen]) -> bool:
-        is_plain = self._is_worse and KINDS[suspect.change.kind].is_plain
+        # Among hundreds of regressions, any three share something.
+        is_noise = len(suspect.gains) >= max(_ENOUGH_IF_WORSE, len(suspect.regressions) / 2)
+        is_plain = self._is_worse and KINDS[suspect.change.kind].is_plain and not is_noise
         return is_plain and sum(one.changes[suspect.change].is_new for one in left) >= _ENOUGH_IF_WORSE
 
     def is_enough_and_alone(self, suspect: _Suspect, left: list[Seen]) -> bool:

@@ -1,11 +1,11 @@
 """Answers that are now empty, cut off, or in another form."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from evalshelf.rules.compare.causes.traits import Attempt, Attempts, Kind, Sighting, risen
+from evalshelf.rules.compare.causes.traits import Attempt, Conduct, Kind, Sighting, risen
 
 EMPTY, CUT_OFF, CUT_JSON, TEXT, JSON = "empty", "cut off", "JSON cut off", "no longer JSON", "now JSON"
 _SAYS = {
@@ -19,10 +19,6 @@ _OPENS_JSON = re.compile(r'\[\s*[\[{"]|\{\s*"')
 _SENTENCE_ENDS = tuple(".!?。！？")
 # Shorter texts often lack a full stop, or begin as another does, without having been cut.
 _PROSE, _OPENING = 80, 15
-
-
-def answered(attempts: Attempts) -> Attempts:
-    return [one for one in attempts if one.output is not None and one.crash is None]
 
 
 def _form(attempt: Attempt) -> str:
@@ -42,27 +38,28 @@ def _form(attempt: Attempt) -> str:
     return CUT_OFF if attempt.cut_off else TEXT
 
 
-def _find(before: Attempts, after: Attempts) -> Iterator[Sighting]:
-    before, after = answered(before), answered(after)
-    forms = {id(one): _form(one) for one in (*before, *after)}
-    had = {forms[id(one)] for one in before}
-    whole = [one.output.strip() for one in before if isinstance(one.output, str)]
-    ends_sentences = any(text.endswith(_SENTENCE_ENDS) for text in whole)
+def _find(before: Conduct, after: Conduct) -> Iterable[Sighting]:
+    was, now = [_form(one) for one in before.answered], [_form(one) for one in after.answered]
+    if TEXT in now:
+        whole = [one.output.strip() for one in before.answered if isinstance(one.output, str)]
+        now = [
+            CUT_OFF if form == TEXT and _breaks_off(one.output, whole) else form
+            for one, form in zip(after.answered, now, strict=True)
+        ]
+    if len({*was, *now}) == 1:
+        return ()
+    # Text is news only after JSON, and JSON only after text.
+    no_news = {form for form, other in ((TEXT, JSON), (JSON, TEXT)) if other not in was}
+    return risen([{form} for form in was], [{form} - no_news for form in now], after.answered)
 
-    def traits(attempt: Attempt) -> tuple[str, ...]:
-        form = forms[id(attempt)]
-        if form == TEXT and isinstance(attempt.output, str) and _breaks_off(attempt.output.strip()):
-            return (CUT_OFF,)
-        return () if (form == TEXT and JSON not in had) or (form == JSON and TEXT not in had) else (form,)
 
-    def _breaks_off(text: str) -> bool:
-        """Where a model's finish reason is not known: it stops in a sentence, and the baseline's went on."""
-        if len(text) < _OPENING or not (text[-1].isalnum() or text[-1] == ","):
-            return False
-        is_prose = ends_sentences and len(text) >= _PROSE and not text[-1].isdigit()
-        return is_prose or any(len(old) > len(text) and old.startswith(text) for old in whole)
-
-    return risen(before, after, traits)
+def _breaks_off(output: object, whole: Sequence[str]) -> bool:
+    """Where a model's finish reason is not known: it stops in a sentence, and the baseline's went on."""
+    text = output.strip() if isinstance(output, str) else ""
+    if len(text) < _OPENING or not (text[-1].isalnum() or text[-1] == ",") or text in whole:
+        return False
+    is_prose = len(text) >= _PROSE and not text[-1].isdigit()
+    return any(old.startswith(text) or (is_prose and old.endswith(_SENTENCE_ENDS)) for old in whole)
 
 
 FORMAT = Kind(_find, _SAYS.__getitem__, is_plain=True)

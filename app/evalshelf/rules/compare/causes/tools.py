@@ -1,60 +1,50 @@
 """Tools that are no longer called, newly called, failing, or given other arguments."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterable
 
-from evalshelf.rules.common import json_values
-from evalshelf.rules.compare.causes.traits import Attempt, Attempts, Kind, Sighting, risen
+from evalshelf.rules.compare.causes.traits import Conduct, Kind, Sighting, risen
 
 _NOT_PASSED = object()
 
 
-def with_calls(attempts: Attempts) -> Attempts:
-    """A crash cuts a trial's calls short, so they say nothing of what it would have called."""
-    return [one for one in attempts if one.calls is not None and one.crash is None]
+def _skipped(before: Conduct, after: Conduct) -> Iterable[Sighting]:
+    used = set[str]().union(*before.called)
+    if not any(now := [used - tools for tools in after.called]):
+        return ()
+    return risen([used - tools for tools in before.called], now, after.calling)
 
 
-def called(attempt: Attempt) -> set[str]:
-    return {call.name for call in attempt.calls or ()}
+def _added(before: Conduct, after: Conduct) -> Iterable[Sighting]:
+    always = set.intersection(*before.called) if before.called else set()
+    return risen(before.called, [tools - always for tools in after.called], after.calling)
 
 
-def _skipped(before: Attempts, after: Attempts) -> Iterator[Sighting]:
-    before = with_calls(before)
-    used = set[str]().union(*map(called, before))
-    return risen(before, with_calls(after), lambda one: used - called(one))
+def _failed(before: Conduct, after: Conduct) -> Iterable[Sighting]:
+    now = _failing(after)
+    return risen(_failing(before), now, after.calling) if any(now) else ()
 
 
-def _added(before: Attempts, after: Attempts) -> Iterator[Sighting]:
-    return risen(with_calls(before), with_calls(after), called)
+def _failing(run: Conduct) -> list[set[str]]:
+    return [{call.name for call in one.calls or () if call.error} for one in run.calling]
 
 
-def _failed(before: Attempts, after: Attempts) -> Iterator[Sighting]:
-    return risen(
-        with_calls(before),
-        with_calls(after),
-        lambda one: {call.name for call in one.calls or () if call.error},
-    )
-
-
-def _other_arguments(before: Attempts, after: Attempts) -> Iterator[Sighting]:
+def _other_arguments(before: Conduct, after: Conduct) -> Iterable[Sighting]:
     """Values that no call of the baseline passed."""
     known = defaultdict(list)
-    for call in (call for one in before for call in one.calls or () if isinstance(call.arguments, dict)):
-        known[call.name].append(call.arguments)
-    values: dict[tuple[str, str], set[Hashable]] = {}
-    for attempt in with_calls(after) if known else ():
+    for attempt in before.every:
+        for call in attempt.calls or ():
+            if isinstance(call.arguments, dict):
+                known[call.name].append(call.arguments)
+    found: dict[str, int] = {}
+    for attempt in after.calling if known else ():
         for call in () if attempt.is_blameless else attempt.calls or ():
-            if not (isinstance(call.arguments, dict) and (olds := known.get(call.name))):
-                continue
-            for name in olds[0] | call.arguments:
-                if (key := (call.name, name)) not in values:
-                    values[key] = {_value(old, name) for old in olds}
-                if _value(call.arguments, name) not in values[key]:
-                    yield Sighting(f"{call.name}.{name}", attempt.trial, is_new=True)
-
-
-def _value(arguments: dict[str, object], name: str) -> Hashable:
-    return json_values.key(arguments[name]) if name in arguments else _NOT_PASSED
+            given, olds = call.arguments, known.get(call.name)
+            for name in olds[0] | given if olds and isinstance(given, dict) and given not in olds else ():
+                subject, value = f"{call.name}.{name}", given.get(name, _NOT_PASSED)
+                if subject not in found and value not in [old.get(name, _NOT_PASSED) for old in olds or ()]:
+                    found[subject] = attempt.trial
+    return [Sighting(subject, trial, True) for subject, trial in found.items()]
 
 
 def _says_argument(subject: str) -> str:

@@ -1,6 +1,6 @@
 """What every kind of cause is made of: a trait that a case's trials now show more often."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -33,11 +33,23 @@ class Sighting(NamedTuple):
     is_new: bool
 
 
-Attempts = Sequence[Attempt]
+class Conduct:
+    """One case's trials in one run, with what several kinds need to know of them."""
+
+    __slots__ = ("answered", "called", "calling", "every")
+
+    def __init__(self, attempts: Sequence[Attempt]) -> None:
+        self.every = attempts
+        # A crash cuts a trial short, so it says nothing of what would have been called or answered.
+        self.answered = [one for one in attempts if one.output is not None and one.crash is None]
+        self.calling = [one for one in attempts if one.calls is not None and one.crash is None]
+        # The tools of each of those.
+        self.called = [{call.name for call in one.calls or ()} for one in self.calling]
 
 
 class Kind(NamedTuple):
-    find: Callable[[Attempts, Attempts], Iterator[Sighting]]
+    # Takes the baseline, and then the candidate.
+    find: Callable[[Conduct, Conduct], Iterable[Sighting]]
     # What cases do, as in "3 cases …", given the subject.
     says: Callable[[str], str]
     # Whether three regressions that newly show it are enough for a verdict of worse.
@@ -45,20 +57,20 @@ class Kind(NamedTuple):
 
 
 def risen(
-    before: Attempts, after: Attempts, traits: Callable[[Attempt], Collection[str]]
-) -> Iterator[Sighting]:
-    """The traits that the baseline never showed, or showed far less often."""
-    if not before:
-        return
-    now = [traits(attempt) for attempt in after]
-    shown = {
-        trait: attempt.trial
-        for attempt, of_it in zip(reversed(after), reversed(now), strict=True)
-        if not attempt.is_blameless
-        for trait in of_it
-    }
-    was = [traits(attempt) for attempt in before] if shown else []
+    was: Sequence[Collection[str]], now: Sequence[Collection[str]], after: Sequence[Attempt]
+) -> list[Sighting]:
+    """Of the traits of each trial, those that the baseline never showed, or showed far less often."""
+    if not was or was == now:
+        return []
+    shown: dict[str, int] = {}
+    for attempt, traits in zip(after, now, strict=True):
+        for trait in () if attempt.is_blameless else traits:
+            shown.setdefault(trait, attempt.trial)
+    found = []
     for trait, trial in shown.items():
-        old = sum([trait in of_it for of_it in was]) / len(was)
-        if not old or sum([trait in of_it for of_it in now]) / len(now) - old >= _RISE:
-            yield Sighting(trait, trial, not old)
+        old = sum([trait in traits for traits in was]) / len(was)
+        if not old or (
+            old <= 1 - _RISE and sum([trait in traits for traits in now]) / len(now) - old >= _RISE
+        ):
+            found.append(Sighting(trait, trial, not old))
+    return found
