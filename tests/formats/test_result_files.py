@@ -93,3 +93,16 @@ def test_broken_json_is_quoted():
 def test_a_verdict_in_the_score_column_is_a_label():
     rows = read("case_id,name,score\na,x,Pass\nb,x,fail\n")
     assert [(row.score, row.label) for row in rows] == [(None, "Pass"), (None, "fail")]
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        *((text, 1200.5) for text in ("1,200.5", "1.200,5", "1\u00a0200,5", "1'200.5")),
+        *((text, 1_200_500) for text in ("1,200,500", "1.200.500", "1 200 500")),
+        ("1.200", 1.2),
+    ],
+)
+def test_thousands_are_read_where_they_are_not_in_doubt(written, value):
+    text = f"case_id;output;latency_ms\na;Hi;{written}\n"
+    assert read_result_file(text.encode(), "r.csv").rows[0].latency_ms == value

@@ -139,6 +139,23 @@ def test_yes_and_no_turn_round_where_the_first_release_was_told_that_lower_is_be
         assert (api.run("a")["passes"], api.run("a")["failures"]) == (1, 4)
 
 
+def test_what_the_first_release_counted_gets_its_cost(tmp_path):
+    server = Server(tmp_path)
+    server.file.parent.mkdir()
+    used = {"gen_ai.request.model": "gpt-4o", "gen_ai.usage.input_tokens": 1000}
+    with closing(sqlite3.connect(server.file)) as db:
+        db.executescript((FOLDER / "0001.sql").read_text())
+        db.executescript(f"""
+            UPDATE span SET attributes = json_patch(attributes, '{json.dumps(used)}') WHERE role = 'agent';
+            UPDATE trace SET input_tokens = 1000;
+            UPDATE trial SET trace_id = '{otlp.trace_id(1)}' WHERE run_pk = 3;
+            UPDATE job SET request = replace(request, 'tiny', 'gpt-4o');
+        """)
+    with server, server.api(KEY) as api:
+        priced = api.trace(otlp.trace_id(1)), api.run("r"), api.job({"id": 2})
+    assert [one["cost_usd"] for one in priced] == [0.0025, 0.01, 0.00022]
+
+
 def test_a_job_that_the_first_release_began_goes_on(tmp_path):
     server = Server(tmp_path)
     server.file.parent.mkdir()

@@ -113,7 +113,14 @@ def test_unknown_is_never_zero_and_a_partial_sum_says_so():
         ({"input_tokens": 3, "output_tokens": 2, "cached_tokens": 40}, Use(None, 43, 2, 40)),
         ({"input_tokens": 9, "usage": {"input_tokens": 9, "cached_tokens": 4}}, Use(None, 9, None, 4)),
         (
-            {"model": "m", "input_tokens": -1, "output_tokens": True, "cost_usd": float("nan"), "usage": 3},
+            {
+                "model": "m",
+                "input_tokens": -1,
+                "output_tokens": True,
+                "cost_usd": float("nan"),
+                "usage": 3,
+                "cost": 5,
+            },
             Use("m"),
         ),
     ],

@@ -9,6 +9,11 @@ from evalshelf.contracts.calls import ToolCall, read_call
 from evalshelf.contracts.validation import check_size
 
 _GROUPED = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+# Thousands that cannot be taken for decimals: set apart by a space, or by another mark than the decimals are.
+_THOUSANDS = re.compile(
+    r"-?[1-9]\d{0,2}(?:([\s'])\d{3}(?:\1\d{3})*(?:[.,]\d+)?"
+    r"|([.,])\d{3}(?:\2\d{3})*(?:\2\d{3}|(?!\2)[.,]\d+))"
+)
 # How harnesses and spreadsheets write that there is nothing.
 NO_NUMBER = frozenset(["nan", "n/a", "na", "n.a.", "#n/a", "<na>"])
 NOTHING = NO_NUMBER | {"", "none", "null", "-", "–", "—"}
@@ -54,13 +59,15 @@ def listed(value: Any) -> list[Any]:
 
 
 def number(value: Any) -> Any:
-    """Also `0,75`, `75%` and `TRUE`. Leaves what is not text to validation."""
+    """Also `0,75`, `1,200.5`, `75%` and `TRUE`. Leaves what is not text to validation."""
     if not isinstance(value, str):
         return float(value) if isinstance(value, bool) else value
     text = value.strip().replace("\u2212", "-").lower()
     if text in ("true", "false"):
         return float(text == "true")
-    if _GROUPED.fullmatch(text):
+    if grouped := _THOUSANDS.fullmatch(text):
+        text = text.replace(grouped[1] or grouped[2], "")
+    elif _GROUPED.fullmatch(text):
         raise ValueError(
             f"{value!r} could be {text.replace(',', '')} or {text.replace(',', '.')}; write one of these"
         )

@@ -22,8 +22,8 @@ NAMES = {
     "cost_usd": "costusd totalcostusd cost totalcost",
     "usage": "usage",
 }
-_GROUPED_COUNT = re.compile(r"[1-9]\d{0,2}(?:[,.'\s]\d{3})+")
-_GROUPED_AMOUNT = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+\.\d+")
+# A count has no decimals, so this is not in doubt.
+_GROUPED_COUNT = re.compile(r"[1-9]\d{0,2}[,.]\d{3}")
 
 
 class UsageColumns:
@@ -78,7 +78,6 @@ def _count(cell: Any) -> int:
 def _dollars(cell: Any) -> float:
     if isinstance(cell, str):
         cell = re.sub(r"(?i)usd|(?:us)?\$", "", cell).strip()
-        cell = cell.replace(",", "") if _GROUPED_AMOUNT.fullmatch(cell) else cell
     return _within(cell, limits.DOLLARS)
 
 

@@ -24,7 +24,8 @@ def read_usage(said: Mapping[str, Any]) -> Usage:
 
     What is no count or amount is left out, and so unknown.
     """
-    given, whole = said.get("usage"), _read_call(said)
+    # Beside an output, `cost` could be that of anything.
+    given, whole = said.get("usage"), _read_call({**said, "cost": None})
     listed = given if isinstance(given, list | tuple) else [given]
     calls = [_read_call(one) for one in listed if isinstance(one, Mapping)]
     if len(calls) > 1:
