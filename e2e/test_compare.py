@@ -42,7 +42,7 @@ def test_the_verdict_comes_first_and_swapping_mirrors_it(page, release):
     expect(verdict).to_contain_text("Worse: 8 cases regressed and 0 improved on correct (p = 0.0078)")
     expect(verdict.get_by_role("list", name="Problems")).to_contain_text("crashed or timed out in 1 of 24")
     expect(page.get_by_role("region", name="Change by tag")).to_contain_text("6 → 0 of 6")
-    expect(page.get_by_role("row", name="p95 latency")).to_contain_text("900 ms2.5 s")
+    expect(page.get_by_role("row", name="p95 latency")).to_contain_text("900 ms (partial)2.5 s (partial)")
     expect(page.get_by_role("row", name="b0").locator(".tool")).to_have_text(["find skipped", "refund"])
     follow(page, "Swap the runs")
     expect(verdict).to_contain_text("Better: 8 cases improved")

@@ -139,7 +139,7 @@ def list_jobs(client: "Client", limit: int, as_json: bool, **wanted: Any) -> Non
                     f"{job.done} of {job.total}",
                 ),
                 *(
-                    job.input_tokens + job.output_tokens,
+                    job.input_tokens + job.output_tokens or "-",
                     dollars(job.cost_usd, job.cost_partial),
                     when(job.created_at),
                     brief(job.error or job.waiting, 120),

@@ -43,7 +43,7 @@ def list_traces(client: "Client", limit: int, as_json: bool, **wanted: Any) -> N
         [
             (
                 *(one.trace_id, one.agent or "-", one.session_id or "-", brief(one.input)),
-                *(one.input_tokens + one.output_tokens, dollars(one.cost_usd, one.cost_partial)),
+                *(one.input_tokens + one.output_tokens or "-", dollars(one.cost_usd, one.cost_partial)),
                 *(number(one.duration_ms), when(one.started_at)),
             )
             for one in found

@@ -48,7 +48,21 @@ class Cause(Output):
     summary: str
     case_ids: list[str]
     others: int = Field(description="The paired cases that have it too, and did not regress.")
+    also: list[str] = Field(
+        default_factory=list, description="Up to three more things that all its cases do."
+    )
     example: Example | None = Field(default=None, description=f"Of the {WITH_EXAMPLE} largest causes.")
+
+    @property
+    def remarks(self) -> list[str]:
+        """What to read beside the summary."""
+        said = [f"They also {'; '.join(self.also)}."] * bool(self.also)
+        if self.others:
+            doubt = ", so it may be harmless" * (self.others > len(self.case_ids) and self.kind != "crash")
+            said.append(
+                f"{self.others:,} that did not regress {'has' if self.others == 1 else 'have'} it too{doubt}."
+            )
+        return said if self.kind != "tag" else said[: bool(self.also)]
 
 
 class Explained(Output):

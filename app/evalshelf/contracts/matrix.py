@@ -63,7 +63,7 @@ class MatrixRun(Cost):
     summary: str
     fails_gate: bool
     is_cleared: bool = Field(
-        description="It is within the margin, has no problem, and regressed on no case that is left out."
+        description="It is within the margin, with no problem, and no failure that the figures leave out."
     )
     problems: list[Problem]
     notes: list[str]
@@ -75,6 +75,22 @@ class Cell(Output):
     passed: bool | None
     kind: Open[Kind] | None = Field(description="Against the baseline.")
     result: CaseResult | None = Field(description="Null if the run lacks the case.")
+
+    @property
+    def reading(self) -> str:
+        """In a word. Without a verdict, that is the value of its only evaluator."""
+        if self.result is None:
+            return "not run"
+        if self.passed is not None:
+            return (
+                "pass"
+                if self.passed
+                else "crash"
+                if 0 < self.result.agent_errors == self.result.trials
+                else "fail"
+            )
+        values = [one.value for one in self.result.evaluators.values() if one.value is not None]
+        return f"{values[0]:.3g}" if len(values) == 1 else "no verdict"
 
 
 class MatrixCase(Output):

@@ -10,7 +10,7 @@ from evalshelf.contracts.validation import clean
 from evalshelf.outbound.failures import CallFailed, Garbled
 from evalshelf.outbound.reply import Reply
 from evalshelf.rules.costs.reported import read_usage
-from evalshelf.rules.costs.usage import Usage, Use, tokens_of, under
+from evalshelf.rules.costs.usage import Usage, Use, under
 from evalshelf.rules.scoring.answers import read_answer
 from evalshelf.rules.scoring.reasoning import set_apart
 
@@ -95,6 +95,5 @@ def _text(content: Any) -> str:
 
 
 def _usage(body: Any, model: str) -> Usage:
-    """The answer names the model behind an alias or a deployment. Some servers count nothing, and say 0."""
-    usage = under(read_usage({"model": body.get("model"), "usage": body.get("usage")}), Use(model))
-    return usage if any(tokens_of(usage)) else [Use(model)]
+    """The answer names the model behind an alias or a deployment."""
+    return under(read_usage({"model": body.get("model"), "usage": body.get("usage")}) or [Use()], Use(model))

@@ -38,6 +38,13 @@ def with_amount(amount):
         ({"output": {"a": 1}}, lambda c: {"output": f"It is {c}"}, "format", "no longer JSON"),
         ({"output": "[1]"}, lambda c: {"output": f"```json\n[{c!r}]\n```"}, "format", "no longer JSON"),
         ({"output": '{"a": 1}'}, lambda c: {"output": f'{{"a": "{c}'}, "format", "JSON cut off"),
+        ({"output": "```json\n{}\n```"}, lambda c: {"output": c}, "format", "no longer JSON"),
+        (
+            {},
+            lambda c: {"output": f"I can't help with {c}. Sorry."},
+            "same_answer",
+            "I can't help with c…. …",
+        ),
         ({}, lambda c: {"output": {"text": c}}, "format", "now JSON"),
         ({"output": {"a": 1}}, lambda c: {"output": " \n"}, "format", "empty"),
         ({}, lambda c: {"output": c, "cut_off": True}, "format", "cut off"),
@@ -67,8 +74,10 @@ def test_each_kind_is_found_with_its_subject(before, after, kind, subject):
         lambda c: trial(0, None),
         lambda c: trial(0, TOOLS[::-1], output=f"Wrong for {c}"),
         lambda c: trial(0, with_amount(5.0), output=f"Wrong for {c}"),
+        lambda c: trial(0, TOOLS, output=f"{c}. {PROSE}.\nBest regards,\nAcme Support"),
+        lambda c: trial(0, TOOLS, output=f"{c}: {PROSE}, see https://example.com/help"),
     ],
-    ids=["nothing recorded", "another order", "an equal number"],
+    ids=["nothing recorded", "another order", "an equal number", "a signature", "a link"],
 )
 def test_what_has_not_changed_is_no_cause(after):
     def usual(case):
@@ -91,6 +100,28 @@ def test_a_release_in_which_every_case_crashes_has_a_cause():
     baseline = run(lambda case: trial(0, TOOLS), 15)
     causes, _ = causes_of(baseline, run(lambda case: trial(0, crash="Boom"), 40))
     assert said(causes) == [("crash", "Boom", 25, 15)]
+
+
+def test_an_outage_or_a_wrong_argument_in_every_case_has_a_cause():
+    down = run(lambda case: trial(0, [ToolCall("lookup", error="503")]), 40)
+    [cause], _ = causes_of(run(), down)
+    assert (cause.id, cause.also) == ("tool_failed:lookup", ["no longer call refund"])
+
+    def refunding(score, total):
+        return lambda case: trial(
+            score, [ToolCall("refund", {"reason": f"Item {case} {total}", "total": total})]
+        )
+
+    for count in (12, 40):
+        [cause], _ = causes_of(run(usual=refunding(1, 5)), run(refunding(0, 500), count, refunding(1, 5)))
+        assert (cause.id, cause.also) == ("argument:refund.total", ["pass another reason to refund"])
+
+
+def test_a_tool_that_is_called_at_random_is_no_cause_of_a_worse_verdict():
+    baseline = {case: [trial(1, ["think"] * (n % 2))] for n, case in enumerate(IDS)}
+    candidate = {case: [trial(float(n > 11), ["think"] * (n % 4 > 1))] for n, case in enumerate(IDS)}
+    causes, decision = causes_of(baseline, candidate)
+    assert (decision.verdict, causes) == ("worse", [])
 
 
 def test_a_change_that_every_case_has_explains_only_what_nothing_else_does():
@@ -124,6 +155,7 @@ def test_with_repeats_a_trial_that_failed_must_show_it():
         ("OAuth2Error: 550e8400-e29b-41d4-a716-446655440000 at 0x7f3a", "OAuth2Error: … at …"),
         ("No user ann@example.com, at 2026-01-02 10:11:12\nMore", "No user …, at …"),
         ("Traceback (most recent call last):\n  File 'a.py'\nKeyError: 'customer'\n", "KeyError: 'customer'"),
+        ("Traceback:\n  File 'a.py'\nHTTPError: 503\nSee the manual", "HTTPError: …"),
         (" ", "(no message)"),
     ],
 )

@@ -110,6 +110,8 @@ def test_unknown_is_never_zero_and_a_partial_sum_says_so():
             },
             Use(None, 14, 2, 4, 1),
         ),
+        ({"model": "m", "usage": {"prompt_tokens": 0, "completion_tokens": 0}}, Use("m")),
+        ({"usage": {"prompt_tokens": 9, "completion_tokens": 2, "total_tokens": 51}}, Use(None, 9, 42)),
         ({"input_tokens": 3, "output_tokens": 2, "cached_tokens": 40}, Use(None, 43, 2, 40)),
         ({"input_tokens": 9, "usage": {"input_tokens": 9, "cached_tokens": 4}}, Use(None, 9, None, 4)),
         (

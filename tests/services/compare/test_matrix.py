@@ -79,7 +79,27 @@ def test_figures_are_over_the_cases_that_all_have_and_nothing_outside_is_hidden(
         "notes"
     ][0]
     assert [problem["kind"] for problem in c["problems"]] == ["missing_cases"]
-    assert "leave out 8 cases" in found["notes"][0] and found["summary"] == "b, c are not shown to be safe."
+    assert (
+        "leave out 8 cases" in found["notes"][0]
+        and found["summary"] == "b is worse. c is not shown to be safe."
+    )
+    assert "c pairs 8 fewer" in found["notes"][0] and "other runs lack: Worse: 8 cases" in b["summary"]
+
+
+def test_a_run_that_fails_an_evaluator_of_its_own_is_not_cleared(api):
+    record(api, "a")
+    record(api, "b")
+    api.record("b", scores("safety", **dict.fromkeys(IDS, 0)))
+    run = matrix(api, "a", "b")["runs"][1]
+    assert not run["is_cleared"] and run["notes"] == api.compare()["notes"]
+    assert "fails 60 of 60 on safety" in run["notes"][0]
+
+
+def test_a_scale_that_one_run_shows_holds_for_all(api):
+    for run_id, stars in (("a", 1), ("b", 1), ("c", 4)):
+        api.record(run_id, scores("stars", **dict.fromkeys(IDS, stars)))
+    figures = [run["evaluators"][0] for run in matrix(api, "a", "b", "c")["runs"]]
+    assert [(one["pass_rate"], one["mean"]) for one in figures] == [(None, 1), (None, 1), (None, 4)]
 
 
 def test_a_wrong_list_of_runs_is_refused(api):

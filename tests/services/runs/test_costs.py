@@ -77,6 +77,22 @@ def test_a_trace_gives_its_cost_to_its_session_and_its_trial(api):
     assert usage(api.record("r", [{"case_id": "a", "cost_usd": 0.5}]))[1:] == [2000, 200, 0.5, False]
 
 
+def test_a_call_without_its_output_tokens_is_partial_unless_it_is_an_embedding(api):
+    embedded = {"gen_ai.operation.name": "embeddings", "gen_ai.request.model": "text-embedding-3-small"}
+    api.spans(otlp.agent(1), call(1, 2, tokens=(1000,)))
+    api.spans(otlp.agent(2), otlp.span(2, 2, embedded | {"gen_ai.usage.input_tokens": 1000}, 1))
+    assert [usage(api.trace(otlp.trace_id(n)))[3:] for n in (1, 2)] == [[0.0025, True], [0.00002, False]]
+    api.record("r", [scores(a=1)[0] | {"usage": [USED, USED | {"model": "ours"}]}])
+    assert (
+        api.record("again", api.get(run_path("r", "export")).text, media_type="text/csv")["cost_usd"] is None
+    )
+
+
+def test_anthropics_columns_count_cached_tokens_beside_the_input(api):
+    row = scores(a=1)[0] | USED | {"cache_read_input_tokens": 400}
+    assert usage(api.record("r", [row]))[1:] == [1400, 100, 0.004, False]
+
+
 def test_wrappers_that_repeat_a_call_do_not_add_to_its_cost(api):
     api.spans(otlp.agent(1), call(1, 2), call(1, 3, parent=2), call(1, 4, tokens=()), call(1, 5, parent=4))
     only_total = {"gen_ai.usage.input_tokens": 1000, "gen_ai.usage.output_tokens": 100}

@@ -42,9 +42,7 @@ def _parts(report: Report, length: int) -> Iterator[str]:
         if cause.example:
             shown.append(cause.example)
             yield f"#### {_escaped(cause.summary)}"
-            yield from [f"So it is in {plural(cause.others, 'case')} that did not regress."] * bool(
-                cause.others
-            )
+            yield from [_block(" ".join(cause.remarks))] * bool(cause.remarks)
             yield _example(cause.example, length)
     others = compared.examples[:REGRESSIONS_SHOWN] if compared else []
     if compared and shown:

@@ -49,7 +49,5 @@ def _evaluators(runs: list[MatrixRun]) -> Iterator[tuple[str, ...]]:
 
 
 def _cell(cell: Cell) -> str:
-    said = "-" if cell.result is None else {True: "pass", False: "FAIL", None: "no verdict"}[cell.passed]
-    return said + {"regression": " (worse)", "improvement": " (better)", "edited": " (edited)"}.get(
-        cell.kind or "", ""
-    )
+    marks = {"regression": " (worse)", "improvement": " (better)", "edited": " (edited)"}
+    return (cell.reading.upper() if cell.passed is False else cell.reading) + marks.get(cell.kind or "", "")

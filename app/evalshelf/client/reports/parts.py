@@ -71,7 +71,11 @@ def context(report: Report) -> Iterator[str]:
 def causes(compared: Comparison) -> Iterator[Block]:
     if found := compared.causes:
         rows = [
-            (cause.summary, str(cause.others), listing(cause.case_ids[:3], len(cause.case_ids)))
+            (
+                ", and ".join([cause.summary, *cause.also[:1]]),
+                str(cause.others),
+                listing(cause.case_ids[:3], len(cause.case_ids)),
+            )
             for cause in found[:WITH_EXAMPLE]
         ]
         yield [("Cause", "Also in others", "Cases"), *rows]
@@ -131,7 +135,7 @@ def _costs(report: Report) -> Iterator[Block]:
     known = [name for name in LABELS if any(getattr(cost, name) is not None for cost in sides.values())]
     if known:
         rows = [(LABELS[name], *(in_words(cost, name) for cost in sides.values())) for name in known]
-        yield [("A trial's", *sides), *rows]
+        yield [("Cost and time", *sides), *rows]
     if run.cost_usd is not None or run.cost_note:
         amount = "an unknown amount" if run.cost_usd is None else dollars(run.cost_usd, run.cost_partial)
         yield f"The run cost {amount}, without judges. {run.cost_note or ''}".rstrip()

@@ -91,7 +91,7 @@ def to_node(span: RawSpan) -> Node:
         input_tokens=reading.input_tokens,
         output_tokens=reading.output_tokens,
         session_id=session_in(attributes) or reading.session_id or session_in(resource),
-        model=reading.model if role in ("model", "agent", "chain") else None,
+        model=reading.model if role in ("model", "agent", "chain") or reading.input_tokens else None,
         response_id=reading.response_id,
         over_mcp=reading.over_mcp or None,
         has_history=(len(reading.inputs) > 1 and bool(earlier_turns(reading.inputs))) or None,

@@ -59,8 +59,9 @@ def run_as_csv(trials: Sequence[Trial], evaluators: Sequence[str]) -> bytes:
         texts = (trial.case_id, trial.input, trial.reference, trial.output, trial.trace_id)
         cells = [_score_cell(scores.get(name)) for name in evaluators]
         rest = [str(trial.trial), _defused(trial.agent_error), *[as_text(trial.rerun)] * has_reruns]
-        # A partial cost would pass for the whole.
-        used = [None if name == "cost_usd" and trial.cost_partial else getattr(trial, name) for name in usage]
+        # A partial cost would pass for the whole, and so would its model's price of all tokens.
+        withheld = ("cost_usd", "model") if trial.cost_partial else ()
+        used = [None if name in withheld else getattr(trial, name) for name in usage]
         rows.append([*map(_defused, texts), *cells, *rest, *map(_defused, used)])
     return _csv(rows)
 

@@ -19,6 +19,8 @@ NAMES = {
     "output_tokens": "outputtokens completiontokens tokensout",
     "cached_tokens": "cachedtokens cachereadtokens cachedinputtokens",
     "cache_write_tokens": "cachewritetokens",
+    "cached_beside": "cachereadinputtokens",
+    "written_beside": "cachecreationinputtokens",
     "cost_usd": "costusd totalcostusd cost totalcost",
     "usage": "usage",
 }
@@ -52,6 +54,11 @@ class UsageColumns:
             key = str(trial.get("case_id")), str(trial.get("trial")), field
             if self._of_trial.setdefault(key, value) != value:
                 self._differing.add(column)
+        # Anthropic's names, for tokens that its count of the input leaves out.
+        for name, field in (("cached_beside", "cached_tokens"), ("written_beside", "cache_write_tokens")):
+            if (count := fields.pop(name, None)) and field not in fields:
+                fields[field] = count
+                fields["input_tokens"] = min(limits.TOKENS, fields.get("input_tokens", 0) + count)
         return fields
 
     def warnings(self) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Several candidates against one baseline, over the cases that all have."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from evalshelf.contracts.compare import EvaluatorComparison, Kind
 from evalshelf.contracts.matrix import MatrixEvaluator, MatrixRun
 from evalshelf.rules.common import statistics
 from evalshelf.rules.common.wording import dollars, listing, points
+from evalshelf.rules.compare import headline
 from evalshelf.rules.compare.judges import Match
 from evalshelf.rules.compare.pairing import Side
 from evalshelf.rules.compare.verdict import Decision, Weighing
@@ -47,15 +49,27 @@ class Lineup:
     decisions: list[Decision]
     # How many of each run's regressions are among the cases that others lack.
     left_out: list[int]
+    # Each run's decision on all of its own cases.
+    alone: list[Decision]
+    # How many cases of the baseline each run does not pair.
+    unpaired: list[int]
     # Those that most runs regress on first.
     rows: list[Row]
 
 
 def line_up(entries: Sequence[Entry], scales: Mapping[str, Scale], margin: float) -> Lineup:
     entries = [Entry(entries[0].baseline, entries[0].baseline, Match()), *entries]
+    # What one run shows of an evaluator's scale holds for all.
+    grounds: dict[str, int] = defaultdict(int)
+    for name, bits in (item for entry in entries for item in entry.candidate.tally.grounds.items()):
+        grounds[name] |= bits
 
     def weighed(entry: Entry, among: Collection[str] | None = None) -> Weighing:
-        return Weighing(entry.baseline, entry.candidate, scales, entry.judges, among, len(entries) - 1)
+        old, new = (
+            replace(side, tally=replace(side.tally, grounds=grounds))
+            for side in (entry.baseline, entry.candidate)
+        )
+        return Weighing(old, new, scales, entry.judges, among, len(entries) - 1)
 
     whole = [weighed(entry) for entry in entries]
     paired = [frozenset(pair.case_id for pair in one.pairing.pairs if pair.moves) for one in whole]
@@ -64,21 +78,24 @@ def line_up(entries: Sequence[Entry], scales: Mapping[str, Scale], margin: float
         one if ids == shared else weighed(entry, shared)
         for entry, one, ids in zip(entries, whole, paired, strict=True)
     ]
-    decisions = []
+    decisions, alone = [], []
     for n, (of_all, one) in enumerate(zip(whole, narrowed, strict=True)):
         rivals = [p for other in narrowed[1:] if n and other is not one for p in other.p_values.values()]
         decision = one.decided(margin, rivals)
         # What a run lacks or gets wrong outside the shared cases is still its problem.
-        problems = decision.problems if one is of_all else of_all.decided(None).problems
+        alone.append(decision if one is of_all else of_all.decided(margin, rivals))
+        problems = alone[-1].problems
         kinds = {problem.kind for problem in problems}
         decisions.append(
-            replace(decision, problems=problems + [p for p in decision.problems if p.kind not in kinds])
+            replace(
+                decision, problems=problems + [p for p in decision.problems if shared and p.kind not in kinds]
+            )
         )
     left_out = [
         sum(pair.kind == "regression" and pair.case_id not in shared for pair in one.pairing.pairs)
         for one in whole
     ]
-    return Lineup(shared, decisions, left_out, _rows(whole))
+    return Lineup(shared, decisions, left_out, alone, [len(paired[0] - ids) for ids in paired], _rows(whole))
 
 
 def _rows(runs: Sequence[Weighing]) -> list[Row]:
@@ -91,6 +108,14 @@ def _rows(runs: Sequence[Weighing]) -> list[Row]:
         for case_id in {case_id for of_run in cases for case_id in of_run}
     ]
     return sorted(rows, key=lambda row: (-row.kinds.count("regression"), not row.differs, row.case_id))
+
+
+def summary_of(lineup: Lineup, n: int) -> str:
+    """Of one candidate. The shared cases must not hide what its others show."""
+    shared, alone = headline.summary(lineup.decisions[n]), headline.summary(lineup.alone[n])
+    if not lineup.shared:
+        return f"No case is in every run. Alone against the baseline: {alone}"
+    return f"{shared}. With the cases that other runs lack: {alone}" if lineup.left_out[n] else shared
 
 
 def with_quality(evaluator: EvaluatorComparison, decision: Decision) -> MatrixEvaluator:

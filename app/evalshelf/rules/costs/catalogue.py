@@ -66,3 +66,5 @@ def _readings(model: str) -> Iterator[tuple[str | None, str]]:
         yield "openrouter", model
     else:
         yield None, model
+        # The package does not tell their provider from the names of its embedding models.
+        yield "openai", model

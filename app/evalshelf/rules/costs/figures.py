@@ -13,10 +13,10 @@ from evalshelf.rules.costs.prices import Prices
 from evalshelf.rules.costs.usage import Usage, Use, summed
 
 LABELS = {
-    "mean_cost_usd": "Cost",
-    "mean_tokens": "Tokens",
-    "p50_latency_ms": "Latency, p50",
-    "p95_latency_ms": "Latency, p95",
+    "mean_cost_usd": "Cost a trial",
+    "mean_tokens": "Tokens a trial",
+    "p50_latency_ms": "p50 latency",
+    "p95_latency_ms": "p95 latency",
 }
 
 

@@ -27,7 +27,7 @@ def read_usage(said: Mapping[str, Any]) -> Usage:
     # Beside an output, `cost` could be that of anything.
     given, whole = said.get("usage"), _read_call({**said, "cost": None})
     listed = given if isinstance(given, list | tuple) else [given]
-    calls = [_read_call(one) for one in listed if isinstance(one, Mapping)]
+    calls = [_read_call(one) if isinstance(one, Mapping) else UNREPORTED for one in listed]
     if len(calls) > 1:
         return under(calls, whole)
     return tuple(use for use in updated(calls, [whole]) if use != UNREPORTED)
@@ -49,14 +49,22 @@ def _read_call(said: Mapping[str, Any]) -> Use:
     details: Mapping[str, Any] = next(
         (said[key] for key in _DETAILS if isinstance(said.get(key), Mapping)), {}
     )
-    model, input_tokens = said.get("model"), _count(said, "input_tokens")
+    model, tokens_in = said.get("model"), _count(said, "input_tokens")
     cached_beside, written_beside = _count(said, _CACHED_BESIDE) or 0, _count(said, _WRITTEN_BESIDE) or 0
+    tokens_in = (
+        _count(said, "prompt_tokens") if tokens_in is None else tokens_in + cached_beside + written_beside
+    )
+    tokens_out = _count(said, "output_tokens", "completion_tokens")
+    if not (tokens_in or tokens_out):
+        # So say servers that count nothing.
+        tokens_in = tokens_out = None
+    elif tokens_in and tokens_out is not None and not cached_beside + written_beside:
+        # Some providers count reasoning in the total alone, and charge it as output.
+        tokens_out = max(tokens_out, (_count(said, "total_tokens") or 0) - tokens_in)
     use = one_call(
         shorten(clean(model.strip()), 255) or None if isinstance(model, str) else None,
-        _count(said, "prompt_tokens")
-        if input_tokens is None
-        else input_tokens + cached_beside + written_beside,
-        _count(said, "output_tokens", "completion_tokens"),
+        tokens_in,
+        tokens_out,
         _count(said, *_CACHED) or _count(details, *_CACHED) or cached_beside,
         _count(said, *_WRITTEN) or _count(details, *_WRITTEN) or written_beside,
         _amount(said, ("cost_usd", "cost"), limits.DOLLARS),

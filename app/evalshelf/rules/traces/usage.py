@@ -25,9 +25,9 @@ def calls_in(walk: Sequence[tuple[Node, int]]) -> list[Use]:
 
 def _with_own(node: Node, inner: Usage) -> Usage:
     """A span counts only what exceeds the calls below it."""
-    tokens = (
-        (node.input_tokens, node.output_tokens) if node.input_tokens or node.output_tokens else (None, None)
-    )
+    # A model that answered has written something. An embedding has not.
+    tokens_out = node.output_tokens or (None if node.role == "model" and not node.error else 0)
+    tokens = (node.input_tokens, tokens_out) if node.input_tokens or node.output_tokens else (None, None)
     own = one_call(node.model, *tokens, *(node.billing or _NO_BILLING))
     if not inner:
         return [own]

@@ -14,6 +14,7 @@ from evalshelf.contracts.compare import (
     Counts,
 )
 from evalshelf.contracts.errors import NotFound
+from evalshelf.contracts.runs import EvaluatorSummary
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.wording import number, plural
 from evalshelf.rules.compare import headline, problems
@@ -137,10 +138,23 @@ async def side_of(tx: Tx, caller: Caller, compared: Compared, pair: Pair, of_can
     )
 
 
+def uncompared_failures(compared: Compared) -> list[EvaluatorSummary]:
+    """The candidate's evaluators that have failures, and that the baseline lacks."""
+    known = {one.name for one in compared.baseline.run.evaluators} | {
+        one.name for one in compared.decision.evaluators
+    }
+    return [one for one in compared.candidate.run.evaluators if one.failures and one.name not in known]
+
+
 def notes_on(compared: Compared) -> list[str]:
     baseline, candidate, decision = compared.baseline, compared.candidate, compared.decision
     old, new = baseline.row, candidate.row
     notes = problems.notes(decision.candidate, decision.baseline) + compared.judges.notes
+    notes += [
+        f"The candidate fails {one.failures:,} of {one.passes + one.failures:,} on {one.name}, which the"
+        " baseline lacks and the verdict leaves out."
+        for one in uncompared_failures(compared)
+    ]
     for name, scale in compared.rescaled.changed.items():
         said = [f"is better when {'higher' if scale.higher_is_better else 'lower'}"] * scale.has_direction
         said += [f"passes at {number(scale.threshold)}"] * (scale.pass_threshold is not None)

@@ -20,14 +20,14 @@ from evalshelf.contracts.matrix import (
 from evalshelf.contracts.runs import is_alias
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.wording import plural
-from evalshelf.rules.compare import headline, matrix
+from evalshelf.rules.compare import matrix
 from evalshelf.rules.compare.judges import Match
 from evalshelf.rules.compare.matrix import Row
 from evalshelf.rules.compare.pairing import Pair
 from evalshelf.rules.sets.revisions import CaseVersion
 from evalshelf.services.common import links
 from evalshelf.services.common.threads import offload
-from evalshelf.services.compare.compare import notes_on, side_of
+from evalshelf.services.compare.compare import notes_on, side_of, uncompared_failures
 from evalshelf.services.compare.lookup import Compared, Reader
 from evalshelf.services.runs.costs import cost_of
 from evalshelf.services.runs.lookup import find_run
@@ -76,6 +76,8 @@ async def of_runs(db: Database, caller: Caller, wanted: MatrixQuery) -> Matrix:
     left_out = (
         f"The figures leave out {plural(others, 'case')} that not every run has scored, or that were edited."
     )
+    for run, count in zip(runs, lineup.unpaired, strict=True):
+        left_out += f" {run.run_id} pairs {count:,} fewer than the baseline has." * bool(count)
     unset = {one.message: one for decision in lineup.decisions for one in decision.unset}
     chosen = lists[wanted.show]
     return Matrix(
@@ -165,9 +167,16 @@ async def _run(tx: Tx, caller: Caller, loaded: _Loaded, n: int) -> MatrixRun:
         run_id=run.run_id,
         run=run,
         verdict=decision.verdict if n else None,
-        summary=headline.summary(decision) if n else "The baseline",
-        fails_gate=any(evaluator.fails_gate for evaluator in decision.evaluators),
-        is_cleared=bool(n and decision.within_margin and decision.evaluators and not left_out),
+        summary=matrix.summary_of(loaded.lineup, n) if n else "The baseline",
+        fails_gate=any(
+            evaluator.fails_gate for one in (decision, loaded.lineup.alone[n]) for evaluator in one.evaluators
+        ),
+        is_cleared=bool(
+            n
+            and decision.within_margin
+            and decision.evaluators
+            and not (left_out or uncompared_failures(compared))
+        ),
         problems=problems,
         notes=notes,
         evaluators=[matrix.with_quality(evaluator, decision) for evaluator in decision.evaluators],

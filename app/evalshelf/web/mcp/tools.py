@@ -15,6 +15,7 @@ from evalshelf.contracts.runs import ResultsTarget
 from evalshelf.contracts.sets import NewSet, SetReplacement
 from evalshelf.contracts.traces import FromTraces, Range
 from evalshelf.rules.common.access import Caller, Permission
+from evalshelf.rules.common.chats import brief_input
 from evalshelf.rules.common.wording import brief
 from evalshelf.services.common.files import File
 from evalshelf.services.compare import compare, matrix, regressions
@@ -56,7 +57,6 @@ def _shown(contract: BaseModel) -> Result:
     """Without links to HTTP routes, which a model cannot follow."""
     nested = {name: {"__all__": {"links"}} for name in ("items", "results")}
     unlinked: Any = {"links": True, "baseline_run": {"links"}, "candidate_run": {"links"}, **nested}
-    unlinked["runs"] = {"__all__": {"run": {"links"}}}
     return contract.model_dump(mode="json", exclude=unlinked)
 
 
@@ -194,8 +194,19 @@ async def get_eval_matrix(db: Database, caller: Caller, given: arguments.Compare
     """Compares 2 to 8 runs with the first, to choose which version to ship: each one's verdict, quality, cost
     and latency over the cases that all have. A cost that is null is unknown, not free. show=all_fail lists
     the cases that every run fails, which are often wrong cases."""
-    result = _shown(await matrix.of_runs(db, caller, given.part(MatrixQuery)))
-    return result | {"cases": _paged(result["cases"], given.page, given.limit)}
+    found = await matrix.of_runs(db, caller, given.part(MatrixQuery))
+    cases = [
+        {
+            "case_id": case.case_id,
+            "input": brief_input(case.input, 200),
+            "results": [cell.reading for cell in case.cells],
+        }
+        for case in found.cases.results
+    ]
+    result = found.model_dump(
+        mode="json", exclude={"links": True, "cases": True, "runs": {"__all__": {"run"}}}
+    )
+    return result | {"cases": _paged({"count": found.cases.count, "results": cases}, given.page, given.limit)}
 
 
 @_tool("evals:write", destructive=True)

@@ -8,13 +8,14 @@ from evalshelf.rules.compare.causes.traits import SUBJECT_LENGTH, Attempt, Condu
 
 # A sentence of four words or more, with text after it.
 _OPENING = re.compile(r"(?:[^\s.!?]+ ){3,}[^\s.!?]+[.!?](?= )")
+_NUMBER = re.compile(r"\d+")
 
 
 def _texts(attempt: Attempt) -> tuple[str, ...]:
-    """The answer, and its first sentence."""
+    """The answer, and its first sentence without numbers."""
     text = shorten(" ".join(as_text(attempt.output)[: 3 * SUBJECT_LENGTH].split()), SUBJECT_LENGTH)
     if opening := _OPENING.match(text):
-        return text, f"{opening[0]} …"
+        return text, f"{_NUMBER.sub('…', opening[0])} …"
     return (text,) if text else ()
 
 

@@ -14,9 +14,14 @@ _SEVERAL = re.compile(r"…(?:[,:/ ]{1,2}…)+")
 
 
 def without_ids(error: str) -> str:
-    """Its first line or, of a Python traceback, its last."""
+    """Its first line or, of a Python traceback, the one that names the exception."""
     lines = error.strip().splitlines() or ["(no message)"]
-    return _masked(lines[-1 if lines[0].startswith("Traceback") else 0][: 3 * SUBJECT_LENGTH])
+    frames = (
+        [n for n, line in enumerate(lines[:-1]) if line[:1].isspace()]
+        if lines[0].startswith("Traceback")
+        else []
+    )
+    return _masked(lines[frames[-1] + 1 if frames else 0][: 3 * SUBJECT_LENGTH])
 
 
 @lru_cache(maxsize=256)

@@ -13,7 +13,7 @@ from evalshelf.rules.compare.causes.changes import KINDS, Change, Seen
 # Noise that breaks some cases in one way mends about as many in the opposite way. The two-sided p that the
 # net loss needs.
 _NET_LOSS = 0.15
-_LEAST, _ENOUGH_IF_WORSE = 2, 3
+_LEAST, _ENOUGH_IF_WORSE, _BESIDE = 2, 3, 3
 _ORDER = {kind: rank for rank, kind in enumerate([*KINDS, "tag"])}
 
 
@@ -34,8 +34,16 @@ class _Suspect:
     gains: list[float] = field(default_factory=list)
 
     @property
+    def cases(self) -> int:
+        return len(self.regressions) + self.others
+
+    @property
     def is_tag(self) -> bool:
         return self.change.kind == "tag"
+
+    @property
+    def is_weak(self) -> bool:
+        return not self.is_tag and all(one.changes[self.change].is_weak for one in self.regressions)
 
 
 def find(paired: Sequence[Seen], is_worse: bool) -> list[Found]:
@@ -46,6 +54,7 @@ def find(paired: Sequence[Seen], is_worse: bool) -> list[Found]:
     search.take(of_cases, search.is_beyond_chance)
     # Last, since cases that held up have these too.
     search.take(of_agent, search.is_enough)
+    search.take(of_agent, search.is_argument_of_all)
     return sorted(search.found, key=lambda one: (-len(one.cause.case_ids), _ORDER[one.cause.kind]))
 
 
@@ -95,11 +104,18 @@ class _Search:
     def suspects(self, are_tags: bool) -> list[_Suspect]:
         """By kind, and then the least likely by chance first."""
 
-        def rank(one: _Suspect) -> tuple[int, float, int, bool, str]:
+        def rank(one: _Suspect) -> tuple[bool, int, float, int, bool, str]:
             kind, subject = one.change
             # A whole answer goes before its opening, and a tag before metadata.
             is_second = "=" in subject if are_tags else subject.endswith(" …")
-            return _ORDER[kind], self._chance(one, one.regressions), -len(one.regressions), is_second, subject
+            return (
+                one.is_weak,
+                _ORDER[kind],
+                self._chance(one, one.regressions),
+                -len(one.regressions),
+                is_second,
+                subject,
+            )
 
         shared = (one for one in self._all.values() if len(one.regressions) >= _LEAST)
         return sorted((one for one in shared if one.is_tag == are_tags), key=rank)
@@ -109,9 +125,19 @@ class _Search:
         for suspect in suspects:
             left = [one for one in suspect.regressions if one.pair.case_id in self._left]
             if len(left) >= _LEAST and any(test(suspect, left) for test in tests):
-                self.found.append(found := _found(suspect, left))
+                self.found.append(found := _found(suspect, left, self._beside(suspect, left)))
                 self._left.difference_update(found.cause.case_ids)
                 self._broken.difference_update(found.cause.case_ids)
+
+    def _beside(self, suspect: _Suspect, cases: list[Seen]) -> list[Change]:
+        """What all of its cases have too. Any of it may be the real fault."""
+        shared = set(cases[0].changes).intersection(*(one.changes for one in cases)) - {suspect.change}
+        # An outage breaks only the cases that needed the tool.
+        telling = [c for c in shared if c.kind == "tool_failed" or 2 * self._all[c].spared <= self._spared]
+        telling.sort(key=lambda change: (_ORDER[change.kind], change.subject.endswith(" …"), change.subject))
+        # One answer is said once, not with its opening too.
+        answers = [change for change in [suspect.change, *telling] if change.kind == "same_answer"]
+        return [change for change in telling if change not in answers[1:]][:_BESIDE]
 
     def is_beyond_chance(self, suspect: _Suspect, left: list[Seen]) -> bool:
         if 2 * suspect.spared > self._spared or self._chance(suspect, left) > self._levels[suspect.is_tag]:
@@ -123,10 +149,25 @@ class _Search:
         return not suspect.gains or (sum(moves) < 0 and sign_flip_p(moves) <= _NET_LOSS)
 
     def is_enough(self, suspect: _Suspect, left: list[Seen]) -> bool:
-        # Among hundreds of regressions, any three share something.
-        is_noise = len(suspect.gains) >= max(_ENOUGH_IF_WORSE, len(suspect.regressions) / 2)
-        is_plain = self._is_worse and KINDS[suspect.change.kind].is_plain and not is_noise
+        is_plain = (
+            self._is_worse and KINDS[suspect.change.kind].is_plain and not self._comes_and_goes(suspect)
+        )
         return is_plain and sum(one.changes[suspect.change].is_new for one in left) >= _ENOUGH_IF_WORSE
+
+    def is_argument_of_all(self, suspect: _Suspect, left: list[Seen]) -> bool:
+        """Where no case held up, no test can tell."""
+        is_argument = self._is_worse and suspect.change.kind == "argument" and not suspect.is_weak
+        return is_argument and not self._spared and len(left) >= _ENOUGH_IF_WORSE
+
+    def _comes_and_goes(self, suspect: _Suspect) -> bool:
+        """Among hundreds of regressions, any three share such a thing."""
+        kind, subject = suspect.change
+        added = self._all.get(Change("tool_added", subject)) if kind == "tool_skipped" else None
+        opposed = [
+            (len(suspect.gains), len(suspect.regressions)),
+            (added.cases if added else 0, suspect.cases),
+        ]
+        return any(back >= max(_ENOUGH_IF_WORSE, forth / 2) for back, forth in opposed)
 
     def is_enough_and_alone(self, suspect: _Suspect, left: list[Seen]) -> bool:
         return not (suspect.spared or suspect.gains) and self.is_enough(suspect, left)
@@ -152,11 +193,11 @@ def _without_symptoms(case: Seen, shared: Counter[Change]) -> list[Change]:
     return list(case.changes)
 
 
-def _found(suspect: _Suspect, cases: list[Seen]) -> Found:
+def _found(suspect: _Suspect, cases: list[Seen], beside: list[Change]) -> Found:
     kind, subject = change = suspect.change
     if suspect.is_tag:
         which = f"with {subject}" if "=" in subject else f"tagged {subject}"
-        summary = f"{len(cases):,} of the {plural(len(suspect.regressions) + suspect.others, 'case')} {which}"
+        summary = f"{len(cases):,} of the {plural(suspect.cases, 'case')} {which}"
     else:
         summary = f"{plural(len(cases), 'case')} {KINDS[kind].says(subject)}"
     ids = [one.pair.case_id for one in cases]
@@ -167,5 +208,6 @@ def _found(suspect: _Suspect, cases: list[Seen]) -> Found:
         summary=summary,
         case_ids=ids,
         others=suspect.others,
+        also=[KINDS[one.kind].says(one.subject) for one in beside],
     )
     return Found(cause, None if suspect.is_tag else cases[0].changes[change].trial)

@@ -10,12 +10,13 @@ from evalshelf.rules.compare.causes.traits import Attempt, Conduct, Kind, Sighti
 EMPTY, CUT_OFF, CUT_JSON, TEXT, JSON = "empty", "cut off", "JSON cut off", "no longer JSON", "now JSON"
 _SAYS = {
     EMPTY: "now have an empty answer",
-    CUT_OFF: "now have an answer that is cut off",
+    CUT_OFF: "now have an answer that seems cut off",
     CUT_JSON: "now answer in JSON that is cut off",
     TEXT: "no longer answer in JSON",
     JSON: "now answer in JSON",
 }
-_OPENS_JSON = re.compile(r'\[\s*[\[{"]|\{\s*"')
+_FENCED = "fenced"
+_OPENS_JSON, _OPENS_FENCE = re.compile(r'\[\s*[\[{"]|\{\s*"'), re.compile(r"```(?:json)?\s*[\[{]", re.I)
 _SENTENCE_ENDS = tuple(".!?。！？")
 # Shorter texts often lack a full stop, or begin as another does, without having been cut.
 _PROSE, _OPENING = 80, 15
@@ -31,10 +32,11 @@ def _form(attempt: Attempt) -> str:
             msgspec.json.decode(text, type=msgspec.Raw)
             return JSON
         except (msgspec.DecodeError, RecursionError):
-            if _OPENS_JSON.match(text) and text.count("{") + text.count("[") > text.count("}") + text.count(
-                "]"
-            ):
+            opened, closed = (sum(map(text.count, marks)) for marks in ("{[", "}]"))
+            if opened > closed and _OPENS_JSON.match(text):
                 return CUT_JSON
+    if _OPENS_FENCE.match(text) and text.endswith("```"):
+        return _FENCED
     return CUT_OFF if attempt.cut_off else TEXT
 
 
@@ -48,9 +50,13 @@ def _find(before: Conduct, after: Conduct) -> Iterable[Sighting]:
         ]
     if len({*was, *now}) == 1:
         return ()
-    # Text is news only after JSON, and JSON only after text.
-    no_news = {form for form, other in ((TEXT, JSON), (JSON, TEXT)) if other not in was}
-    return risen([{form} for form in was], [{form} - no_news for form in now], after.answered)
+    # Text is news only after JSON, and JSON only after text. A fence breaks whatever parsed the bare JSON.
+    news: dict[str, set[str]] = {
+        TEXT: {TEXT} if JSON in was or _FENCED in was else set(),
+        JSON: {JSON} if TEXT in was else set(),
+        _FENCED: {TEXT} if JSON in was and _FENCED not in was else set(),
+    }
+    return risen([{form} for form in was], [news.get(form, {form}) for form in now], after.answered)
 
 
 def _breaks_off(output: object, whole: Sequence[str]) -> bool:
@@ -58,8 +64,15 @@ def _breaks_off(output: object, whole: Sequence[str]) -> bool:
     text = output.strip() if isinstance(output, str) else ""
     if len(text) < _OPENING or not (text[-1].isalnum() or text[-1] == ",") or text in whole:
         return False
-    is_prose = len(text) >= _PROSE and not text[-1].isdigit()
-    return any(old.startswith(text) or (is_prose and old.endswith(_SENTENCE_ENDS)) for old in whole)
+    # Not a signature, an item of a list or a link.
+    line = text.rpartition("\n")[2]
+    is_prose = len(line) >= _PROSE and line.rpartition(" ")[2].rstrip(",").isalpha()
+    return any(
+        any(map(str.isalnum, old[len(text) :]))
+        if old.startswith(text)
+        else is_prose and old.endswith(_SENTENCE_ENDS)
+        for old in whole
+    )
 
 
 FORMAT = Kind(_find, _SAYS.__getitem__, is_plain=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from evalshelf.rules.compare.causes.traits import Conduct, Kind, Sighting, risen
 
 _NOT_PASSED = object()
+_LONG_ID = 20
 
 
 def _skipped(before: Conduct, after: Conduct) -> Iterable[Sighting]:
@@ -36,15 +37,16 @@ def _other_arguments(before: Conduct, after: Conduct) -> Iterable[Sighting]:
         for call in attempt.calls or ():
             if isinstance(call.arguments, dict):
                 known[call.name].append(call.arguments)
-    found: dict[str, int] = {}
+    found: dict[str, Sighting] = {}
     for attempt in after.calling if known else ():
         for call in () if attempt.is_blameless else attempt.calls or ():
             given, olds = call.arguments, known.get(call.name)
             for name in olds[0] | given if olds and isinstance(given, dict) and given not in olds else ():
                 subject, value = f"{call.name}.{name}", given.get(name, _NOT_PASSED)
                 if subject not in found and value not in [old.get(name, _NOT_PASSED) for old in olds or ()]:
-                    found[subject] = attempt.trial
-    return [Sighting(subject, trial, True) for subject, trial in found.items()]
+                    is_weak = isinstance(value, str) and (" " in value or len(value) >= _LONG_ID)
+                    found[subject] = Sighting(subject, attempt.trial, True, is_weak)
+    return found.values()
 
 
 def _says_argument(subject: str) -> str:
@@ -54,5 +56,5 @@ def _says_argument(subject: str) -> str:
 
 SKIPPED = Kind(_skipped, lambda tool: f"no longer call {tool}", is_plain=True)
 ADDED = Kind(_added, lambda tool: f"now call {tool}")
-FAILED = Kind(_failed, lambda tool: f"now have a call to {tool} that fails")
+FAILED = Kind(_failed, lambda tool: f"now have a call to {tool} that fails", is_plain=True)
 ARGUMENT = Kind(_other_arguments, _says_argument)

@@ -31,6 +31,8 @@ class Sighting(NamedTuple):
     trial: int
     # Whether no trial of the baseline did.
     is_new: bool
+    # It often changes without harm, as free text and generated ids do.
+    is_weak: bool = False
 
 
 class Conduct:
