@@ -101,7 +101,7 @@ def test_full_pages(sign_in, tenant, api, look):
     assert len(tour.opened) >= (18 if tour.dialogs else 0) and tour.findings == []
 
 
-@in_looks("narrow-dark")
+@in_looks("wide-light", "narrow-dark")
 def test_causes_and_several_runs(sign_in, api, look):
     agent = planted.Noisy(random.Random(1), 40)
     ids, long = list(agent.rates), "Unbroken" * 12
