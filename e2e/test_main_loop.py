@@ -49,7 +49,7 @@ def test_two_uploaded_runs_are_compared_and_their_regressions_saved(page, api, f
     assert all("saved-from-compare" in case["tags"] for case in api.pull(name)["cases"])
     follow(page, "Eval sets")
     expect(page.get_by_role("row", name=name)).to_contain_text("saved from Compare")
-    expect(page.get_by_role("row", name="JSONL upload")).to_contain_text(runs[1])
+    expect(page.get_by_role("row", name="file upload")).to_contain_text(runs[1])
 
 
 def test_a_file_with_two_broken_lines_names_both_and_creates_nothing(page, api):
@@ -115,5 +115,13 @@ def test_the_first_start_link_leads_into_the_demo(new_page, tmp_path):
         expect(page.get_by_role("region", name="Verdict")).to_contain_text("Worse:")
         for mark in ("confirmed", "flaky", "agent error", "skipped"):
             expect(page.locator("#cases").get_by_text(mark, exact=True).first).to_be_visible()
+        follow(page, "Eval sets")
+        dialog = open_dialog(page, "New eval set…")
+        expect(dialog).to_contain_text("This goes into the dataset demo")
+        dialog.get_by_text("Empty").click()
+        fill(dialog, name="mine", agent="helper")
+        submit(page, dialog, "Create eval set", "in the dataset demo")
+        page.goto("/evals/sets")
+        expect(page.get_by_role("main")).to_contain_text("You made mine in the dataset demo")
         submit(page, page, "Sign out")
         expect(page.get_by_role("heading")).to_have_text("Sign in")

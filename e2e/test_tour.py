@@ -11,8 +11,10 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from e2e.steps import choose_file, open_dialog
 from tests.support import otlp, planted, showcase
 from tests.support.api import EVALS, cases, ok, scores
+from tests.support.data import RESULTS
 from tests.support.judging import answered, by_words, judged, rubric_of, save
 from tests.support.mcp import App
 from tests.support.waiting import until
@@ -245,6 +247,35 @@ def test_long_text_and_10000_cases(sign_in, api, look):
     tour.visit(f"/evals/sets/{name}", f"/evals/sets/{name}/case?id={word}", f"/evals/runs/{word}")
     pair = f"baseline=a&candidate={word}"
     tour.visit(f"/evals/compare?{pair}", f"/evals/compare/case?{pair}&case_id={word}")
+    assert tour.findings == []
+
+
+@in_looks("narrow-light")
+def test_previews_of_files(sign_in, api, look):
+    api.create(cases("1", "2"))
+    page = sign_in(reduced_motion="reduce", **LOOKS[look])
+    tour = Tour(page, f"files-{look}")
+    wide = "question,answer,stars,toxicity,polite,notes\nHi,Hello,5,0.1,yes,Fine\nBye,Ciao,3,,no,\n"
+    for path, opener, name, content in [
+        ("/evals/runs?set=new", "Upload results…", "wide.csv", wide),
+        (
+            "/evals/runs",
+            "Upload results…",
+            "two.json",
+            (RESULTS / "promptfoo/two-providers.json").read_bytes(),
+        ),
+        (
+            "/evals/sets/core",
+            "Upload cases…",
+            "more.csv",
+            "id,input\n1,Où est-il ?\n3,New\n".encode("cp1252"),
+        ),
+    ]:
+        page.goto(path)
+        choose_file(dialog := open_dialog(page, opener), name, content)
+        expect(dialog.locator("[data-ready]")).to_be_visible()
+        dialog.locator("[data-ready]").evaluate("line => line.scrollIntoView()")
+        tour.look_at_dialog(name)
     assert tour.findings == []
 
 

@@ -4,17 +4,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from evalshelf.client.clients import AsyncClient, Client
+    from evalshelf.client.offline.diffing import diff
     from evalshelf.contracts import errors
     from evalshelf.contracts.cases import Case
     from evalshelf.contracts.errors import EvalshelfError
 
-__all__ = ["AsyncClient", "Case", "Client", "EvalshelfError", "errors"]
+__all__ = ["AsyncClient", "Case", "Client", "EvalshelfError", "diff", "errors"]
 
 _HOMES = {
     "AsyncClient": "client.clients",
     "Client": "client.clients",
     "Case": "contracts.cases",
     "EvalshelfError": "contracts.errors",
+    "diff": "client.offline.diffing",
     "errors": "contracts",
 }
 

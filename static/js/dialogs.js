@@ -32,6 +32,21 @@ function ask(question, label, isDangerous, proceed) {
   confirmation.showModal();
 }
 
+// A dialog of the holder is gone once it closes, with all that was typed into it.
+for (const name of ["input", "click"]) {
+  // Caught on its way down, before a row that is removed has left its dialog.
+  holder?.addEventListener(name, ({ target }) => {
+    if (name === "input" || target.closest("[data-remove-row]")) target.closest("dialog").dataset.edited = "";
+  }, true);
+}
+// Not on `cancel`, which browsers let a page refuse only once in a row.
+document.addEventListener("keydown", (event) => {
+  const edited = holder?.querySelector("dialog[open][data-edited]:has(form[hx-post])");
+  if (event.key !== "Escape" || event.isComposing || !edited || confirmation.open) return;
+  event.preventDefault();
+  ask("Discard what you have changed here?", "Discard", true, () => edited.close());
+});
+
 document.addEventListener("htmx:confirm", (event) => {
   const { question, elt, verb, issueRequest } = event.detail;
   if (!question) return;

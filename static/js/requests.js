@@ -29,15 +29,39 @@ function showFailure({ elt, target, xhr }) {
   const nodes = sent.querySelector("[data-error]") ? [...sent.childNodes] : [own];
   const form = elt.closest("form");
   const box = target?.matches(".preview") ? target : form?.querySelector("[data-errors]");
+  // A preview may have said the same.
+  if (box) form?.querySelector("#file-preview > [data-error]")?.remove();
   if (box) box.replaceChildren(...nodes);
   else showToast(nodes, true);
   if (form?.matches("[data-resets]")) form.reset();
 }
 
+const clearErrors = (part) => part.closest("form")?.querySelector("[data-errors]")?.replaceChildren();
+
 document.addEventListener("htmx:configRequest", ({ detail }) => {
   detail.headers["X-CSRF-Token"] = cookie("evalshelf_csrf");
-  detail.elt.closest("form")?.querySelector("[data-errors]")?.replaceChildren();
+  // A preview that follows typing may come after the form was sent.
+  if (detail.triggeringEvent?.type !== "input") clearErrors(detail.elt);
 });
+document.addEventListener("htmx:afterSwap", ({ target }) => {
+  if (target.matches("#file-preview:has([data-error])")) clearErrors(target);
+});
+// The second half of a double click comes while the first is on its way, or while the page is being left.
+const answered = new WeakMap();
+document.addEventListener("htmx:beforeOnLoad", ({ detail: { elt, xhr } }) => {
+  if (xhr.getResponseHeader("HX-Refresh") || xhr.getResponseHeader("HX-Redirect")) answered.set(elt, Date.now());
+});
+document.addEventListener(
+  "htmx:confirm",
+  (event) => {
+    const { elt, verb, triggeringEvent } = event.detail;
+    const isBusy = elt.matches(".htmx-request") || Date.now() - answered.get(elt) < 3000;
+    if (verb === "get" || !["submit", "click"].includes(triggeringEvent?.type) || !isBusy) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  true,
+);
 for (const name of ["htmx:responseError", "htmx:sendError"]) {
   document.addEventListener(name, ({ detail }) => showFailure(detail));
 }

@@ -23,7 +23,9 @@ def test_the_life_of_a_set(cli, api, tmp_path):
 
     append = "admin eval-sets append core --file more.csv --map input=Frage"
     assert "Would add 1 case; 1 already present." in cli(append, "--dry-run").stdout
-    assert cli(append).stdout == "Added 1 case; 1 already present.\n"
+    assert (
+        cli(append).stdout == "Added 1 case; 1 already present. The file has other content for 1 of those.\n"
+    )
     header, row = cli("eval-sets list").stdout.splitlines()
     assert header.split() == ["NAME", "AGENT", "CASES", "UPDATED", "DESCRIPTION"]
     assert "2 (upload 1, hand_written 1)" in row

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from evalshelf.contracts.errors import BadData, Invalid, TooLarge
 from evalshelf.formats.conventions import messages_of, to_node
 from evalshelf.formats.files.case_files import read_case_file
-from evalshelf.formats.files.result_files import read_result_file
 from evalshelf.formats.files.set_files import read_set_file
 from evalshelf.formats.otlp import evaluations, from_json, from_protobuf
+from evalshelf.formats.results.reader import read_result_file
 from tests.bench import workload
 from tests.support import otlp
 
@@ -41,7 +41,7 @@ REQUEST = {
     [
         lambda *file: read_case_file(*file, {}).checked(),
         lambda *file: read_set_file(*file, {}),
-        read_result_file,
+        lambda *file: read_result_file(*file).checked(),
     ],
     ids=["cases", "set", "results"],
 )

@@ -1,11 +1,11 @@
 import pytest
 
 from evalshelf.contracts.errors import BadData
-from evalshelf.formats.files.result_files import read_result_file
+from evalshelf.formats.results.reader import read_result_file
 
 
 def read(text, name="results.csv"):
-    return read_result_file(text.encode(), name).rows
+    return read_result_file(text.encode(), name).one(None).rows
 
 
 @pytest.mark.parametrize(
@@ -34,8 +34,8 @@ def test_a_result_file_as_people_write_it(text):
         ("case_id,score\na,1\n", "line 2: a score needs the evaluator's name"),
         ("case_id,name,score,trial\na,x,1,-1\n", "line 2, trial:"),
         ("case_id,name,score,trace_id\na,x,1,abc\n", "line 2, trace_id: must be 32 hex"),
-        ("name,score\nx,1\n", "line 2, case_id: is required. The columns found are: name, score"),
-        ("ID,Correct\na,1\nb,0\n", "line 2: No column holds a result. The columns found are: ID, Correct."),
+        ("case_id,name,score\n,x,1\n", "line 2, case_id: is required"),
+        ("ID,Note\na,Fine\n", "line 2: No column holds a result. The columns found are: ID, Note."),
         ("case_id,name,score\na,x,good\n", "line 2, score: must be a number"),
         ("case_id,name,score\n", "The file holds no results"),
     ],
@@ -105,4 +105,4 @@ def test_a_verdict_in_the_score_column_is_a_label():
 )
 def test_thousands_are_read_where_they_are_not_in_doubt(written, value):
     text = f"case_id;output;latency_ms\na;Hi;{written}\n"
-    assert read_result_file(text.encode(), "r.csv").rows[0].latency_ms == value
+    assert read_result_file(text.encode(), "r.csv").one(None).rows[0].latency_ms == value

@@ -8,7 +8,7 @@ from evalshelf.contracts.cases import Case
 from evalshelf.contracts.errors import Invalid
 from evalshelf.formats.files import exports
 from evalshelf.formats.files.case_files import read_case_file
-from evalshelf.formats.files.result_files import read_result_file
+from evalshelf.formats.results.reader import read_result_file
 from tests.support.data import PUBLIC, needs_public_data
 
 REFUND = [{"name": "refund", "arguments": {"amount": 5}}]
@@ -60,7 +60,7 @@ def test_arguments_are_read_in_each_tools_shape(tools):
 
 def test_a_tools_definition_holds_no_arguments():
     defined = {"function": {"name": "refund", "parameters": {"type": "object", "properties": {}}}}
-    assert only([{"input": "Q", "tools": [defined]}]) == {"input": "Q", "expected_tools": ["refund"]}
+    assert only([{"input": "Q", "expected_tools": [defined]}]) == {"input": "Q", "expected_tools": ["refund"]}
 
 
 def test_a_row_keeps_the_id_that_it_had_without_its_arguments():
@@ -147,5 +147,5 @@ def test_a_bad_cell_is_named_with_its_line(row, says):
 
 def test_a_cell_of_results_holds_whole_calls():
     content = "case_id;tool_calls;chat\na;['look', {'name': 'refund', 'args': {'amount': 5}}];web"
-    [row] = read_result_file(content.encode(), "results.csv").rows
+    [row] = read_result_file(content.encode(), "results.csv").one(None).rows
     assert (row.tools_called[0], row.tools_called[1].arguments, row.chat) == ("look", {"amount": 5}, None)

@@ -6,6 +6,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 OWN = ROOT / "tests" / "data"
+RESULTS = OWN / "results"
 PUBLIC = ROOT.parent / "shared" / "data"
 
 needs_public_data = pytest.mark.skipif(

@@ -66,7 +66,7 @@ GUARDED = [
         GET /evals/sets/{}/run ; GET /evals/runs/{}/judge ; POST /evals/runs/{}/judge/try
         GET /evals/classify ; POST /evals/classify ; POST ~evals/compare/settle ; POST /evals/compare/settle
         POST ~evals/rubrics/test ; POST /evals/rubrics/test ; POST /evals/sets/{}/case
-        GET /evals/new-rubric ; POST /evals/definitions/{}
+        POST /evals/preview-results ; GET /evals/new-rubric ; POST /evals/definitions/{}
         """,
     ),
     (

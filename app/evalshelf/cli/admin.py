@@ -6,6 +6,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
+from evalshelf.cli.files import reading_options, take_reading
 from evalshelf.cli.remote import RemoteGroup, content_of, dry_run_option, json_option, several
 from evalshelf.cli.sets import show_cases
 from evalshelf.cli.terminal import WrongInput, say, show_json, tell
@@ -13,19 +14,12 @@ from evalshelf.rules.common.wording import plural
 
 if TYPE_CHECKING:
     from evalshelf import Client
-    from evalshelf.contracts.cases import ColumnMapping
     from evalshelf.contracts.sets import NewSet
 
 _PREVIEW = 20
 admin = RemoteGroup("admin", help="Change eval sets.")
 sets = RemoteGroup("eval-sets", help="Create, fill and delete sets. The key needs evals:write.")
 admin.add_command(sets)
-
-
-def _mapping(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str | None]:
-    if not all("=" in pair for pair in pairs):
-        raise click.BadParameter("must be FIELD=COLUMN, such as input=question")
-    return {field: column or None for field, _, column in (pair.partition("=") for pair in pairs)}
 
 
 def _filters(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[Any]:
@@ -43,14 +37,7 @@ def _file(required: bool = True) -> Callable[[Any], Any]:
 
 
 _from_file = several(
-    click.option(
-        "--map",
-        "mapping",
-        multiple=True,
-        metavar="FIELD=COLUMN",
-        callback=_mapping,
-        help="Take a case's field from this column. Repeatable.",
-    ),
+    reading_options("Take a case's field from this column, or dotted path. Repeatable."),
     dry_run_option,
     json_option,
 )
@@ -60,13 +47,14 @@ _set_fields = several(
 )
 
 
-def _read(file: IO[bytes], mapping: "ColumnMapping") -> dict[str, Any]:
+def _read(file: IO[bytes], reading: dict[str, Any]) -> dict[str, Any]:
     from evalshelf.contracts.cases import UploadOptions
     from evalshelf.contracts.validation import parse
     from evalshelf.formats.files.set_files import read_set_file
 
     name, content = content_of(file)
-    fields, found = read_set_file(content, name, parse(UploadOptions, {"mapping": mapping}).mapping)
+    options = parse(UploadOptions, reading)
+    fields, found = read_set_file(content, name, options.mapping, options)
     cases = found.checked()
     _tell_reading({str(field): column for field, column in found.mapping.items()}, found.warnings)
     return fields | {"cases": cases}
@@ -97,7 +85,6 @@ def _whole(*layers: dict[str, Any]) -> "NewSet":
 def create(
     client: "Client",
     file: IO[bytes] | None,
-    mapping: "ColumnMapping",
     dry_run: bool,
     as_json: bool,
     named: str | None,
@@ -106,7 +93,8 @@ def create(
     """Create a set from a set file, or with NAME and --agent from any file of cases, or empty."""
     from evalshelf.contracts.errors import Conflict, NotFound
 
-    new = _whole(_read(file, mapping) if file else {}, {"name": named}, fields)
+    reading = take_reading(fields)
+    new = _whole(_read(file, reading) if file else {}, {"name": named}, fields)
     if not dry_run:
         made = client.create_eval_set(**dict(new))
         return (
@@ -130,13 +118,12 @@ def replace(
     client: "Client",
     name: str,
     file: IO[bytes],
-    mapping: "ColumnMapping",
     dry_run: bool,
     as_json: bool,
     **fields: str | None,
 ) -> None:
     """Replace a set's cases, and with a set file its agent and description too."""
-    read = _read(file, mapping)
+    read = _read(file, take_reading(fields))
     if read.get("name") not in (None, name):
         raise WrongInput(f"The file names the set {read['name']!r}, not {name!r}.")
     old = client.get_eval_set(name) if dry_run or not (read.get("agent") or fields["agent"]) else None
@@ -163,16 +150,21 @@ def replace(
 @sets.command()
 @click.argument("name")
 @_file()
+@click.option(
+    "--on-conflict",
+    type=click.Choice(["skip", "replace", "add"]),
+    help="For a case whose id the set holds with other content. add gives it a new id. [default: skip]",
+)
 @_from_file
 def append(client: "Client", name: str, file: IO[bytes], as_json: bool, **options: Any) -> None:
-    """Add a file's cases to a set. Ids that it holds are left as they are."""
+    """Add a file's cases to a set."""
     counts = client.upload_eval_cases(name, content_of(file), **options)
     _tell_reading(counts.mapping, counts.warnings)
     if as_json:
         return show_json(counts)
     if options["dry_run"]:
         show_cases(counts.preview)
-    say(_added(counts.added, counts.already_present, options["dry_run"]))
+    say(counts.summary(options["dry_run"]))
 
 
 @sets.command("add-traces")

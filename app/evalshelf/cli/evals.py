@@ -2,12 +2,12 @@
 
 from functools import partial
 from itertools import islice
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from evalshelf.cli.gate import Ending, compare_to_option, gate_options, margin_option, scaling_options
-from evalshelf.cli.remote import RemoteGroup, content_of, json_option, limit_option, several, version_option
+from evalshelf.cli.gate import Ending, gate_options, margin_option, scaling_options
+from evalshelf.cli.remote import RemoteGroup, json_option, limit_option, several
 from evalshelf.cli.terminal import say, show_blocks, show_file, show_json, table, tell, when
 from evalshelf.contracts.limits import MAX_PAGE_SIZE
 from evalshelf.rules.common.wording import dollars, plural
@@ -20,22 +20,6 @@ alias_scope = several(
     click.option("--agent", help="Says which agent's run an alias means."),
     click.option("--set", help="Says which set's run an alias means."),
 )
-
-
-@evals.command()
-@click.argument("file", type=click.File("rb"))
-@click.option("--agent", required=True)
-@version_option
-@click.option("--set", required=True)
-@click.option("--run-id", help="Default: a new one. An existing run takes the results in.")
-@click.option("--set-revision", type=int, help="The revision that was replayed. Default: the newest.")
-@click.option("--partial", is_flag=True, help="Leave the run open for more files.")
-@compare_to_option
-@gate_options
-def upload(client: "Client", file: IO[bytes], compare_to: str | None, **options: Any) -> None:
-    """Record a run from a file of results."""
-    ending = Ending.take(options)
-    ending.of_run(client, client.upload_eval_results(content_of(file), **options), compare_to)
 
 
 @evals.command()

@@ -1,5 +1,6 @@
 """The gate options that commands share, and the report that they end with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import IO, TYPE_CHECKING, Any, Self
@@ -7,7 +8,7 @@ from typing import IO, TYPE_CHECKING, Any, Self
 import click
 
 from evalshelf.cli.remote import json_option, several
-from evalshelf.cli.terminal import say, show_blocks, show_json
+from evalshelf.cli.terminal import say, show_blocks, show_json, tell
 
 if TYPE_CHECKING:
     from evalshelf import Client
@@ -164,37 +165,55 @@ class Ending:
     def of_run(
         self, client: "Client", run: "Run", compare_to: str | None, ended: "NextTrials | None" = None
     ) -> None:
+        self.of_runs(client, [run], compare_to, ended)
+
+    def of_runs(
+        self,
+        client: "Client",
+        runs: Sequence["Run"],
+        compare_to: str | None,
+        ended: "NextTrials | None" = None,
+    ) -> None:
         from evalshelf.client import gating
         from evalshelf.contracts.errors import Forbidden, NotFound
 
-        gate = self.gate(compare_to is not None, compare_to is not None)
+        gate, ids = (
+            self.gate(compare_to is not None, compare_to is not None),
+            ", ".join(r.run_id for r in runs),
+        )
         try:
-            comparison = gating.against(client, run, compare_to, gate)
+            compared = [(run, gating.against(client, run, compare_to, gate)) for run in runs]
         except (Forbidden, NotFound) as error:
             if gate.is_set:
                 hint = "To gate it on any other run: evalshelf evals compare BASELINE CANDIDATE --gate"
-                raise type(error)(
-                    f"Recorded the run {run.run_id}, but cannot gate it. {error} {hint}"
-                ) from None
+                raise type(error)(f"Recorded the run {ids}, but cannot gate it. {error} {hint}") from None
             # A key that may only write has done all that it was asked to.
-            return (
-                show_json({"run_id": run.run_id, "run": run})
-                if self.as_json
-                else say(f"Recorded {run.run_id}.")
-            )
-        self.show(gating.report(client, run, comparison, gate, ended, with_cases=bool(self.junit)))
+            tell(*(warning for run in runs for warning in run.warnings))
+            recorded = [{"run_id": run.run_id, "run": run} for run in runs]
+            return _show_each(recorded) if self.as_json else say(f"Recorded {ids}.")
+        self.show(
+            *(gating.report(client, *pair, gate, ended, with_cases=bool(self.junit)) for pair in compared)
+        )
 
-    def show(self, report: "Report") -> None:
+    def show(self, *made: "Report") -> None:
         from evalshelf.client import reports
 
         if self.markdown:
-            click.echo(reports.as_markdown(report), self.markdown, nl=False)
+            click.echo("\n".join(map(reports.as_markdown, made)), self.markdown, nl=False)
         if self.junit:
-            click.echo(reports.as_junit(report), self.junit, nl=False)
+            click.echo(reports.as_junit(*made), self.junit, nl=False)
         if self.as_json:
-            show_json(report)
+            _show_each(made)
         elif not any(file and file.name == "<stdout>" for file in (self.markdown, self.junit)):
-            say(reports.headline(report))
-            show_blocks([*reports.blocks(report), *reports.way_forward(report), report.url])
-        if not report.passed:
+            for n, report in enumerate(made):
+                click.echo("\n" * bool(n), nl=False)
+                say(reports.headline(report))
+                show_blocks(
+                    [*reports.blocks(report), *reports.way_forward(report), *filter(None, [report.url])]
+                )
+        if not all(report.passed for report in made):
             raise click.exceptions.Exit(1)
+
+
+def _show_each(shown: Sequence[Any]) -> None:
+    show_json(shown[0] if len(shown) == 1 else {"results": shown})

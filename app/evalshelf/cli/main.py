@@ -11,6 +11,7 @@ from evalshelf.cli.evals import evals
 from evalshelf.cli.jobs import jobs
 from evalshelf.cli.manage import manage
 from evalshelf.cli.remote import connection_options
+from evalshelf.cli.results import diff, uploading
 from evalshelf.cli.run import running
 from evalshelf.cli.scores import score_configs, scores
 from evalshelf.cli.serve import serve, worker
@@ -53,7 +54,9 @@ def completion(shell: str) -> None:
         click.echo(script(main, {}, "evalshelf", "_EVALSHELF_COMPLETE").source())
 
 
-for _command in (serve, worker, manage, eval_sets, admin, evals, traces):
+for _command in (serve, worker, manage, diff, eval_sets, admin, evals, traces):
     main.add_command(_command)
-for _command in (*running.commands.values(), *jobs.commands.values(), scores, score_configs, definitions):
+for _group in (uploading, running, jobs):
+    evals.commands.update(_group.commands)
+for _command in (scores, score_configs, definitions):
     evals.add_command(_command)

@@ -77,6 +77,6 @@ def several(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 def content_of(file: IO[bytes]) -> tuple[str, bytes]:
-    from evalshelf.client.request import read_file
+    from evalshelf.client.sources import read_file
 
     return read_file((click.format_filename(file.name, shorten=True), file.read(limits.BODY_BYTES + 1)))

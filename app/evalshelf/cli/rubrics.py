@@ -29,7 +29,7 @@ judge_version_option = click.option("--judge-version", type=int, help="In place 
 
 def take_criteria(options: dict[str, Any]) -> None:
     """Leaves the rubric under `criteria`, in whichever way it was given."""
-    from evalshelf.formats.files.reader import decode
+    from evalshelf.formats.files.text import decode
     from evalshelf.rules.scoring import names
     from evalshelf.rules.scoring.starters import STARTERS
 
@@ -38,7 +38,7 @@ def take_criteria(options: dict[str, Any]) -> None:
     if sum(map(bool, (options["criteria"], file, starter))) > 1:
         raise click.UsageError("Give only one of --criteria, --criteria-file and --starter.")
     if file:
-        options["criteria"] = decode(content_of(file)[1])
+        options["criteria"] = decode(content_of(file)[1]).text
     elif starter:
         if (name := names.spelling(starter, STARTERS)) not in STARTERS:
             raise click.UsageError(f"The starters are: {', '.join(STARTERS)}.")

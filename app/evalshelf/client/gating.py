@@ -1,18 +1,16 @@
 """Fetches what a gate needs, and applies it."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 
+from evalshelf.client import reporting
 from evalshelf.client.clients import Client
 from evalshelf.client.reports import REGRESSIONS_SHOWN
-from evalshelf.client.reports.parts import examples_of
 from evalshelf.contracts import limits
 from evalshelf.contracts.compare import DEFAULT_MARGIN, Comparison
 from evalshelf.contracts.errors import NotFound
-from evalshelf.contracts.gate import GateCheck, Report, RunCheck
+from evalshelf.contracts.gate import Report, RunCheck
 from evalshelf.contracts.runs import USUAL_BASELINES, Run
 from evalshelf.contracts.until_clear import NextTrials
-from evalshelf.rules.common.wording import plural, shorten
 from evalshelf.rules.compare.gate import Gate
 
 _NO_GATE = Gate()
@@ -63,43 +61,14 @@ def report(
             run.run_id, must_pass=gate.must_pass, cases=with_cases, **gate.scaling
         )
     run = checked.run
-    problems = comparison.problems if comparison else client.list_run_problems(run.run_id).items
     # Unless the gate names a baseline, it must not depend on which run happened to come before.
-    gated = (
-        client.list_run_problems(run.run_id).items
-        if comparison and not gate.counts_verdict(comparison)
-        else problems
+    is_gated = comparison and gate.counts_verdict(comparison)
+    return reporting.assemble(
+        checked,
+        comparison,
+        gate,
+        comparison.problems if comparison and is_gated else client.list_run_problems(run.run_id).items,
+        lambda kind: client.list_trials(run.run_id, show=f"{kind}_errors", limit=1).results,
+        client.url + (comparison or run).links["page"].href,
+        ended,
     )
-    checks = gate.checks(run, comparison, gated, checked.must_pass, checked.cost)
-    if ended:
-        checks.append(
-            GateCheck(name="until clear", passed=ended.outcome == "within_margin", message=ended.message)
-        )
-    return Report(
-        run_id=run.run_id,
-        passed=all(check.passed for check in checks),
-        checks=checks,
-        verdict=comparison.verdict if comparison else None,
-        counts=comparison.counts if comparison else None,
-        problems=problems,
-        errors=list(_errors(client, run)),
-        reasons={
-            one.case_id: one.candidate.agent_error or one.reason or ""
-            for one in (examples_of(comparison) if comparison else ())
-        },
-        url=client.url + (comparison or run).links["page"].href,
-        run=run,
-        comparison=comparison,
-        until_clear=ended.outcome if ended else None,
-        cost=checked.cost,
-        cases=checked.cases,
-    )
-
-
-def _errors(client: Client, run: Run) -> Iterator[str]:
-    counts = {"agent": run.agent_errors, "evaluator": sum(evaluator.errors for evaluator in run.evaluators)}
-    for kind, count in counts.items():
-        for trial in client.list_trials(run.run_id, show=f"{kind}_errors", limit=1).results if count else []:
-            said = (f"{score.name}: {score.error}" for score in trial.scores if score.error)
-            example = trial.agent_error if kind == "agent" else next(said)
-            yield shorten(f"{plural(count, f'{kind} error')}, such as on {trial.case_id}: {example}", 400)

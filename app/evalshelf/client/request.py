@@ -1,25 +1,23 @@
 """One API call as data, and how its answer is read."""
 
 import json
-import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 from urllib.parse import quote
 
 import httpx2
 from pydantic import BaseModel, ValidationError
 
+from evalshelf.client.sources import FileSource as FileSource
+from evalshelf.client.sources import read_file as read_file
 from evalshelf.contracts import limits
 from evalshelf.contracts.calls import ToolCall
 from evalshelf.contracts.cases import Case
 from evalshelf.contracts.choices import REPLY
-from evalshelf.contracts.errors import ErrorEnvelope, EvalshelfError, Invalid, TooLarge, Unreachable
+from evalshelf.contracts.errors import ErrorEnvelope, EvalshelfError, Invalid, Unreachable
 
 T = TypeVar("T")
-# A path, or a file's name and content.
-FileSource = str | os.PathLike[str] | tuple[str, bytes]
 
 
 def path(*segments: str | int) -> str:
@@ -32,15 +30,6 @@ def path(*segments: str | int) -> str:
 
 def given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
-
-
-def read_file(source: FileSource) -> tuple[str, bytes]:
-    if not isinstance(source, tuple):
-        with open(source, "rb") as file:
-            source = Path(source).name, file.read(limits.BODY_BYTES + 1)
-    if len(source[1]) > limits.BODY_BYTES:
-        raise TooLarge(limits.BODY_TOO_LARGE)
-    return source
 
 
 def as_json(value: Any) -> bytes:

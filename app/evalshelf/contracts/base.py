@@ -31,6 +31,11 @@ def optional(description: str | None = None) -> Any:
     return Field(default=None, description=description, exclude_if=lambda value: value is None)
 
 
+def unless(usual: Any, description: str | None = None) -> Any:
+    """A field that is left out of JSON while it has its usual value."""
+    return Field(default=usual, description=description, exclude_if=lambda value: value == usual)
+
+
 def left_out_when_empty(description: str, max_length: int) -> Any:
     return Field(
         default_factory=list,

@@ -9,8 +9,9 @@ from evalshelf.contracts.base import Input, Output, Paging, Text, TraceId, left_
 from evalshelf.contracts.calls import ExpectedCall
 from evalshelf.contracts.case_checks import CaseCheck
 from evalshelf.contracts.choices import OpenInReply
+from evalshelf.contracts.files import HowRead, Reading
 
-CaseId = Annotated[str, StringConstraints(min_length=1, max_length=128)]
+CaseId = Annotated[str, StringConstraints(min_length=1, max_length=limits.CASE_ID)]
 CaseStatus = Literal["ACTIVE", "ARCHIVED"]
 SourceKind = Literal["trace", "upload", "hand_written"]
 # Left out when empty, and kept by a replacement that does not send them.
@@ -20,6 +21,7 @@ CaseField = Literal[
 ]
 RARE_FIELDS: tuple[RareField, ...] = get_args(RareField)
 ColumnMapping = dict[CaseField, str | None]
+OnConflict = Literal["skip", "replace", "add"]
 
 
 def _not_null(value: Any) -> Any:
@@ -107,10 +109,30 @@ class Appended(Output):
     already_present_ids: list[str]
 
 
-class Uploaded(Appended):
+class Uploaded(HowRead, Appended):
     mapping: dict[str, str]
     warnings: list[str]
     preview: list[Case]
+    differing_ids: list[str] = Field(
+        default_factory=list, description="The set holds other cases under these."
+    )
+    replaced: int = 0
+    new_ids: dict[str, str] = Field(
+        default_factory=dict, description="With on_conflict=add, by the file's id."
+    )
+
+    @property
+    def unchanged(self) -> int:
+        """The cases that the set holds just so."""
+        return len(set(self.already_present_ids).difference(self.differing_ids))
+
+    def summary(self, dry_run: bool = False) -> str:
+        differ = self.already_present - self.unchanged
+        said = f"{'Would add' if dry_run else 'Added'} {self.added:,} case{'s' * (self.added != 1)}"
+        said += f" and {'replace' if dry_run else 'replaced'} {self.replaced:,}" if self.replaced else ""
+        said += f"; {self.already_present:,} already present."
+        said += f" The file has other content for {differ:,} of those." if differ else ""
+        return said if self.added or self.replaced or dry_run else f"{said} Nothing changed."
 
 
 class CasePatch(Input):
@@ -147,9 +169,13 @@ class CaseWanted(OneCase):
     include_trace: bool = False
 
 
-class UploadOptions(Input):
+class UploadOptions(Reading):
     mapping: ColumnMapping = Field(
-        default_factory=dict, description="JSON: case field to column. Null leaves a field unmapped."
+        default_factory=dict,
+        description="JSON: case field to a column or a dotted path. Null leaves a field unmapped.",
+    )
+    on_conflict: OnConflict = Field(
+        default="skip", description="For a case whose id the set holds with other content."
     )
     dry_run: bool = False
 

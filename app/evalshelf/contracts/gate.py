@@ -73,7 +73,7 @@ class Report(Output):
     problems: list[Problem]
     errors: list[str] = Field(description="One example of each kind that the run has.")
     reasons: dict[str, str] = Field(description="Why the first regressed cases fail, by case id.")
-    url: str = Field(description="Compare, or without a baseline the run's page.")
+    url: str = Field(description="Compare, or without a baseline the run's page. Empty for two files.")
     run: Run
     comparison: Comparison | None = Field(description="It lists the first 200 regressions.")
     until_clear: Open[Outcome] | None = Field(default=None, description="How a run until clear ended.")

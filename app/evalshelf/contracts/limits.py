@@ -7,6 +7,11 @@ YAML_VALUES = 1_000_000
 OTLP_ITEMS = 100_000
 CASES_PER_SET = 10_000
 RESULT_ROWS = 100_000
+RESULT_SCORES = 500_000
+VARIANTS = 50
+# Of an Inspect log, unpacked. Most of it is events, which are not kept.
+LOG_BYTES = 512 * 1024 * 1024
+CASE_ID = 128
 FILE_COLUMNS = 1_000
 FOLLOW_UPS = 100
 CASE_CHECKS = 100
@@ -28,6 +33,7 @@ MAX_PAGE_SIZE = 200
 MAX_INT = 2**31 - 1
 
 BODY_TOO_LARGE = f"The body is larger than the limit of {BODY_BYTES // 2**20} MiB."
+FILE_TOO_LARGE = f"The file is larger than the limit of {BODY_BYTES // 2**20} MiB."
 TOO_DEEP = f"is nested deeper than the limit of {JSON_DEPTH} levels"
 ANSWER_TOO_LARGE = f"The answer is larger than the limit of {ANSWER_BYTES // 2**20} MiB."
 TOO_MANY_VALUES = f"It holds more than the limit of {JSON_VALUES:,} JSON values."

@@ -6,3 +6,5 @@ DEFAULT = "default"
 
 Role = Literal["admin", "member", "viewer"]
 Scope = Literal["evals:read", "evals:write", "traces:read", "traces:write", "logs:read", "logs:write"]
+# The dataset that `serve --demo` fills.
+DEMO = "demo"

@@ -193,6 +193,7 @@ class RunScope(Input):
 
 class TrialQuery(Paging, RunScope):
     case_id: str | None = None
+    q: str | None = Field(default=None, description="Part of the case id, in any letter case.")
     show: Literal["failed", "agent_errors", "evaluator_errors"] | None = None
 
 

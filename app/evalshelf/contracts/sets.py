@@ -115,6 +115,7 @@ class FieldChange(Output):
 
 class ChangedCase(Output):
     id: str
+    input: Any = optional("As it is afterwards, where the id is a generated one.")
     fields: list[FieldChange]
 
 

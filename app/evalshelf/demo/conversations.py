@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from evalshelf.contracts.calls import ToolCall
 from evalshelf.contracts.cases import AppendCases, Case
-from evalshelf.contracts.runs import ResultsTarget
+from evalshelf.contracts.results import ResultsUpload
 from evalshelf.contracts.sets import EvalSet, NewSet, Pull
 from evalshelf.contracts.traces import FromTraces
 from evalshelf.demo.agent import NAME
@@ -19,7 +19,7 @@ from evalshelf.rules.scoring.answers import Answer
 from evalshelf.rules.scoring.checks import BUILT_IN
 from evalshelf.rules.scoring.playing import Play
 from evalshelf.services.common.files import File
-from evalshelf.services.runs import files
+from evalshelf.services.runs import uploads
 from evalshelf.services.sets import cases, sets
 from evalshelf.services.traces import from_traces, ingest
 from evalshelf.store.database import Database
@@ -69,8 +69,8 @@ async def fill(db: Database, caller: Caller, chance: random.Random) -> None:
     pulled = EvalSet.model_validate_json((await sets.pull(db, caller, SET, Pull())).json())
     for version in (GOOD, IN_CENTS):
         rows = "\n".join(json.dumps(row) for case in pulled.cases for row in _results(case, version))
-        target = ResultsTarget(agent=NAME, version=version, set=SET, run_id=f"chats-{version}")
-        await files.upload(earlier, caller, target, File("results.jsonl", rows.encode()))
+        target = ResultsUpload(agent=NAME, version=version, set=SET, run_id=f"chats-{version}")
+        await uploads.upload(earlier, caller, target, File("results.jsonl", rows.encode()))
 
 
 async def _sessions(db: Database, caller: Caller, chance: random.Random) -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from evalshelf.contracts.accounts import Named
 from evalshelf.contracts.cases import AppendCases, BulkChange, Case, CasePatch
 from evalshelf.contracts.errors import Conflict
-from evalshelf.contracts.roles import DEFAULT
+from evalshelf.contracts.roles import DEFAULT, DEMO
 from evalshelf.contracts.scores import NewScoreConfig
 from evalshelf.contracts.sets import NewSet
 from evalshelf.contracts.traces import FromTraces, Range
@@ -22,7 +22,7 @@ from evalshelf.services.sets import cases, sets
 from evalshelf.services.traces import from_traces, ingest
 from evalshelf.store.database import Database
 
-DATASET, SET, TRIALS = "demo", "support-core", 5
+DATASET, SET, TRIALS = DEMO, "support-core", 5
 
 
 async def fill_once(db: Database) -> str:

@@ -60,6 +60,13 @@ class Database:
         return self._begin(self.writer)
 
     @asynccontextmanager
+    async def rehearse(self) -> AsyncIterator[Tx]:
+        """A write that is taken back at its end."""
+        async with self.write() as tx:
+            yield tx
+            await tx.rollback()
+
+    @asynccontextmanager
     async def _begin(self, engine: AsyncEngine) -> AsyncIterator[Tx]:
         task = asyncio.current_task()
         async with _transaction(engine) as self._open[task]:

@@ -1,13 +1,16 @@
 """Reads a run's trials, with what their traces add."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from sqlalchemy import Double, Exists, Join, case, cast, exists, false, func, null, select
 
 from evalshelf.contracts.runs import TrialQuery
 from evalshelf.rules.common.chats import Chat
+from evalshelf.rules.common.ordering import natural
 from evalshelf.rules.costs.figures import Spent
 from evalshelf.rules.costs.usage import Usage, of_trial, unpacked
 from evalshelf.rules.runs.counting import TrialFact
@@ -103,12 +106,13 @@ async def facts(tx: Tx, run: RunRow, case_ids: Collection[str] | None = None) ->
 
 async def keys(tx: Tx, run: RunRow, *, with_crashed: bool) -> list[TrialKey]:
     """In order."""
-    return sorted(
+    found = [
         TrialKey(case_id, trial.number)
         for case_id, attempts in (await facts(tx, run)).items()
         for trial in attempts
         if with_crashed or not trial.crashed
-    )
+    ]
+    return sorted(found, key=TrialKey.order)
 
 
 async def trace_ids(tx: Tx, run_pk: int) -> dict[TrialKey, str | None]:
@@ -157,7 +161,7 @@ async def of_cases(tx: Tx, run: RunRow, case_ids: Collection[str] | None) -> lis
     rows = await (
         sql.every(tx, query) if case_ids is None else sql.every_in(tx, query, trials.c.case_id, case_ids)
     )
-    return list(map(FullTrial._make, rows))
+    return sorted(map(FullTrial._make, rows), key=lambda trial: trial.key.order())
 
 
 async def conduct(tx: Tx, run: RunRow, case_ids: Collection[str]) -> list[FullTrial]:
@@ -185,8 +189,21 @@ async def page(
     query = _full(run).where(shown[wanted.show]) if wanted.show else _full(run)
     if wanted.case_id is not None:
         query = query.where(trials.c.case_id == wanted.case_id)
-    count, rows = await sql.page(tx, query, wanted)
-    return count, list(map(FullTrial._make, rows))
+    # The two databases share no way to sort as people count.
+    by_case = (
+        query.with_only_columns(trials.c.case_id, func.count()).group_by(trials.c.case_id).order_by(None)
+    )
+    part = (wanted.q or "").strip().casefold()
+    sizes = {i: count for i, count in await sql.tuples(tx, by_case) if part in i.casefold()}
+    ids = sorted(sizes, key=lambda case_id: (case_id.casefold() != part, natural(case_id)))
+    starts = [0, *accumulate(map(sizes.__getitem__, ids))]
+    first, end = bisect_right(starts, wanted.offset) - 1, bisect_left(starts, wanted.offset + wanted.limit)
+    places = {case_id: place for place, case_id in enumerate(ids[first:end])}
+    skipped = wanted.offset - starts[first]
+    query = query.where(sql.among(tx, trials.c.case_id, places)).order_by(None)
+    query = query.order_by(case(places or {"": 0}, value=trials.c.case_id), trials.c.number)
+    rows = await sql.every(tx, query.offset(skipped).limit(wanted.limit)) if places else []
+    return starts[-1], list(map(FullTrial._make, rows))
 
 
 async def cases_with_tools(tx: Tx, run: RunRow, case_ids: Collection[str]) -> set[str]:

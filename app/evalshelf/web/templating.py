@@ -144,7 +144,7 @@ def built_from(summary: SetSummary) -> str:
     sources = summary.sources
     counts = {"traces": sources.trace, "upload": sources.upload, "hand-written": sources.hand_written}
     if sources.upload == summary.case_count > 0:
-        return "JSONL upload"
+        return "file upload"
     return " · ".join(f"{kind} {count:,}" for kind, count in counts.items() if count) or "empty"
 
 

@@ -3,6 +3,7 @@ import io
 
 import pytest
 
+from evalshelf.contracts.results import UNCHANGED
 from tests.support.api import EVALS, SETS, cases, ok, refused, run_path, scores
 
 
@@ -68,7 +69,7 @@ def test_a_later_file_adds_and_replaces_and_a_resent_one_changes_nothing(api):
         3,
         3,
     )
-    assert api.record("r", first) == run
+    assert api.record("r", first) == run | {"changed": False, "warnings": [UNCHANGED]}
 
 
 @pytest.mark.parametrize("other", [{"agent": "x"}, {"version": "x"}, {"set": "x"}])

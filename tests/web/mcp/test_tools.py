@@ -94,6 +94,9 @@ def test_traces_runs_and_regressions(tenant, api):
         assert (compared["counts"]["regression"], compared["cases"]["results"][0]["case_id"]) == (1, "a")
         await call("save_regressed_cases", baseline="old", candidate="new", name="broke")
         assert api.ids("broke") == ["a"]
+        target |= {"set": "made", "run_id": "file", "create_set": True}
+        recorded = await call("upload_eval_results", file="question,polite\nHi,yes\n", **target)
+        assert (recorded["pass_rate"], api.pull("made")["cases"][0]["input"]) == (1, "Hi")
         assert (await call("append_eval_cases_from_traces", name="core"))["added"] == 1
         assert (await call("append_eval_cases_from_traces", name="core", **{"from": "now-60d"}))["added"] == 1
 

@@ -6,7 +6,8 @@ from types import NoneType
 from typing import Any
 
 from evalshelf.client.operations.sets import Cases
-from evalshelf.client.request import FileSource, Request, given, path, read_file
+from evalshelf.client.request import Request, given, path
+from evalshelf.client.sources import FileSource, read_file
 from evalshelf.client.transport import every_page, operation
 from evalshelf.contracts.base import Items, Page
 from evalshelf.contracts.cases import (
@@ -15,6 +16,7 @@ from evalshelf.contracts.cases import (
     Case,
     CaseStatus,
     ColumnMapping,
+    OnConflict,
     SourceKind,
     TracedCase,
     Uploaded,
@@ -52,10 +54,21 @@ class CaseOperations:
 
     @operation
     def upload_eval_cases(
-        self, name: str, file: FileSource, *, mapping: ColumnMapping | None = None, dry_run: bool = False
+        self,
+        name: str,
+        file: FileSource,
+        *,
+        mapping: ColumnMapping | None = None,
+        dry_run: bool = False,
+        on_conflict: OnConflict | None = None,
+        sheet: str | None = None,
+        header_row: int | None = None,
+        encoding: str | None = None,
     ) -> Request[Uploaded]:
         """Appends the cases of a JSONL, JSON, YAML, CSV, TSV or xlsx file."""
         form = {"mapping": json.dumps(mapping or {}), "dry_run": json.dumps(dry_run)}
+        chosen = given(on_conflict=on_conflict, sheet=sheet, header_row=header_row, encoding=encoding)
+        form |= {option: str(value) for option, value in chosen.items()}
         where = path("eval-sets", name, "cases", "upload")
         return Request("POST", where, Uploaded, file=read_file(file), form=form, repeatable=dry_run)
 

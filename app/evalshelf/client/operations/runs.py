@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
 from types import NoneType
 from typing import Any, TypedDict, Unpack
 
-from evalshelf.client.request import FileSource, Request, as_json, given, path, read_file
+from evalshelf.client.request import Request, as_json, given, path
+from evalshelf.client.sources import FileSource, read_file
 from evalshelf.client.transport import every_page, operation
 from evalshelf.contracts.base import Items, Page
 from evalshelf.contracts.compare import Problem
 from evalshelf.contracts.gate import RunCheck
 from evalshelf.contracts.jobs import RunDetail
+from evalshelf.contracts.results import UploadedRun
 from evalshelf.contracts.runs import ResultRow, Run, Trial, new_run_id
 
 
@@ -40,8 +43,16 @@ class RunOperations:
         run_id: str | None = None,
         set_revision: int | None = None,
         partial: bool = False,
-    ) -> Request[Run]:
-        """Takes a file or rows. With `partial`, the run stays open for more."""
+        create_set: bool = False,
+        created_at: date | str | None = None,
+        variant: str | None = None,
+        mapping: Mapping[str, str | None] | None = None,
+        sheet: str | None = None,
+        header_row: int | None = None,
+        encoding: str | None = None,
+        dry_run: bool = False,
+    ) -> Request[UploadedRun]:
+        """Takes rows, any table of results, or another tool's file. With `partial`, the run stays open."""
         source: Any = results
         is_named = isinstance(source, tuple) and len(source) == 2 and isinstance(source[1], bytes)
         if not is_named and not isinstance(source, str | os.PathLike):
@@ -49,7 +60,13 @@ class RunOperations:
         # The id is chosen here, because the same file under the same id is safe to send again.
         query = given(agent=agent, version=version, set=set, run_id=run_id or new_run_id())
         query |= given(set_revision=set_revision, partial=partial)
-        return Request("POST", "evals/results", Run, query, file=read_file(source), repeatable=True)
+        query |= given(create_set=create_set or None, dry_run=dry_run or None, variant=variant, sheet=sheet)
+        query |= given(header_row=header_row, encoding=encoding)
+        query |= given(
+            mapping=as_json(mapping).decode() if mapping else None,
+            created_at=created_at.isoformat() if isinstance(created_at, date) else created_at,
+        )
+        return Request("POST", "evals/results", UploadedRun, query, file=read_file(source), repeatable=True)
 
     @operation
     def list_eval_runs(
@@ -103,9 +120,10 @@ class RunOperations:
         show: str | None = None,
         page: int = 1,
         limit: int = 50,
+        q: str | None = None,
     ) -> Request[Page[Trial]]:
-        """`show` is `failed`, `agent_errors` or `evaluator_errors`."""
-        query = given(case_id=case_id, show=show, page=page, limit=limit)
+        """`show` is `failed`, `agent_errors` or `evaluator_errors`, and `q` any part of the case id."""
+        query = given(case_id=case_id, q=q, show=show, page=page, limit=limit)
         return Request("GET", path("evals", "runs", run_id, "trials"), Page[Trial], query)
 
     iter_trials = every_page(list_trials)

@@ -47,7 +47,9 @@ def _suite(report: Report) -> ElementTree.Element:
         if test.seconds is not None:
             case.set("time", f"{test.seconds:.3f}")
         if test.outcome:
-            ElementTree.SubElement(case, test.outcome, message=printable(test.message)).text = report.url
+            ElementTree.SubElement(case, test.outcome, message=printable(test.message)).text = (
+                report.url or None
+            )
     return suite
 
 

@@ -21,7 +21,7 @@ _LIVE = re.compile(r"@|#(?=\d)|:(?=//)|www(?=\.)|gh-(?=\d)", re.I)
 
 def as_markdown(report: Report, limit: int = LIMIT) -> str:
     """Users' texts are cut shorter until it fits."""
-    link = f"[Open in Evalshelf](<{report.url}>)\n"
+    link = f"[Open in Evalshelf](<{report.url}>)\n" if report.url else ""
     for length in (EXAMPLE_CHARACTERS, 300, 150, 60):
         said = list(_parts(report, length))
         if len(text := "\n\n".join([*said, link])) < limit:

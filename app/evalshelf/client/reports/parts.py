@@ -17,6 +17,7 @@ from evalshelf.rules.common.wording import (
     printable,
     signed,
 )
+from evalshelf.rules.compare import commands
 from evalshelf.rules.compare.headline import up_to, weakest
 from evalshelf.rules.costs.figures import LABELS, in_words
 
@@ -63,7 +64,7 @@ def context(report: Report) -> Iterator[str]:
     run, compared = report.run, report.comparison
     against = f", against {compared.baseline} ({compared.baseline_run.version})" if compared else ""
     reruns = f", with {plural(run.reruns, 'rerun')}" if run.reruns else ""
-    yield f"{run.run_id} ({run.version}) on {run.set}{reruns}{against}."
+    yield f"{run.run_id} ({run.version}){f' on {run.set}' if report.url else ''}{reruns}{against}."
     if compared and compared.details:
         yield " ".join(compared.details)
 
@@ -168,6 +169,8 @@ def way_forward(report: Report) -> list[str]:
     """Paragraphs that are safe in a terminal and in Markdown, to which the indent makes a command code."""
     if unjudged := report.comparison.unjudged if report.comparison else None:
         return ["To judge both runs alike:", *(f"    {printable(one.command)}" for one in unjudged)]
+    if not report.url and report.comparison and (unset := report.comparison.unset):
+        return ["To set what is lacking, add:", *(f"    {printable(commands.setting(one))}" for one in unset)]
     settling = report.comparison.settling if report.comparison else None
     is_open = report.comparison and (report.comparison.is_open or not report.passed)
     if not (settling and is_open) or report.until_clear:

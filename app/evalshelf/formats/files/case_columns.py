@@ -2,18 +2,28 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.cases import CaseField, ColumnMapping
 from evalshelf.contracts.errors import Invalid
-from evalshelf.contracts.validation import clean
+from evalshelf.formats.files import cells, paths
 from evalshelf.formats.files.table import Shape, Table, plain
 from evalshelf.formats.messages import decoded
+from evalshelf.rules.common.chats import chat_in
 from evalshelf.rules.common.wording import as_text
 
 # In an exported CSV, this column lists the row's cells that are written as JSON.
 JSON_CELLS = "json_cells"
+
+# Where one of these holds a list, any of its items is right.
+SEVERAL_ANSWERS = (
+    *("answers", "references", "referenceanswers", "expectedanswers", "expectedoutputs", "correctanswers"),
+    *("goldanswers", "goldenanswers", "possibleanswers", "acceptedanswers", "acceptableanswers", "targets"),
+)
+# In an object, these name its list of rows, so only a table's column of that name is an input.
+_PLURAL_INPUTS = ("questions", "prompts", "queries", "userinputs", "userqueries")
 
 # Best first.
 _NAMES: dict[CaseField, str] = {
@@ -22,7 +32,8 @@ _NAMES: dict[CaseField, str] = {
     " usercontent messages instruction request problem vars",
     "reference": "reference expectedoutput referenceanswer referenceoutput referenceoutputs groundtruth"
     " groundtruthjson groundtruths ideal idealanswer expected expectedanswer expectedresponse expectations"
-    " bestanswer correctanswer goldanswer finalresponse target answer output outputs",
+    " bestanswer correctanswer goldanswer finalresponse target truth answer output outputs "
+    + " ".join(SEVERAL_ANSWERS),
     "expected_tools": "expectedtools expectedtooluse expectedtoolcalls referencetoolcalls tooluses tools",
     "tags": "tags tag",
     "metadata": "metadata metadatajson additionalmetadata",
@@ -40,26 +51,31 @@ _A_CHECK = re.compile(r"""(?i)\btype["']?\s*:""")
 _NEVER_A_REFERENCE = ("actualoutput", "tokens", "length", "toolcalls")
 
 CASE_FILE = Shape(
-    known=frozenset([*" ".join(_NAMES.values()).split(), _TURNS]),
+    known=frozenset([*" ".join(_NAMES.values()).split(), _TURNS, *_PLURAL_INPUTS]),
     required=frozenset([*_NAMES["input"].split(), _TURNS]),
     max_rows=limits.CASES_PER_SET,
     too_many=f"The file has more than the limit of {limits.CASES_PER_SET:,} cases a set.",
 )
 
 
-def choose_columns(table: Table, chosen: ColumnMapping) -> dict[CaseField, str]:
-    """The user's choices, and proposals for the other fields. Null leaves a field unmapped."""
+def names_of(field: CaseField) -> list[str]:
+    return [*_NAMES[field].split(), *(_PLURAL_INPUTS if field == "input" else ())]
+
+
+def choose_columns(
+    table: Table, chosen: ColumnMapping, proposed: Mapping[CaseField, str]
+) -> dict[CaseField, str]:
+    """The user's choices, then what the kind of file proposes, then the usual names. Null maps nothing."""
+    mapping = {field: paths.column_for(table, field, wanted) for field, wanted in chosen.items() if wanted}
+    for field, column in (_by_position(table) if table.header_row == 0 else proposed).items():
+        if field not in chosen and column not in mapping.values():
+            mapping[field] = column
     by_name = {plain(column): column for column in reversed(table.columns)}
-    mapping: dict[CaseField, str] = {}
-    for field, wanted in chosen.items():
-        if wanted:
-            if wanted not in table.columns and plain(wanted) not in by_name:
-                raise Invalid.at(f"mapping.{field}", f"there is no column {wanted!r}. {columns_found(table)}")
-            mapping[field] = wanted if wanted in table.columns else by_name[plain(wanted)]
     for field in _NAMES:
         free = {name: column for name, column in by_name.items() if column not in mapping.values()}
-        if field not in chosen and (column := _propose(field, free)) and _suits(field, column, table):
-            mapping[field] = column
+        is_open = field not in chosen and field not in mapping
+        if is_open and (found := _propose(field, free)) and _suits(field, found, table):
+            mapping[field] = found
     turns = by_name.get(_TURNS)
     if (
         turns
@@ -67,16 +83,35 @@ def choose_columns(table: Table, chosen: ColumnMapping) -> dict[CaseField, str]:
         and _suits("follow_ups", turns, table)
     ):
         mapping["input"] = mapping["follow_ups"] = turns
-    return mapping
+    if "input" not in {*mapping, *chosen}:
+        _propose_paths(table, mapping, chosen)
+    return {field: mapping[field] for field in _NAMES if field in mapping}
 
 
-def columns_found(table: Table) -> str:
-    return clean(f"The columns found are: {', '.join(column[:60] for column in table.columns[:50])}.")
+def _by_position(table: Table) -> dict[CaseField, str]:
+    """Without a header: an id, if the first column looks like one, then the input, then a last answer."""
+    first = [cell.strip() for cell in table.values(table.columns[0])]
+    is_id = len(set(first)) == len(table.rows) and not any(" " in cell for cell in first)
+    has_id = is_id and len(table.columns) > 1 and (len(table.columns) > 2 or first[0][-1].isdigit())
+    fields: list[CaseField] = ["id", "input", "reference"] if has_id else ["input", "reference"]
+    return dict(zip(fields[: -1 if len(table.columns) > len(fields) else None], table.columns, strict=False))
+
+
+def _propose_paths(table: Table, mapping: dict[CaseField, str], chosen: ColumnMapping) -> None:
+    """For cases that are wrapped, as in `{"item": {"question": …}}`."""
+    by_name = {plain(path.rpartition(".")[2]): path for path in reversed(paths.offered(table))}
+    fields: tuple[CaseField, ...] = "input", "reference", "id"
+    for field in fields:
+        if not (field in chosen or field in mapping) and (path := _propose(field, by_name)):
+            with suppress(Invalid):
+                mapping[field] = paths.column_for(table, field, path)
+        if "input" not in mapping:
+            return
 
 
 def _propose(field: CaseField, free: Mapping[str, str]) -> str | None:
-    names, prefixes = _NAMES[field].split(), _PREFIXES.get(field, ())
-    for name in names:
+    prefixes = _PREFIXES.get(field, ())
+    for name in names_of(field):
         for prefix in ("", *prefixes, *(f"{prefix}s" for prefix in prefixes)):
             if prefix + name in free:
                 return free[prefix + name]
@@ -89,14 +124,39 @@ def _propose(field: CaseField, free: Mapping[str, str]) -> str | None:
     return prefixed[0] if len(prefixed) == 1 else None
 
 
+def _is_on_offer(cell: Any) -> bool:
+    """Whether it defines tools, as a model is told of them, and so names no calls."""
+    try:
+        tools = [one.get("function", one) for one in cells.listed(cell) if isinstance(one, dict)]
+    except ValueError:
+        return False
+    return any(isinstance(tool, dict) and _defines(tool) for tool in tools)
+
+
+def _defines(tool: dict[str, Any]) -> bool:
+    keys, parameters = set(map(plain, tool)), tool.get("parameters")
+    is_schema = isinstance(parameters, dict) and (
+        "properties" in parameters or parameters == {"type": "object"}
+    )
+    has_arguments = keys & {"arguments", "args", "input", "inputparameters", "toolinput"}
+    return is_schema or bool(
+        keys & {"description", "inputschema", "functiondeclarations"} and not has_arguments
+    )
+
+
 def _suits(field: CaseField, column: str, table: Table) -> bool:
     """Other tools use these names for other things, which belong in the metadata."""
-    values: Any = (row.cells[column] for row in table.rows if row.cells.get(column) is not None)
+    values = [value for value in table.values(column) if value == value]
     match field:
+        case "input" if plain(column) in _PLURAL_INPUTS:
+            return not any(isinstance(value, list) and not chat_in(value) for value in values)
+        case "expected_tools" if plain(column) == "tools":
+            return not any(map(_is_on_offer, values))
         case "source":
             return any(isinstance(source := decoded(value), dict) and "kind" in source for value in values)
         case "status":
-            return all(str(value).strip().upper() in ("ACTIVE", "ARCHIVED") for value in values)
+            # Only as an export writes them: a team's own "Archived" must not make a case vanish.
+            return all(str(value).strip() in ("ACTIVE", "ARCHIVED", "") for value in values)
         case "metadata":
             return all(isinstance(value, dict) or str(value).lstrip().startswith("{") for value in values)
         case "follow_ups":

@@ -8,15 +8,16 @@ from evalshelf.contracts.calls import ToolCall
 from evalshelf.contracts.case_checks import CaseCheck, CheckType
 from evalshelf.contracts.cases import RARE_FIELDS, Case, CaseField, ColumnMapping, Source
 from evalshelf.contracts.errors import Detail, Invalid
-from evalshelf.contracts.validation import clean, parse
-from evalshelf.formats.files import cells, conversations
-from evalshelf.formats.files.case_columns import CASE_FILE, JSON_CELLS, choose_columns, columns_found
+from evalshelf.contracts.files import AS_FOUND, HowRead, Reading
+from evalshelf.contracts.validation import clean, parse, unstorable
+from evalshelf.formats.files import cells, conversations, paths, promptfoo_tests
+from evalshelf.formats.files.case_columns import CASE_FILE, JSON_CELLS, SEVERAL_ANSWERS, choose_columns
 from evalshelf.formats.files.reader import read_table
 from evalshelf.formats.files.table import Row, Table, plain
 from evalshelf.formats.messages import decoded
 from evalshelf.rules.common.calls import names_of
-from evalshelf.rules.common.wording import plural
-from evalshelf.rules.sets.revisions import digest
+from evalshelf.rules.common.wording import listing, plural
+from evalshelf.rules.sets.inputs import generated_id
 
 UPLOAD = Source(kind="upload")
 _CHECK_KEYS = {plain(name): name for name in CaseCheck.model_fields}
@@ -27,11 +28,13 @@ _CHECK_TYPES = {plain(name): name for name in get_args(CheckType)}
 class CaseFile:
     """What could be read, beside what could not, so that a preview can show both."""
 
-    columns: list[str]
-    mapping: dict[CaseField, str]
-    warnings: list[str]
+    how: HowRead = field(default_factory=HowRead)
+    mapping: dict[CaseField, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
     cases: list[Case] = field(default_factory=list)
     problems: list[Detail] = field(default_factory=list)
+    # By id, the inputs that the first release read otherwise, and that a set may hold so.
+    once_read: dict[str, str] = field(default_factory=dict)
 
     @property
     def without_reference(self) -> int:
@@ -44,23 +47,28 @@ class CaseFile:
 
 
 def read_case_file(
-    data: bytes, filename: str, chosen: ColumnMapping | None = None, source: Source = UPLOAD
+    data: bytes,
+    filename: str,
+    chosen: ColumnMapping | None = None,
+    reading: Reading = AS_FOUND,
+    source: Source = UPLOAD,
 ) -> CaseFile:
     """`source` is for the cases that name none."""
-    table = conversations.one_row_a_turn(read_table(data, filename, CASE_FILE))
-    if not table.columns:
-        table.check()
-        raise Invalid("The file holds no cases.")
+    table = conversations.one_row_a_turn(read_table(data, filename, CASE_FILE, reading))
+    proposed, file = promptfoo_tests.adapt(table), CaseFile(warnings=table.warnings)
     if table.textual and JSON_CELLS in table.columns:
         table.columns.remove(JSON_CELLS)
-    mapping = choose_columns(table, chosen or {})
-    file = CaseFile([clean(column) for column in table.columns], mapping, table.warnings)
-    if "input" in mapping:
+    offered = paths.offered(table)
+    if table.columns:
+        file.mapping = choose_columns(table, chosen or {}, proposed)
+    if "input" in file.mapping:
+        file.warnings += table.doubts_of_header() if reading.header_row is None else []
         _read_rows(table, file, source)
-    else:
-        table.report([Detail(field="input", message=f"no column was found for it. {columns_found(table)}")])
+    elif table.columns:
+        table.report([Detail(field="input", message=f"no column was found for it. {table.columns_found()}")])
     if not file.cases and not table.problems:
         table.report([Detail(message="The file holds no cases.")])
+    file.how = table.how_read(offered)
     file.problems = sorted(table.problems, key=lambda detail: detail.line or 0)
     return file
 
@@ -69,6 +77,7 @@ def _read_rows(table: Table, file: CaseFile, source: Source) -> None:
     lines: dict[str, int] = {}
     repeats: Counter[str] = Counter()
     skipped = scripted = 0
+    _empty_nan(table, file.mapping["input"])
     for row in table.rows:
         if table.textual and not any(file.mapping.get(key) in row.cells for key in ("id", "input")):
             skipped += 1
@@ -82,15 +91,19 @@ def _read_rows(table: Table, file: CaseFile, source: Source) -> None:
         if "id" not in fields:
             # Without arguments, so that a row keeps the id that it got before they were read.
             parts = [case.input, case.reference, case.expected_tools, case.tags, case.metadata or None]
-            content = digest([*parts, *case.model_dump(include={"follow_ups", "checks"}).values()])
-            repeats[content] += 1
-            case.id = f"case-{content[:12]}" + (f"-{repeats[content]}" if repeats[content] > 1 else "")
+            parts += case.model_dump(include={"follow_ups", "checks"}).values()
+            repeats[first := generated_id(parts)] += 1
+            case.id = first + (f"-{repeats[first]}" if repeats[first] > 1 else "")
         if case.id in lines:
             table.problem(row.line, f"{case.id!r} is also the id on line {lines[case.id]}", "id")
             continue
         lines[case.id] = row.line
         file.cases.append(case)
-        scripted += _turns_column(file.mapping) in (case.metadata or ())
+        scripted += file.mapping["input"] in (case.metadata or ()) and bool(
+            case.follow_ups or _turns_column(file.mapping)
+        )
+        if once := _once_read(table, row.line, file.mapping["input"], case.input):
+            file.once_read[case.id] = once
     if scripted:
         file.warnings.append(
             f"The agent will answer live, so the replies among the turns of {plural(scripted, 'case')}"
@@ -98,6 +111,29 @@ def _read_rows(table: Table, file: CaseFile, source: Source) -> None:
         )
     if skipped:
         file.warnings.append(f"Skipped {plural(skipped, 'row')} with neither an input nor an id.")
+    if archived := [case.id for case in file.cases if case.status == "ARCHIVED"]:
+        file.warnings.append(
+            f"The column {clean(file.mapping['status'])} archives {plural(len(archived), 'case')},"
+            f" which pulls and runs leave out: {listing(archived)}."
+        )
+
+
+def _empty_nan(table: Table, input_column: str) -> None:
+    found: dict[str, None] = {}
+    for row in () if table.textual else table.rows:
+        for column, value in () if row.known_storable else row.cells.items():
+            if column != input_column and unstorable(value):
+                row.cells[column] = emptied = cells.without_nan(value)
+                found |= {} if unstorable(emptied) else {f"{column} on line {row.line}": None}
+    if found:
+        table.warnings.append(clean(f"NaN was read as empty: {listing(list(found))}."))
+
+
+def _once_read(table: Table, line: int, column: str, given: Any) -> str | None:
+    """It took a cell's bare value, and any text that was not Unicode for Windows-1252."""
+    if table.encoding and not table.encoding.lower().startswith("utf") and isinstance(given, str):
+        return given.encode(table.encoding, "replace").decode("cp1252", "replace")
+    return table.unformatted.get((line, column))
 
 
 def _fields(row: Row, mapping: dict[CaseField, str], table: Table) -> dict[str, Any]:
@@ -115,6 +151,11 @@ def _fields(row: Row, mapping: dict[CaseField, str], table: Table) -> dict[str, 
                 turns = conversations.played(cells.listed(value))
                 fields |= {"input": turns.input, "follow_ups": turns.follow_ups}
                 rest |= {column: value} if turns.has_replies else {}
+            elif name == "input" and (chats := conversations.nested(value)):
+                fields |= {"input": chats.input} | (
+                    {"follow_ups": chats.follow_ups} if chats.follow_ups else {}
+                )
+                rest |= {column: value} if chats.has_replies else {}
             elif column in as_json:
                 fields[name] = cells.structure(value)
             elif name in ("expected_tools", "expected_calls"):
@@ -170,5 +211,7 @@ def _convert(name: CaseField, value: Any, column: str, textual: bool) -> Any:
         case "source" | "metadata", str():
             return cells.structure(value)
         case "status", str():
-            return value.strip().upper()
+            return value.strip().upper() or None
+        case "reference", _ if plain(column.rpartition(".")[2]) in SEVERAL_ANSWERS:
+            return cells.answers(value)
     return decoded(value) if textual and plain(column).endswith("json") else value

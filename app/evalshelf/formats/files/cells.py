@@ -3,8 +3,10 @@
 import ast
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
+from evalshelf.contracts import limits
 from evalshelf.contracts.calls import ToolCall, read_call
 from evalshelf.contracts.validation import check_size
 
@@ -14,6 +16,8 @@ _THOUSANDS = re.compile(
     r"-?[1-9]\d{0,2}(?:([\s'])\d{3}(?:\1\d{3})*(?:[.,]\d+)?"
     r"|([.,])\d{3}(?:\2\d{3})*(?:\2\d{3}|(?!\2)[.,]\d+))"
 )
+_QUOTED = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
+_NUMPY_LIST, _NUMPY_GAP = re.compile(rf"\[(?:{_QUOTED}\s*)++\]"), re.compile(rf"({_QUOTED})\s*")
 # How harnesses and spreadsheets write that there is nothing.
 NO_NUMBER = frozenset(["nan", "n/a", "na", "n.a.", "#n/a", "<na>"])
 NOTHING = NO_NUMBER | {"", "none", "null", "-", "–", "—"}
@@ -33,6 +37,13 @@ def structure(text: str) -> Any:
             return json.loads(json.dumps(ast.literal_eval(text[:100_000].strip())))
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             raise ValueError("is not valid JSON") from None
+
+
+def object_or_list(value: Any) -> Any:
+    """Text that spells one, as that. Anything else stays as it is."""
+    with suppress(ValueError):
+        return structure(value) if isinstance(value, str) and value.startswith(("{", "[{")) else value
+    return value
 
 
 def names(value: Any) -> list[str]:
@@ -67,11 +78,58 @@ def number(value: Any) -> Any:
         return float(text == "true")
     if grouped := _THOUSANDS.fullmatch(text):
         text = text.replace(grouped[1] or grouped[2], "")
-    elif _GROUPED.fullmatch(text):
-        raise ValueError(
-            f"{value!r} could be {text.replace(',', '')} or {text.replace(',', '.')}; write one of these"
-        )
+    elif is_ambiguous(text):
+        raise ValueError(ambiguity(text))
     try:
         return float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
     except ValueError:
         raise ValueError(f"must be a number, not {value[:40]!r}") from None
+
+
+def is_ambiguous(text: str) -> bool:
+    return bool(_GROUPED.fullmatch(text.strip()))
+
+
+def ambiguity(text: str) -> str:
+    return f"{text!r} could be {text.replace(',', '')} or {text.replace(',', '.')}; write one of these"
+
+
+def has_decimal_comma(value: Any) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch(r"-?\d*,\d+", value)) and not is_ambiguous(value)
+
+
+def duration(value: Any) -> tuple[float, int | None]:
+    """The number, and if it has a unit, the milliseconds in one."""
+    if isinstance(value, str) and (found := re.fullmatch(r"(.*\d) ?(ms|s|secs?|seconds)", value.strip())):
+        return number(found[1]), 1 if found[2] == "ms" else 1000
+    if isinstance(value, dict | list) or (isinstance(value, int) and abs(value) > 1e300):
+        raise ValueError("must be a number")
+    return number(value), None
+
+
+def answers(value: Any) -> Any:
+    """A list of right answers, as a reference. Anything else stays as it is."""
+    given = value
+    if isinstance(value, str) and re.match(r"\s*[\[{]", value):
+        with suppress(ValueError):
+            # NumPy writes no commas, and Python would join its texts into one.
+            given = structure(_NUMPY_GAP.sub(r"\1,", value) if _NUMPY_LIST.fullmatch(value) else value)
+    # SQuAD's two layouts.
+    if isinstance(given, dict):
+        given = given.get("text")
+    if not isinstance(given, list):
+        return value
+    texts = [one.get("text", one) if isinstance(one, dict) else one for one in given]
+    if not all(isinstance(one, str | int | float) for one in texts):
+        return value
+    distinct = list(dict.fromkeys(texts))
+    return {"any_of": distinct} if len(distinct) > 1 else next(iter(distinct), None)
+
+
+def without_nan(value: Any, depth: int = 0) -> Any:
+    """pandas writes NaN for what is missing."""
+    if isinstance(value, dict) and depth < limits.JSON_DEPTH:
+        return {key: without_nan(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list) and depth < limits.JSON_DEPTH:
+        return [without_nan(item, depth + 1) for item in value]
+    return None if isinstance(value, float) and value != value else value

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from evalshelf.formats.files.table import Table, plain
 from evalshelf.formats.messages import KNOWN_ROLES, find_messages, last_input
-from evalshelf.rules.common.chats import message
+from evalshelf.rules.common.chats import chat_in, message
 
 
 class Turns(NamedTuple):
@@ -29,6 +29,15 @@ def played(turns: list[Any]) -> Turns:
     return Turns(first, later, len(before) + len(asked) < len(turns))
 
 
+def nested(value: Any) -> Turns | None:
+    """A list of messages for each turn, as in `[[{"role": "user", …}]]`."""
+    if not (isinstance(value, list) and value and all(isinstance(t, list) and chat_in(t) for t in value)):
+        return None
+    later = [said for turn in value[1:] for said in turn]
+    follow_ups = [user_text(said) for said in later if said["role"] == "user"]
+    return Turns(value[0], follow_ups, len(follow_ups) < len(later))
+
+
 def user_text(turn: Any) -> Any:
     """What is no message is left to validation."""
     if isinstance(turn, dict):
@@ -39,7 +48,7 @@ def user_text(turn: Any) -> Any:
 def one_row_a_turn(table: Table) -> Table:
     if not table.rows or not all(_turns(row.cells) for row in table.rows):
         return table
-    turns = Table(table.shape, problems=table.problems, warnings=table.warnings)
+    turns = table.emptied()
     for line, cells, _ in table.rows:
         name = _get(cells, "evalid")
         for number, turn in enumerate(_turns(cells), 1):

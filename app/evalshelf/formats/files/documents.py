@@ -23,6 +23,7 @@ _LIST_KEYS = (
     "tests",
     "data",
 )
+_LISTS_OF_A_ROW = ("turns", "tags", "followups", "expectedtools")
 _DECODER = json.JSONDecoder()
 _BETWEEN_VALUES = re.compile(r"[\s,:]*")
 _OBJECT_ON_A_LINE = re.compile(r"(?:^|[\r\n])\{[^\r\n]*\}[ \t]*(?:[\r\n]|$)")
@@ -55,12 +56,17 @@ def read_json(text: str, table: Table, by_line: bool) -> None:
     except (RecursionError, ValueError):
         _read_lines(text, table)
     else:
-        _read_document(text, document, table)
+        _read_document(text, document, table, by_line)
 
 
-def _read_document(text: str, document: Any, table: Table) -> None:
+def _read_document(text: str, document: Any, table: Table, by_line: bool) -> None:
     start = len(text) - len(text.lstrip())
+    if rows := _rows_of_columns(document, table.shape, by_line):
+        for row in rows:
+            table.add_object(1, row)
+        return
     if isinstance(document, dict) and (key := rows_key(document, table.shape)):
+        table.wrapper = document
         members = _values(text, start + 1)
         start = next(at for (_, _, name), (_, at, _) in zip(members, members, strict=True) if name == key)
     elif not isinstance(document, list):
@@ -68,6 +74,25 @@ def _read_document(text: str, document: Any, table: Table) -> None:
         return
     for line, _, value in _values(text, start + 1):
         table.add_object(line, value)
+
+
+def _rows_of_columns(document: Any, shape: Shape, by_line: bool) -> list[dict[str, Any]]:
+    """pandas writes an object for each column, by row number, and others a list."""
+    if not (isinstance(document, dict) and shape.recognises(document)):
+        return []
+    first, *others = columns = list(document.values())
+    if all(isinstance(column, dict) for column in columns):
+        if not all(column.keys() == first.keys() for column in others) or not all(map(str.isdecimal, first)):
+            return []
+        columns = [[column[number] for number in first] for column in columns]
+    elif by_line or not (
+        all(isinstance(column, list) and len(column) == len(first) > 1 for column in columns)
+        and all(isinstance(cell, str) for cell in first)
+        and not any(plain(name) in _LISTS_OF_A_ROW for name in document)
+        and not rows_key(document, shape)
+    ):
+        return []
+    return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def _read_series(text: str, table: Table) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from evalshelf.contracts import limits
+from evalshelf.contracts.errors import Invalid
 from evalshelf.formats.files.table import Shape, Table, plain, too_many_columns
 from evalshelf.rules.common.wording import plural, shorten
 
@@ -36,7 +37,14 @@ def find_header(top: Sequence[NumberedRow], shape: Shape) -> int:
     return next(n for n, cells in enumerate(widths) if cells > 1)
 
 
-def read_grid(lines: Iterable[NumberedRow], table: Table) -> None:
+def header_line(lines: Sequence[NumberedRow], shape: Shape, chosen: int | None) -> int:
+    if chosen is not None or not lines:
+        return chosen or 0
+    return lines[find_header(lines[:HEADER_WITHIN], shape)][0]
+
+
+def read_grid(lines: Iterable[NumberedRow], table: Table, header_row: int | None = None) -> None:
+    """With 0 for `header_row`, every line is data."""
     rows = filled(lines)
     top = list(islice(rows, HEADER_WITHIN))
     if not top:
@@ -44,22 +52,45 @@ def read_grid(lines: Iterable[NumberedRow], table: Table) -> None:
     # Before the search for a header, which would look at every cell.
     if any(map(str.strip, islice(top[0][1], limits.FILE_COLUMNS, None))):
         raise too_many_columns()
-    at = find_header(top, table.shape)
-    if at:
-        table.warnings.append(f"Skipped {plural(at, 'line')} above the header on line {top[at][0]}.")
-    header = _name_columns(top[at], table)
-    for line, cells in chain(top[at + 1 :], rows):
+    table.header_row = header_line(top, table.shape, header_row)
+    if not table.header_row:
+        return _read_headless(chain(top, rows), table)
+    rows = chain(top, rows)
+    named = _skip_to_header(rows, table)
+    header = _name_columns(named, table)
+    for line, cells in rows:
         if extra := next((cell for cell in cells[len(header) :] if cell.strip()), None):
             table.problem(
                 line,
                 f"has an extra cell, {shorten(extra, 60)!r}, beyond the header's"
                 f" {plural(len(header), 'column')}. Put quotes around text that holds the separator",
             )
-        elif cells == top[at][1] and len(header) > 1:
+        elif cells == named[1] and len(header) > 1:
             table.warnings.append(f"Skipped line {line}, which repeats the header.")
         else:
             table.add(line, {name: cell for name, cell in zip(header, cells, strict=False) if cell.strip()})
-    _drop_unnamed(top[at][1], table)
+    _drop_unnamed(named[1], table)
+
+
+def _skip_to_header(rows: Iterator[NumberedRow], table: Table) -> NumberedRow:
+    for skipped, (line, cells) in enumerate(rows):
+        if line == table.header_row:
+            if skipped:
+                table.warnings.append(f"Skipped {plural(skipped, 'line')} above the header on line {line}.")
+            return line, cells
+        if line > (table.header_row or 0):
+            break
+    raise Invalid.at("header_row", f"no row starts on line {table.header_row}")
+
+
+def _read_headless(rows: Iterable[NumberedRow], table: Table) -> None:
+    used: set[int] = set()
+    for line, cells in rows:
+        used.update(numbers := [n for n, cell in enumerate(cells, 1) if cell.strip()])
+        if numbers[-1] > limits.FILE_COLUMNS:
+            raise too_many_columns()
+        table.add(line, {f"column {n}": cells[n - 1] for n in numbers})
+    table.columns = [f"column {n}" for n in sorted(used)]
 
 
 def _name_columns(header: NumberedRow, table: Table) -> list[str]:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.errors import Detail, Invalid
+from evalshelf.contracts.files import HowRead
 from evalshelf.contracts.validation import clean
 
 
@@ -48,6 +49,14 @@ class Table:
     rows: list[Row] = field(default_factory=list)
     problems: list[Detail] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    # The object that wraps the rows, in JSON and YAML.
+    wrapper: dict[str, Any] = field(default_factory=dict)
+    # By line and column, the value of each cell that a sheet shows in a format, such as 0.15 for 15%.
+    unformatted: dict[tuple[int, str], str] = field(default_factory=dict)
+    sheet: str | None = None
+    sheets: list[str] = field(default_factory=list)
+    header_row: int | None = None
+    encoding: str | None = None
     _first_spellings: set[str] = field(default_factory=set)
     _spellings: dict[str, str] = field(default_factory=dict)
 
@@ -67,6 +76,34 @@ class Table:
             self.problem(line, "has two keys that differ only in letter case or spacing")
         else:
             self.add(line, cells, known_storable)
+
+    def emptied(self) -> "Table":
+        """For the same file's rows in another form."""
+        return replace(self, columns=[], rows=[], _first_spellings=set(), _spellings={})
+
+    def values(self, column: str) -> list[Any]:
+        return [value for row in self.rows if (value := row.cells.get(column)) is not None]
+
+    def how_read(self, paths: Iterable[str] = ()) -> HowRead:
+        return HowRead(
+            columns=[clean(column) for column in dict.fromkeys([*self.columns, *paths])],
+            sheet=self.sheet,
+            sheets=self.sheets,
+            header_row=self.header_row,
+            encoding=self.encoding,
+        )
+
+    def columns_found(self) -> str:
+        found = f"The columns found are: {', '.join(column[:60] for column in self.columns[:50])}."
+        return clean(" ".join([found, *self.doubts_of_header()]))
+
+    def doubts_of_header(self) -> list[str]:
+        if not self.header_row or self.shape.recognises(self.columns):
+            return []
+        return [
+            f"Line {self.header_row} was taken as the header, though it has none of the usual names. If it is"
+            " not, choose the header row: 0 for none."
+        ]
 
     def problem(self, line: int, message: str, column: str | None = None) -> None:
         self.report([Detail(line=line, field=column and clean(column), message=clean(message))])

@@ -1,63 +1,165 @@
-"""Excel workbooks."""
+"""Excel workbooks, read as they look."""
 
 import io
 import re
-import zipfile
-import zlib
-from datetime import date, datetime, time
-from itertools import islice
+import warnings
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import date, time
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.errors import Invalid, TooLarge
-from evalshelf.formats.files import grid
+from evalshelf.contracts.files import Reading
+from evalshelf.formats.files import archives, grid, number_formats
 from evalshelf.formats.files.table import Table
+from evalshelf.rules.common.wording import listing, plural
 
 MAX_CELLS = 5_000_000
+_KIND = "xlsx workbook"
 _CELL_WITH_CONTENT = re.compile(rb"""\sr=["']([A-Za-z]{1,3})(\d{1,9})["'][^<>/]*>""")
+_FORMAT_OR_ERROR = re.compile(rb"""\snumFmtId=["'][1-9]|\st=["']e["']""")
+Values = list[list[Any]]
 
 
-def read_workbook(data: bytes, table: Table) -> None:
-    """Reads the first sheet that has the columns, or else the first with anything in it."""
+class _Formatted(str):
+    """A cell's text, while its value is on its way to `Table.unformatted`."""
+
+    value: str
+
+
+def read_workbook(data: bytes, table: Table, reading: Reading) -> None:
     table.textual = True
+    has_formats = _look_through(data)
     try:
-        _check_size(data)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = {name: lines for name in book.sheet_names if (lines := _lines(book, name))}
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError):
-        raise Invalid("The file is not a readable xlsx workbook.") from None
-    fitting = [
-        n for n, lines in sheets.items() if any(table.shape.fits(c) for _, c in lines[: grid.HEADER_WITHIN])
-    ]
-    for name in islice(fitting or sheets, 1):
-        if len(sheets) > 1:
-            table.warnings.append(f"Read only the sheet {name!r}, of {len(sheets)}.")
-        grid.read_grid(sheets[name], table)
+        sheet = _choose(CalamineWorkbook.from_filelike(io.BytesIO(data)), table, reading.sheet)
+        values = sheet.to_python(skip_empty_area=False) if sheet else []
+    except (CalamineError, RuntimeError, ValueError, OSError):
+        raise Invalid(f"The file is not a readable {_KIND}.") from None
+    if not (sheet and values):
+        return
+    texts = _texts(values)
+    if has_formats:
+        _apply_formats(data, sheet.name, values, texts, table)
+    lines = list(grid.filled(enumerate(texts, 1)))
+    _fill_merged(sheet, texts, grid.header_line(lines, table.shape, reading.header_row))
+    grid.read_grid(lines, table, reading.header_row)
+    for row in table.rows:
+        for column, cell in list(row.cells.items()) if has_formats else ():
+            if isinstance(cell, _Formatted):
+                table.unformatted[row.line, column], row.cells[column] = cell.value, str(cell)
 
 
-def _check_size(data: bytes) -> None:
-    """A sheet is loaded as a full rectangle, so one far-off cell could take all memory."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > limits.BODY_BYTES:
-            raise TooLarge(f"Unpacked, the workbook is over the limit of {limits.BODY_BYTES // 2**20} MiB.")
-        for member in archive.infolist():
-            cells = _CELL_WITH_CONTENT.findall(archive.read(member))
-            letters = max((column.upper() for column, _ in cells), key=lambda c: (len(c), c), default=b"")
-            columns = sum((letter - 64) * 26**n for n, letter in enumerate(reversed(letters)))
-            if columns * max((int(row) for _, row in cells), default=0) > MAX_CELLS:
-                raise TooLarge(f"A sheet spans more than the limit of {MAX_CELLS:,} cells.")
+def _look_through(data: bytes) -> bool:
+    """Whether any cell may have a number format or an error.
+
+    A sheet is loaded as a full rectangle, so one far-off cell could take all memory.
+    """
+    has_formats = False
+    for _, content in archives.members(data, _KIND, limits.BODY_BYTES):
+        cells = _CELL_WITH_CONTENT.findall(content)
+        letters = max((column.upper() for column, _ in cells), key=lambda c: (len(c), c), default=b"")
+        columns = sum((letter - 64) * 26**n for n, letter in enumerate(reversed(letters)))
+        if columns * max((int(row) for _, row in cells), default=0) > MAX_CELLS:
+            raise TooLarge(f"A sheet spans more than the limit of {MAX_CELLS:,} cells.")
+        has_formats = has_formats or bool(_FORMAT_OR_ERROR.search(content))
+    return has_formats
 
 
-def _lines(book: CalamineWorkbook, name: str) -> list[grid.NumberedRow]:
-    rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-    return list(grid.filled((n, [_text(cell) for cell in row]) for n, row in enumerate(rows, 1)))
+def _choose(book: CalamineWorkbook, table: Table, wanted: str | None) -> CalamineSheet | None:
+    """The first visible sheet that has the columns, or else a table, or else anything."""
+    listed = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    table.sheets = [sheet.name for sheet in listed]
+    if wanted is not None:
+        alike = (name for name in table.sheets if name.strip().casefold() == wanted.strip().casefold())
+        if (name := next(alike, None)) is None:
+            raise Invalid.at("sheet", f"there is no {wanted[:60]!r}. The sheets are: {listing(table.sheets)}")
+        table.sheet = name
+        return book.get_sheet_by_name(name)
+    ranks = {}
+    for about in listed:
+        lines = list(grid.filled(enumerate(_texts(book.get_sheet_by_name(about.name).to_python()))))
+        if top := [cells for _, cells in lines[: grid.HEADER_WITHIN]]:
+            has_columns = any(map(table.shape.fits, top[:-1]))
+            is_table = sum(grid.width(cells) > 1 for cells in top) > 1
+            is_visible = about.visible == SheetVisibleEnum.Visible
+            ranks[about.name] = is_visible, has_columns, has_columns or is_table
+    if not ranks:
+        return None
+    table.sheet = name = max(ranks, key=ranks.__getitem__)
+    if others := [other for other in ranks if other != name]:
+        table.warnings.append(f"Read only the sheet {name!r}. Choose another to read {listing(others)}.")
+    return book.get_sheet_by_name(name)
+
+
+def _apply_formats(data: bytes, name: str, values: Values, texts: list[list[str]], table: Table) -> None:
+    errors: list[str] = []
+    unusual: list[str] = []
+    for row, column, place, code, error in _formats(data, name, len(values), len(values[0]), table):
+        value, plain = values[row][column], texts[row][column]
+        if error:
+            errors.append(f"{place} ({error})")
+        elif isinstance(value, str | bool):
+            continue
+        elif (text := number_formats.shown(value, code)) is None:
+            unusual.append(place)
+        elif text and text != plain:
+            texts[row][column] = formatted = _Formatted(text)
+            formatted.value = plain
+    if errors:
+        table.warnings.append(
+            f"{plural(len(errors), 'cell shows', 'cells show')} an error, read as empty: {listing(errors)}."
+        )
+    if unusual:
+        table.warnings.append(
+            f"The sheet may show {plural(len(unusual), 'cell')} differently, by a special or regional format."
+            f" Read as a plain number or an ISO date: {listing(unusual)}."
+        )
+
+
+def _formats(
+    data: bytes, name: str, height: int, width: int, table: Table
+) -> Iterator[tuple[int, int, str, str, str | None]]:
+    """Row, column, name, format and error of the cells that have either. calamine gives neither."""
+    # Imported here, since it is slow to load.
+    import openpyxl
+
+    # It warns of each feature that it would lose on saving.
+    warnings.filterwarnings("ignore", module="openpyxl")
+    try:
+        with closing(openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)) as book:
+            for row, cells in enumerate(book[name].iter_rows(1, height, 1, width)):
+                for column, cell in enumerate(cells):
+                    error = str(cell.value) if cell.data_type == "e" else None
+                    if error or (cell.value is not None and cell.number_format != "General"):
+                        yield row, column, cell.coordinate, cell.number_format, error
+    # It has no error of its own, and refuses styles that Excel takes.
+    except Exception:
+        table.warnings.append("The sheet's formats could not be read, so numbers and dates are plain.")
+
+
+def _fill_merged(sheet: CalamineSheet, texts: list[list[str]], header: int) -> None:
+    """Each row of a merged cell gets its text. A row with nothing of its own is only there for height."""
+    ranges = sheet.merged_cell_ranges or []
+    has_own, room = [any(map(str.strip, cells)) for cells in texts] if ranges else [], MAX_CELLS
+    for (first, column), (last, _) in ranges:
+        rows = range(first + 1, min(last + 1, len(texts)))
+        if (room := room - len(rows)) < 0:
+            raise TooLarge(f"A sheet spans more than the limit of {MAX_CELLS:,} cells.")
+        for row in rows if first >= header and column < len(texts[0]) else ():
+            if has_own[row]:
+                texts[row][column] = texts[first][column]
+
+
+def _texts(values: Values) -> list[list[str]]:
+    return [[cell if type(cell) is str else _text(cell) for cell in row] for row in values]
 
 
 def _text(cell: Any) -> str:
     if isinstance(cell, bool):
         return "TRUE" if cell else "FALSE"
     if isinstance(cell, float):
-        return str(int(cell)) if cell.is_integer() else f"{cell:.15g}"
-    return cell.isoformat() if isinstance(cell, datetime | date | time) else str(cell)
+        return number_formats.general(cell)
+    return cell.isoformat() if isinstance(cell, date | time) else str(cell)

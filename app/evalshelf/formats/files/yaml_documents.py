@@ -103,7 +103,7 @@ def _check_size(text: str) -> None:
 def read_yaml(text: str, table: Table) -> None:
     for document in load_yaml(text):
         if isinstance(document, dict) and (key := rows_key(document, table.shape)):
-            document = document[key]
+            table.wrapper, document = document, document[key]
         line = 1
         for row in document if isinstance(document, list) else filter(None, [document]):
             line = getattr(row, "line", line)

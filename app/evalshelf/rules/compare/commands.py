@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from evalshelf.contracts.scores import Unset
 from evalshelf.rules.scoring.checks import BUILT_IN
 from evalshelf.rules.scoring.judge_versions import references
 
@@ -31,3 +32,9 @@ def scoring_like(evaluators: Mapping[str, int | None]) -> dict[str, Any]:
         "check": [name if name in BUILT_IN else f"MODULE:{name}" for name in checks],
         "judge": references(evaluators),
     }
+
+
+def setting(unset: Unset) -> str:
+    """The options that give an evaluator what it lacks."""
+    words = ["--threshold", f"{unset.name}={unset.suggested_threshold or 0:g}"] * unset.threshold
+    return shlex.join(words + ["--lower-is-better", unset.name] * unset.direction)

@@ -1,7 +1,8 @@
-"""Which way is better, for an evaluator whose name suggests less and that has no config to say."""
+"""Which way is better, for an evaluator that has verdicts of its own and no config to say."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import inf
 from statistics import covariance
 
 from evalshelf.rules.common.statistics import EPSILON
@@ -16,7 +17,29 @@ def from_labels(runs: Sequence[RunTally], scales: Mapping[str, Scale]) -> dict[s
     for name, scale in found.items():
         if doubts_direction(name, scale) and (higher := _higher_passes(name, runs)) is not None:
             found[name] = replace(scale, higher_is_better=higher, has_direction=True)
+        elif not scale.has_direction and _only_lower_passes(name, runs):
+            found[name] = replace(scale, higher_is_better=False, has_direction=True)
     return found
+
+
+def _only_lower_passes(name: str, runs: Sequence[RunTally]) -> bool:
+    """Whatever its name: every number that passed is below every one that failed."""
+    if any(run.grounds.get(name) for run in runs):
+        return False
+    highest_pass, lowest_failure = -inf, inf
+    for case in (case for run in runs for case in run.cases.values()):
+        if (
+            (tally := case.by_evaluator.get(name))
+            and tally.values
+            and bool(tally.passes) != bool(tally.failures)
+        ):
+            if tally.passes:
+                highest_pass = max(highest_pass, *tally.values)
+            else:
+                lowest_failure = min(lowest_failure, *tally.values)
+            if highest_pass >= lowest_failure:
+                return False
+    return highest_pass > -inf and lowest_failure < inf
 
 
 def _higher_passes(name: str, runs: Sequence[RunTally]) -> bool | None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from evalshelf.contracts.compare import EvaluatorComparison, Kind
 from evalshelf.contracts.matrix import MatrixEvaluator, MatrixRun
 from evalshelf.rules.common import statistics
+from evalshelf.rules.common.ordering import natural
 from evalshelf.rules.common.wording import dollars, listing, points
 from evalshelf.rules.compare import headline
 from evalshelf.rules.compare.judges import Match
@@ -107,7 +108,9 @@ def _rows(runs: Sequence[Weighing]) -> list[Row]:
         Row(case_id, [of_run.get(case_id) for of_run in cases], [of_run.get(case_id) for of_run in kinds])
         for case_id in {case_id for of_run in cases for case_id in of_run}
     ]
-    return sorted(rows, key=lambda row: (-row.kinds.count("regression"), not row.differs, row.case_id))
+    return sorted(
+        rows, key=lambda row: (-row.kinds.count("regression"), not row.differs, natural(row.case_id))
+    )
 
 
 def summary_of(lineup: Lineup, n: int) -> str:

@@ -1,13 +1,17 @@
 """Cases whose trials must pass, whatever the verdict."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from evalshelf.contracts.gate import GateCheck, MustPass
+from evalshelf.contracts.gate import CheckedCase, GateCheck, MustPass
+from evalshelf.contracts.runs import Run
 from evalshelf.rules.common.statistics import EPSILON
 from evalshelf.rules.common.wording import percent, plural, shorten
+from evalshelf.rules.costs.figures import Spent
 from evalshelf.rules.runs.counting import ScoreFact, TrialFact, outranking
+from evalshelf.rules.runs.evenness import usual_trials_of
+from evalshelf.rules.runs.tally import CaseTally, RunTally
 
 _NAMED = 50
 
@@ -59,3 +63,39 @@ def check(wanted: MustPass, cases: Mapping[str, Standing]) -> GateCheck:
         message = f"{len(short):,} of {plural(len(cases), 'case')} did not pass {asked}: {named}{more}."
     passed = bool(cases) and not short
     return GateCheck(name=f"must pass {tag}", passed=passed, message=message, case_ids=list(short))
+
+
+def checks(
+    asked: Sequence[MustPass],
+    tags: Mapping[str, Sequence[str]],
+    trials: Mapping[str, Sequence[TrialFact]],
+    scores: Mapping[str, Sequence[ScoreFact]],
+    tally: RunTally,
+    run: Run,
+) -> list[GateCheck]:
+    usual, unset = usual_trials_of(tally.cases), {one.name for one in run.unset}
+
+    def standings(tag: str) -> dict[str, Standing]:
+        ids = [case_id for case_id in tags if tag in tags[case_id]]
+        return {i: standing(trials.get(i, ()), scores.get(i, ()), usual, unset) for i in ids}
+
+    return [check(one, standings(one.tag)) for one in asked]
+
+
+def each_case(run: RunTally, pinned: Iterable[str], spent: Sequence[Spent]) -> list[CheckedCase]:
+    """In the set's order."""
+    times: dict[str, float] = defaultdict(float)
+    for trial in spent:
+        if trial.latency_ms is not None:
+            times[trial.case_id] += trial.latency_ms
+    return [
+        CheckedCase(
+            case_id=case_id,
+            trials=case.trials,
+            passed=case.passed,
+            failing=sorted(name for name, tally in case.by_evaluator.items() if tally.passed is False),
+            agent_errors=case.crashes,
+            latency_ms=times.get(case_id),
+        )
+        for case_id, case in (dict.fromkeys(pinned, CaseTally()) | dict(run.cases)).items()
+    ]

@@ -9,6 +9,7 @@ from typing import NamedTuple, get_args
 import msgspec
 
 from evalshelf.contracts.compare import CaseComparison, CaseEvaluator, Change, Kind
+from evalshelf.rules.common.ordering import natural
 from evalshelf.rules.common.statistics import EPSILON
 from evalshelf.rules.compare.confirmation import Confirmation, Outcomes
 from evalshelf.rules.runs.tally import CaseTally, RunTally, Tally
@@ -162,7 +163,7 @@ def pair_cases(
         pairs += [
             Pair(i, group.before, group.after, kind, group.moves, delta, confirmed) for i in group.case_ids
         ]
-    pairs.sort(key=lambda p: (_ORDER[p.kind], not p.confirmed, -abs(p.delta or 0), p.case_id))
+    pairs.sort(key=lambda p: (_ORDER[p.kind], not p.confirmed, -abs(p.delta or 0), natural(p.case_id)))
     return Pairing(pairs, groups, confirmation)
 
 

@@ -1,10 +1,10 @@
 """What a trial costs and takes, over many of them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from evalshelf.contracts.costs import Cost
 from evalshelf.rules.common import statistics
@@ -26,6 +26,16 @@ class Spent(NamedTuple):
     case_id: str
     latency_ms: float | None
     usage: Usage
+
+
+class Counted(Protocol):
+    @property
+    def trials(self) -> int: ...
+
+
+def cost_among(spent: Sequence[Spent], cases: Mapping[str, Counted], prices: Prices, at: datetime) -> Cost:
+    known = [trial for trial in spent if trial.case_id in cases]
+    return cost_of(known, sum([case.trials for case in cases.values()]), prices, at)
 
 
 def cost_of(known: Sequence[Spent], trials: int, prices: Prices, at: datetime) -> Cost:

@@ -29,10 +29,13 @@ def warnings(cases_by_trials: Mapping[int, int], first: Sequence[tuple[str, int]
 
 
 def warnings_of(cases: Mapping[str, CaseTally]) -> list[str]:
-    by_trials = _by_trials(cases)
-    usual = usual_trials(by_trials)
+    return warnings(_by_trials(cases), first_uneven(cases))
+
+
+def first_uneven(cases: Mapping[str, CaseTally]) -> tuple[tuple[str, int], ...]:
+    usual = usual_trials_of(cases)
     differing = [(case_id, case.trials) for case_id, case in cases.items() if case.trials not in (0, usual)]
-    return warnings(by_trials, sorted(differing)[:NAMED])
+    return tuple(sorted(differing)[:NAMED])
 
 
 def _by_trials(cases: Mapping[str, CaseTally]) -> Counter[int]:

@@ -9,6 +9,7 @@ from evalshelf.contracts.runs import ResultRow
 from evalshelf.contracts.scores import DataType, ScoreSource
 from evalshelf.rules.common.calls import Reported
 from evalshelf.rules.common.chats import Chat
+from evalshelf.rules.common.ordering import natural
 from evalshelf.rules.costs.reported import read_usage
 from evalshelf.rules.costs.usage import Usage, updated
 from evalshelf.rules.runs.attribution import Attribution
@@ -19,6 +20,9 @@ from evalshelf.rules.scoring.findings import Finding
 class TrialKey(NamedTuple):
     case_id: str
     number: int
+
+    def order(self) -> tuple[str, int]:
+        return natural(self.case_id), self.number
 
 
 class IncomingScore(msgspec.Struct, frozen=True):

@@ -45,9 +45,12 @@ def respellings(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
     }
 
 
+def words_of(name: str) -> str:
+    return folded(re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W_]+", " ", name)).strip()
+
+
 @lru_cache(maxsize=1024)
 def suggests_less(name: str) -> bool:
     """Whether it names something bad, as `toxicity` and `p95LatencyMs` do, and `no_errors` does not."""
-    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W_]+", " ", name)
-    words = folded(spaced).strip()
+    words = words_of(name)
     return bool(_SUGGESTS_LESS.search(words)) and not _TURNS_ROUND.search(words)

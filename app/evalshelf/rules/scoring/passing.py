@@ -1,8 +1,10 @@
 """The pass rule: what one score says."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
+
+from evalshelf.contracts.scores import Score
 
 # These say whether something is so, not whether that is good.
 _ANSWERS = {"true": True, "yes": True, "false": False, "no": False}
@@ -65,3 +67,11 @@ def verdict(value: float | None, label: str | None, error: str | None, scale: Sc
         return None
     said = label_verdict(label)
     return said if scale.higher_is_better or not answers_a_question(label) else not said
+
+
+def decide(scores: Iterable[Score], scales: Mapping[str, Scale], unrated: Collection[str]) -> None:
+    """Sets their verdicts."""
+    for score in scores:
+        said = score.value, score.label, score.error
+        is_open = score.name in unrated and number_decides(*said)
+        score.passed = None if is_open else verdict(*said, scales.get(score.name, DEFAULT_SCALE))

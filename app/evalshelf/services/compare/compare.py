@@ -1,7 +1,5 @@
 """The comparison of two runs, and of one case in them."""
 
-from collections import Counter
-
 from evalshelf.contracts.base import Page
 from evalshelf.contracts.causes import Explained
 from evalshelf.contracts.compare import (
@@ -10,19 +8,12 @@ from evalshelf.contracts.compare import (
     CaseSide,
     CompareQuery,
     Comparison,
-    Confirmed,
-    Counts,
 )
 from evalshelf.contracts.errors import NotFound
-from evalshelf.contracts.runs import EvaluatorSummary
 from evalshelf.rules.common.access import Caller
-from evalshelf.rules.common.wording import number, plural
-from evalshelf.rules.compare import headline, problems
-from evalshelf.rules.compare.breakdown import by_tag, telling_trial
+from evalshelf.rules.compare.breakdown import telling_trial
 from evalshelf.rules.compare.pairing import Pair
-from evalshelf.rules.runs import evenness
 from evalshelf.rules.scoring import names
-from evalshelf.rules.sets import revisions
 from evalshelf.services.common import links
 from evalshelf.services.compare import causes, regressions, until_clear
 from evalshelf.services.compare.lookup import Compared, load_comparison
@@ -36,11 +27,7 @@ async def runs(db: Database, caller: Caller, wanted: CompareQuery) -> Comparison
     async with db.read() as tx:
         compared = await load_comparison(tx, caller, db.now(), wanted, wanted.margin)
         baseline, candidate, decision = compared.baseline, compared.candidate, compared.decision
-        tags = {
-            pair.case_id: revisions.tags_in(version.document)
-            for pair in decision.pairs
-            if (version := compared.version_of(pair.case_id))
-        }
+        tags = compared.tags
         evaluator = wanted.evaluator and names.spelling(wanted.evaluator, compared.rescaled.scales)
         chosen = [
             pair for pair in decision.pairs if _fits(pair, tags.get(pair.case_id, []), evaluator, wanted)
@@ -54,43 +41,16 @@ async def runs(db: Database, caller: Caller, wanted: CompareQuery) -> Comparison
         shown = wanted.cut(chosen)
         with_tools = await trials.cases_with_tools(tx, candidate.row, [pair.case_id for pair in shown])
         before, after = [await compared.trials(tx, caller, run, with_tools) for run in (baseline, candidate)]
-        paired = compared.paired
-        baseline_cost = await cost_of(
-            tx, caller, baseline.row, {p.case_id: p.before for p in paired if p.before}
-        )
-        candidate_cost = await cost_of(
-            tx, caller, candidate.row, {p.case_id: p.after for p in paired if p.after}
-        )
+        costs = [
+            await cost_of(tx, caller, run.row, compared.paired_tallies(run)) for run in (baseline, candidate)
+        ]
         settling = await until_clear.settling(tx, caller, compared, wanted)
-    rows = [
-        compared.row(pair, before.get(pair.case_id, []), after.get(pair.case_id, []))[0] for pair in shown
-    ]
-    return Comparison(
-        baseline=baseline.run.run_id,
-        candidate=candidate.run.run_id,
-        baseline_run=baseline.run,
-        candidate_run=candidate.run,
-        verdict=decision.verdict,
-        summary=headline.summary(decision),
-        details=list(headline.details(decision)),
-        paired=len(paired),
-        counts=Counts.model_validate(Counter(pair.kind for pair in decision.pairs)),
-        confirmed=Confirmed.model_validate(Counter(pair.kind for pair in decision.pairs if pair.confirmed)),
-        new_failures=decision.new_failures,
-        margin=decision.margin,
-        within_margin=decision.within_margin,
+    return compared.contract(
+        Page(count=len(chosen), results=compared.rows(shown, before, after)),
+        explained,
+        costs,
         settling=settling,
-        unset=decision.unset,
-        unjudged=compared.judges.unjudged,
-        problems=decision.problems,
-        **dict(explained),
-        notes=notes_on(compared),
-        evaluators=decision.evaluators,
-        tags=by_tag(decision.pairs, tags),
-        baseline_cost=baseline_cost,
-        candidate_cost=candidate_cost,
         cannot_save=regressions.obstacle(caller, compared),
-        cases=Page(count=len(chosen), results=rows),
         links=links.of_comparison(caller, baseline.run.run_id, candidate.run.run_id, wanted.margin, wanted),
     )
 
@@ -136,48 +96,3 @@ async def side_of(tx: Tx, caller: Caller, compared: Compared, pair: Pair, of_can
         trials=found,
         telling_trial=telling_trial(found, pair, of_candidate),
     )
-
-
-def uncompared_failures(compared: Compared) -> list[EvaluatorSummary]:
-    """The candidate's evaluators that have failures, and that the baseline lacks."""
-    known = {one.name for one in compared.baseline.run.evaluators} | {
-        one.name for one in compared.decision.evaluators
-    }
-    return [one for one in compared.candidate.run.evaluators if one.failures and one.name not in known]
-
-
-def notes_on(compared: Compared) -> list[str]:
-    baseline, candidate, decision = compared.baseline, compared.candidate, compared.decision
-    old, new = baseline.row, candidate.row
-    notes = problems.notes(decision.candidate, decision.baseline) + compared.judges.notes
-    notes += [
-        f"The candidate fails {one.failures:,} of {one.passes + one.failures:,} on {one.name}, which the"
-        " baseline lacks and the verdict leaves out."
-        for one in uncompared_failures(compared)
-    ]
-    for name, scale in compared.rescaled.changed.items():
-        said = [f"is better when {'higher' if scale.higher_is_better else 'lower'}"] * scale.has_direction
-        said += [f"passes at {number(scale.threshold)}"] * (scale.pass_threshold is not None)
-        notes.append(f"For this comparison, {name} {' and '.join(said)}.")
-    if (old.set_id, old.set_name) != (new.set_id, new.set_name):
-        by = "id and content" if old.set_id and new.set_id else "id alone, since one set is not stored"
-        notes.append(
-            f"These runs are of different sets ({old.set_name} and {new.set_name}). Cases pair by {by}."
-        )
-    elif old.set_revision != new.set_revision:
-        notes.append(
-            f"The baseline replayed revision {old.set_revision} of the set, and the candidate"
-            f" revision {new.set_revision}."
-        )
-    if old.agent != new.agent:
-        notes.append(f"These runs are of different agents ({old.agent} and {new.agent}).")
-    if baseline.run.status != "completed":
-        notes.append("The baseline run has not completed.")
-    if errors := sum(evaluator.errors for evaluator in baseline.run.evaluators):
-        notes.append(f"The baseline has {plural(errors, 'evaluator error')}, which pair with nothing.")
-    notes += [f"Baseline: {warning}" for warning in evenness.warnings_of(decision.baseline.tally.cases)]
-    # Of an evaluator that both runs have, the comparison says what is unset.
-    compared_on = {evaluator.name for evaluator in decision.evaluators}
-    covered = {unset.message for unset in candidate.run.unset if unset.name in compared_on}
-    notes += [unset.message for unset in decision.unset]
-    return notes + [f"Candidate: {warning}" for warning in candidate.run.warnings if warning not in covered]

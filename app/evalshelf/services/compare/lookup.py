@@ -1,20 +1,19 @@
 """Loads two runs and compares them. Compare, its case page and saving regressions all start here."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Self
 
-from evalshelf.contracts.compare import CaseComparison, Figures, RunPair
-from evalshelf.contracts.runs import Run, Trial
+from evalshelf.contracts.compare import RunPair
+from evalshelf.contracts.runs import Trial
 from evalshelf.contracts.scores import Scaling
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.compare import verdict
-from evalshelf.rules.compare.breakdown import telling_trial
+from evalshelf.rules.compare.compared import ComparedRuns, ReadRun
 from evalshelf.rules.compare.judges import Match, Scored, match
-from evalshelf.rules.compare.pairing import Pair, Side
-from evalshelf.rules.compare.trajectory import mark_calls
+from evalshelf.rules.compare.pairing import Side
 from evalshelf.rules.compare.verdict import Decision
+from evalshelf.rules.scoring import passing
 from evalshelf.rules.sets.revisions import CaseVersion
 from evalshelf.services.common.threads import offload
 from evalshelf.services.runs import tallies
@@ -29,51 +28,17 @@ from evalshelf.store.tables import RunRow
 
 
 @dataclass(frozen=True)
-class Loaded:
+class Loaded(ReadRun):
     row: RunRow
-    run: Run
-    # The active cases of the pinned revision, in order; none if the set is not stored.
-    cases: dict[str, CaseVersion]
     # The versions of judges that it is read by, in place of those that stand in it.
     versions: dict[str, int]
-    side: Side
 
 
 @dataclass(frozen=True)
-class Compared:
+class Compared(ComparedRuns):
     baseline: Loaded
     candidate: Loaded
-    decision: Decision
     rescaled: Rescaled
-    judges: Match
-
-    @property
-    def regressions(self) -> list[Pair]:
-        return [pair for pair in self.decision.pairs if pair.kind == "regression"]
-
-    @cached_property
-    def paired(self) -> list[Pair]:
-        return [pair for pair in self.decision.pairs if pair.moves]
-
-    def row(
-        self, pair: Pair, before: Sequence[Trial], after: Sequence[Trial]
-    ) -> tuple[CaseComparison, Trial | None, Trial | None]:
-        """With the trial of each run that shows the case's result."""
-        row = pair.contract()
-        if version := self.version_of(pair.case_id):
-            stored = version.case()
-            row.input, row.tags = stored.input, stored.tags
-        old, new = (
-            telling_trial(before, pair, of_candidate=False),
-            telling_trial(after, pair, of_candidate=True),
-        )
-        if new and new.tool_calls is not None:
-            was = old.tool_calls if old and old.tool_calls is not None else new.tool_calls
-            row.tools = mark_calls(was, new.tool_calls)
-        return row, old, new
-
-    def version_of(self, case_id: str) -> CaseVersion | None:
-        return self.candidate.cases.get(case_id) or self.baseline.cases.get(case_id)
 
     async def trials(
         self, tx: Tx, caller: Caller, run: Loaded, ids: Collection[str]
@@ -82,7 +47,9 @@ class Compared:
         given = await trial_contracts(
             tx, caller, run.row, await trials.of_cases(tx, run.row, ids), run.versions
         )
-        self.rescaled.decide(given, {unset.name for unset in self.decision.unset if unset.threshold})
+        passing.decide(
+            (score for trial in given for score in trial.scores), self.rescaled.scales, self.unrated
+        )
         found: dict[str, list[Trial]] = {case_id: [] for case_id in ids}
         for trial in given:
             found[trial.case_id].append(trial)
@@ -132,10 +99,7 @@ class Reader:
         return loaded[0], loaded[1], judges
 
     def compared(self, baseline: Loaded, candidate: Loaded, judges: Match, decision: Decision) -> Compared:
-        for evaluator in decision.evaluators:
-            _hide_rate_of_crashes(evaluator.baseline, evaluator.name, baseline.run)
-            _hide_rate_of_crashes(evaluator.candidate, evaluator.name, candidate.run)
-        return Compared(baseline, candidate, decision, self.rescaled, judges)
+        return Compared(baseline, candidate, decision, judges, self.rescaled.changed, self.rescaled)
 
     async def _run(self, stored: StoredRun, versions: dict[str, int]) -> Loaded:
         if (key := (stored.row.id, *versions.items())) not in self._runs:
@@ -145,7 +109,7 @@ class Reader:
             run, tally = await self.rescaled.run(self.tx, self.caller, self.now, stored, versions)
             hashes = {case_id: version.content_hash for case_id, version in pinned.items()} if at else None
             side = Side(tally, hashes, run.status == "completed")
-            self._runs[key] = Loaded(stored.row, run, pinned, versions, side)
+            self._runs[key] = Loaded(run, pinned, side, stored.row.set_id, stored.row, versions)
         return self._runs[key]
 
 
@@ -153,10 +117,3 @@ async def _scored(tx: Tx, run: RunRow, now: int) -> Scored:
     totals = tallies.stored_totals(run)
     is_judgeable = run_status(run, now) == "completed" and totals.agent_errors < totals.trials
     return Scored(run.run_id, await tallies.scorers_of(tx, run), run.is_baseline, is_judgeable)
-
-
-def _hide_rate_of_crashes(figures: Figures, name: str, run: Run) -> None:
-    """Where the run has no rate, only its crashed trials have paired."""
-    for own in run.evaluators:
-        if own.name == name and own.pass_rate is None:
-            figures.pass_rate, figures.mean = None, None if own.mean is None else figures.mean

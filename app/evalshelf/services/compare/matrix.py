@@ -27,7 +27,7 @@ from evalshelf.rules.compare.pairing import Pair
 from evalshelf.rules.sets.revisions import CaseVersion
 from evalshelf.services.common import links
 from evalshelf.services.common.threads import offload
-from evalshelf.services.compare.compare import notes_on, side_of, uncompared_failures
+from evalshelf.services.compare.compare import side_of
 from evalshelf.services.compare.lookup import Compared, Reader
 from evalshelf.services.runs.costs import cost_of
 from evalshelf.services.runs.lookup import find_run
@@ -153,7 +153,7 @@ async def _run(tx: Tx, caller: Caller, loaded: _Loaded, n: int) -> MatrixRun:
     decision, run = compared.decision, compared.candidate.run
     cases = {case_id: decision.candidate.tally.cases[case_id] for case_id in loaded.lineup.shared}
     unset = {one.message for one in decision.unset}
-    notes = [note for note in notes_on(compared) if note not in unset] if n else []
+    notes = [note for note in compared.notes() if note not in unset] if n else []
     if left_out:
         notes.insert(
             0, f"It also has {plural(left_out, 'regression')} among the cases that the figures leave out."
@@ -175,7 +175,7 @@ async def _run(tx: Tx, caller: Caller, loaded: _Loaded, n: int) -> MatrixRun:
             n
             and decision.within_margin
             and decision.evaluators
-            and not (left_out or uncompared_failures(compared))
+            and not (left_out or compared.uncompared_failures())
         ),
         problems=problems,
         notes=notes,

@@ -54,7 +54,7 @@ async def at_trial(db: Database, caller: Caller, reference: str, wanted: ReviewQ
         criteria = await _criteria(tx, run, name)
         shown = await trials_with_keys(tx, caller, run, [current] if current else [])
         of_run = await run_contract(tx, caller, db.now(), stored)
-    before = bisect_left(keys, current) if current else len(keys)
+    before = bisect_left(keys, current.order(), key=TrialKey.order) if current else len(keys)
     later = [key for key in keys[before : before + 2] if key != current]
     return Review(
         run=of_run,

@@ -23,7 +23,5 @@ async def cost_of(tx: Tx, caller: Caller, run: RunRow, cases: Mapping[str, CaseT
 async def cost_among(
     tx: Tx, caller: Caller, run: RunRow, spent: Sequence[Spent], cases: Mapping[str, CaseTally]
 ) -> Cost:
-    known = [trial for trial in spent if trial.case_id in cases]
     prices = await prices_for(tx, caller, [unpacked(run.usage)])
-    count = sum([case.trials for case in cases.values()])
-    return await offload(len(known), figures.cost_of, known, count, prices, moment(run.created_at))
+    return await offload(len(spent), figures.cost_among, spent, cases, prices, moment(run.created_at))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.base import Page, Paging, moment
-from evalshelf.contracts.errors import Conflict, NotFound
+from evalshelf.contracts.errors import Conflict, Invalid, NotFound
 from evalshelf.contracts.runs import Run, RunQuery, RunScope
 from evalshelf.contracts.scores import (
     Coverage,
@@ -19,7 +19,8 @@ from evalshelf.contracts.validation import parse
 from evalshelf.rules.common import statistics
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.windows import DAY
-from evalshelf.rules.scoring import unset
+from evalshelf.rules.scoring import names, unset
+from evalshelf.rules.scoring.passing import DEFAULT_SCALE
 from evalshelf.services.runs.lookup import run_contracts
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.services.sets.lookup import find_set_id
@@ -110,8 +111,26 @@ async def adjust(db: Database, caller: Caller, name: str, patch: ScoreConfigPatc
     """Changes the evaluator's config, or makes one."""
     caller.require("evals:write")
     async with RunWriter.open(db, caller) as writer:
-        config = await _config_named(writer, name)
-        return await _patch(writer, config.model_dump(exclude={"id"}) if config else {"name": name}, patch)
+        return await _adjust(writer, name, patch)
+
+
+async def confirm(writer: RunWriter, name: str, patch: ScoreConfigPatch) -> None:
+    """Stores a threshold or a direction only where it says more than holds already."""
+    scales = await writer.scales()
+    scale, said = scales.get(names.spelling(name, scales), DEFAULT_SCALE), patch.model_fields_set
+    is_open = unset.doubts_direction(name, scale)
+    has_direction = "higher_is_better" in said and (
+        is_open or patch.higher_is_better != scale.higher_is_better
+    )
+    if is_open and not has_direction and patch.pass_threshold not in (None, scale.threshold):
+        raise Invalid(f"Say which way {name} is better, beside its threshold.")
+    if has_direction or patch.pass_threshold not in (None, scale.threshold):
+        await _adjust(writer, name, patch)
+
+
+async def _adjust(writer: RunWriter, name: str, patch: ScoreConfigPatch) -> ScoreConfig:
+    config = await _config_named(writer, name)
+    return await _patch(writer, config.model_dump(exclude={"id"}) if config else {"name": name}, patch)
 
 
 async def _config_named(writer: RunWriter, name: str) -> ScoreConfig | None:

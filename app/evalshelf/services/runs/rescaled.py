@@ -1,19 +1,19 @@
 """Reads runs with thresholds and directions that hold for one request, or by another version of a judge."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Self
 
 from msgspec.structs import replace
 
-from evalshelf.contracts.runs import Run, Trial
+from evalshelf.contracts.runs import Run
 from evalshelf.contracts.scores import Scaling
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.runs import scorers, sums
 from evalshelf.rules.runs.counting import ScoreFact, count_cases
 from evalshelf.rules.runs.tally import RunTally
-from evalshelf.rules.scoring import passing, unset
-from evalshelf.rules.scoring.passing import DEFAULT_SCALE, Scale
+from evalshelf.rules.scoring import unset
+from evalshelf.rules.scoring.passing import Scale
 from evalshelf.services.common.threads import offload
 from evalshelf.services.runs.lookup import run_contract
 from evalshelf.services.runs.tallies import as_stored, totals_of
@@ -57,12 +57,3 @@ class Rescaled:
             case_id: [fact.on_scale(changed[fact.name]) if fact.name in changed else fact for fact in given]
             for case_id, given in (await scores.facts(tx, run_pk, ids, versions)).items()
         }
-
-    def decide(self, found: Sequence[Trial], unrated: Collection[str]) -> None:
-        """Sets the verdicts of the trials' scores."""
-        for score in (score for trial in found for score in trial.scores):
-            said = score.value, score.label, score.error
-            is_open = score.name in unrated and passing.number_decides(*said)
-            score.passed = (
-                None if is_open else passing.verdict(*said, self.scales.get(score.name, DEFAULT_SCALE))
-            )

@@ -53,8 +53,8 @@ class RunWriter:
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, db: Database, caller: Caller) -> AsyncIterator[Self]:
-        async with db.write() as tx:
+    async def open(cls, db: Database, caller: Caller, keep: bool = True) -> AsyncIterator[Self]:
+        async with db.write() if keep else db.rehearse() as tx:
             await accounts.lock_dataset(tx, caller.dataset_id)
             yield cls(tx, caller, db.now())
 
@@ -162,7 +162,7 @@ class RunWriter:
     async def record_evaluator(self, run: RunRow, name: str, scores: Sequence[IncomingScore]) -> None:
         """All scores of one evaluator at once. A baseline that has just these is left as it is."""
         if not await baselines.holds(self.tx, run, await self._respelt(scores)):
-            baselines.check_takes_evaluator(run, names.spelling(name, await self._scales_now()))
+            baselines.check_takes_evaluator(run, names.spelling(name, await self.scales()))
             await self.record(run, Results({}, scores))
 
     async def record_production(self, scores: Sequence[IncomingScore]) -> None:
@@ -224,7 +224,7 @@ class RunWriter:
         self, run: RunRow, case_ids: Collection[str] | None, arrived: Collection[Scorer] | None = ()
     ) -> None:
         """Others call it when a trace has grown, since that can show a trial to have crashed."""
-        scales = await self._scales_now()
+        scales = await self.scales()
         sums = await totals.recount(self.tx, run, case_ids, scales, arrived)
         figures = tallies.totals_of(run, sums, scales).model_dump_json()
         await run_writes.change_run(self.tx, run.id, totals=figures, usage=packed(sums.whole_usage))
@@ -265,20 +265,20 @@ class RunWriter:
         return bool(changed or outputs)
 
     async def _respellings(self, scores: Sequence[IncomingScore]) -> dict[str, str]:
-        return names.respellings((score.name for score in scores), await self._scales_now())
+        return names.respellings((score.name for score in scores), await self.scales())
 
     async def _respelt(self, scores: Sequence[IncomingScore]) -> Sequence[IncomingScore]:
         return respelt(scores, await self._respellings(scores))
 
     async def _rows(self, run: RunRow | None, scores: Sequence[IncomingScore]) -> list[ScoreValues]:
         """Also registers their evaluators."""
-        scales, dataset_id = await self._scales_now(), self.caller.dataset_id
+        scales, dataset_id = await self.scales(), self.caller.dataset_id
         if new := {score.name for score in scores} - scales.keys():
             await evaluators.register(self.tx, dataset_id, new)
             self._scales = {**scales, **dict.fromkeys(sorted(new), DEFAULT_SCALE)}
         return rows.scores(scores, dataset_id, run, scales, authorship.stamp(self.caller, self.now))
 
-    async def _scales_now(self) -> Mapping[str, Scale]:
+    async def scales(self) -> Mapping[str, Scale]:
         if self._scales is None:
             self._scales = await evaluators.scales(self.tx, self.caller.dataset_id)
         return self._scales

@@ -20,6 +20,7 @@ from evalshelf.contracts.validation import parse
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.wording import as_text, plural
 from evalshelf.rules.sets import revisions
+from evalshelf.rules.sets.inputs import label_of
 from evalshelf.rules.sets.revisions import CaseVersion, Edit
 from evalshelf.services.sets.lookup import etag, find_set
 from evalshelf.services.sets.writer import SetWriter
@@ -84,7 +85,7 @@ async def add(db: Database, caller: Caller, name: str, case: Case) -> None:
     caller.require("evals:write")
     async with db.write() as tx:
         writer = await SetWriter.open(tx, caller, db.now(), name)
-        if not (await writer.append([case], f"Added {case.id}")).added:
+        if not (await writer.append([case], f"Added {label_of(case.id, case.input)}")).added:
             raise Conflict(f"The set already has a case with the id {case.id!r}.")
 
 
@@ -104,7 +105,7 @@ async def change(
         [version] = await _held(tx, writer.stored, [case_id], seen)
         patched = parse(Case, json.loads(version.document) | patch.model_dump(exclude_unset=True))
         case = revisions.succeeding(version.case(), patched)
-        await writer.commit(revisions.updating([(version, case)]), f"Edited {case_id}")
+        await writer.commit(revisions.updating([(version, case)]), f"Edited {label_of(case_id, case.input)}")
     return case, etag(writer.stored)
 
 
@@ -133,9 +134,8 @@ async def delete(
     caller.require("evals:write")
     async with db.write() as tx:
         writer = await SetWriter.open(tx, caller, db.now(), name, if_match)
-        await writer.commit(
-            Edit(closed=await _held(tx, writer.stored, [case_id], seen)), f"Deleted {case_id}"
-        )
+        [version] = await _held(tx, writer.stored, [case_id], seen)
+        await writer.commit(Edit(closed=[version]), f"Deleted {label_of(case_id, version.case().input)}")
 
 
 async def _held(tx: Tx, stored: StoredSet, ids: list[str], seen: int | None = None) -> list[CaseVersion]:

@@ -6,6 +6,7 @@ from evalshelf.contracts.base import Page, Paging
 from evalshelf.contracts.sets import ChangedCase, Diff, DiffQuery, Restore, Revision
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.sets import revisions
+from evalshelf.rules.sets.inputs import asked_in, is_generated
 from evalshelf.rules.sets.revisions import Edit
 from evalshelf.services.common import authorship
 from evalshelf.services.sets.lookup import fields_of, find_set
@@ -48,7 +49,11 @@ async def diff(db: Database, caller: Caller, name: str, wanted: DiffQuery) -> Di
             for at in (number, end.revision.number)
         ]
     changed = [
-        ChangedCase(id=case_id, fields=revisions.field_changes(*map(_fields, (old.document, new.document))))
+        ChangedCase(
+            id=case_id,
+            input=asked_in(new.document).input if is_generated(case_id) else None,
+            fields=revisions.field_changes(*map(_fields, (old.document, new.document))),
+        )
         for case_id, new in after.items()
         if (old := before.get(case_id)) and old.document != new.document
     ]

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from evalshelf.contracts.base import Page, Paging, moment
 from evalshelf.contracts.errors import Invalid
+from evalshelf.contracts.roles import DEFAULT, DEMO
 from evalshelf.contracts.sets import (
     NewSet,
     Pull,
@@ -22,7 +23,7 @@ from evalshelf.services.common import authorship, links
 from evalshelf.services.common.threads import offload
 from evalshelf.services.sets.lookup import etag, fields_of, find_set
 from evalshelf.services.sets.writer import SetWriter, add_set
-from evalshelf.store import cases, sets
+from evalshelf.store import accounts, cases, sets
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.sets import StoredSet
 
@@ -51,6 +52,17 @@ async def page(db: Database, caller: Caller, wanted: SetQuery, paging: Paging) -
     async with db.read() as tx:
         count, found = await sets.page(tx, caller.dataset_id, wanted, paging)
     return Page(count=count, results=[_summary(caller, stored) for stored in found])
+
+
+async def made_in_demo(db: Database, caller: Caller) -> list[str]:
+    """The sets that this person made in the demo, and may now look for in the default dataset."""
+    caller.require("evals:read")
+    if caller.dataset != DEFAULT or not caller.may("person"):
+        return []
+    async with db.read() as tx:
+        demo = (await accounts.dataset_ids(tx, caller.tenant_id)).get(DEMO)
+        found = await sets.listed(tx, demo, SetQuery(user_email=caller.creator.user_email)) if demo else []
+    return [stored.row.name for stored in found]
 
 
 async def summary(db: Database, caller: Caller, name: str) -> SetSummary:

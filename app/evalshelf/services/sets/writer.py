@@ -21,7 +21,7 @@ from evalshelf.store.sets import RevisionKey, RevisionValues, StoredSet
 from evalshelf.store.tables import RevisionRow, SetRow
 
 
-async def split_new(tx: Tx, stored: StoredSet, offered: Sequence[Case]) -> tuple[list[Case], Appended]:
+async def _split_new(tx: Tx, stored: StoredSet, offered: Sequence[Case]) -> tuple[list[Case], Appended]:
     """The cases whose ids the set does not hold yet, and the counts that an append reports."""
     held = await cases.with_ids(tx, stored.at, [case.id for case in offered])
     new = [case for case in offered if case.id not in held]
@@ -73,10 +73,17 @@ class SetWriter:
             )
 
     async def append(self, offered: Sequence[Case], summary: str) -> Appended:
-        new, counts = await split_new(self.tx, self.stored, offered)
-        last = await cases.last_position(self.tx, self.stored.row.id)
-        await self.commit(await offload(len(new), revisions.appending, new, last), summary)
+        new, counts = await _split_new(self.tx, self.stored, offered)
+        await self.add(new, summary)
         return counts
+
+    async def add(
+        self, new: Sequence[Case], summary: str, changes: Sequence[tuple[CaseVersion, Case]] = ()
+    ) -> None:
+        last = await cases.last_position(self.tx, self.stored.row.id)
+        edit = await offload(len(changes), revisions.updating, changes)
+        edit.opened += (await offload(len(new), revisions.appending, new, last)).opened
+        await self.commit(edit, summary)
 
 
 async def add_set(tx: Tx, caller: Caller, now: int, new: NewSet, summary: str) -> tuple[StoredSet, list[str]]:

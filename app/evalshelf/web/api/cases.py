@@ -59,11 +59,10 @@ async def upload_eval_cases(call: Call, name: str) -> Uploaded:
     """Appends the cases of a JSONL, JSON, YAML, CSV, TSV or xlsx file. Any bad line stores nothing."""
     form = await call.fields()
     # Someone who puts dry_run in the URL must not get a real run.
-    form.values.setdefault("dry_run", call.query_params.getall("dry_run", [""]))
+    for option in UploadOptions.model_fields:
+        form.values.setdefault(option, call.query_params.getall(option, [""]))
     options = form.into(UploadOptions, mapping=form.json("mapping") or {})
-    return await files.upload(
-        call.db, call.caller, name, form.file(), options.mapping, options.dry_run, call.if_match
-    )
+    return await files.upload(call.db, call.caller, name, form.file(), options, call.if_match)
 
 
 @endpoint("GET", "/eval-sets/{name}/case", "evals:read")

@@ -30,6 +30,8 @@ class Reply(Generic[T]):
 
     content: bytes
     headers: dict[str, str] = field(default_factory=dict)
+    # In place of the route's.
+    status: int | None = None
 
 
 @dataclass(frozen=True)
@@ -92,4 +94,9 @@ def _response(result: BaseModel | Reply[Any] | File | None, status: int) -> Resp
         headers = {"Content-Disposition": f"attachment; filename=\"{name}\"; filename*=UTF-8''{name}"}
         return Response(result.content, media_type=_FILE_TYPES[name.rpartition(".")[2]], headers=headers)
     reply = result if isinstance(result, Reply) else Reply(result.model_dump_json().encode())
-    return Response(reply.content, status_code=status, media_type="application/json", headers=reply.headers)
+    return Response(
+        reply.content,
+        status_code=reply.status or status,
+        media_type="application/json",
+        headers=reply.headers,
+    )

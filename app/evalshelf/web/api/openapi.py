@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from evalshelf.contracts.base import API
+from evalshelf.contracts.cases import OnConflict
 from evalshelf.contracts.errors import ErrorEnvelope
 from evalshelf.services.common.files import File
 from evalshelf.web.api.endpoint import Endpoint, Reply
@@ -25,6 +26,10 @@ _UPLOAD_FORM = {
         "file": {"type": "string", "format": "binary"},
         "mapping": {"type": "string", "description": "JSON: case field to column. Null leaves one unmapped."},
         "dry_run": {"type": "boolean", "default": False},
+        "on_conflict": {"type": "string", "enum": list(get_args(OnConflict)), "default": "skip"},
+        "sheet": {"type": "string", "description": "Default: the first visible one with a table."},
+        "header_row": {"type": "integer", "minimum": 0, "description": "The header's line; 0 for none."},
+        "encoding": {"type": "string", "description": "Default: detected."},
     },
 }
 _UPLOADS = {"raw": _FILES, "form": {"multipart/form-data": {"schema": _UPLOAD_FORM}}}
@@ -90,6 +95,8 @@ def _operation(endpoint: Endpoint, title: str, contents: Mapping[Any, Schema]) -
             "default": {"description": "An error", "content": contents[ErrorEnvelope]},
         },
     }
+    if endpoint.upload == "raw":
+        operation["responses"]["200"] = success | {"description": "A dry run"}
     if body := _UPLOADS[endpoint.upload] if endpoint.upload else contents.get(endpoint.hints.get("body")):
         operation["requestBody"] = {"required": True, "content": body}
     return operation
@@ -110,6 +117,8 @@ def _parameters(endpoint: Endpoint) -> list[Schema]:
         # A query value is left out, never null.
         given = {key: value for key, value in schema.items() if key != "anyOf" and value is not None}
         given |= schema.get("anyOf", [{}])[0]
+        if given.get("type") == "object":
+            given = _TEXT | {"description": given["description"]}
         found.append(
             {"name": name, "in": "query", "required": name in query.get("required", ()), "schema": given}
         )

@@ -4,10 +4,11 @@ from evalshelf.contracts.base import Items, Page
 from evalshelf.contracts.compare import Problem
 from evalshelf.contracts.gate import RunCheck, RunCheckQuery
 from evalshelf.contracts.jobs import RunDetail
-from evalshelf.contracts.runs import ResultsTarget, Run, RunQuery, RunScope, Trial, TrialQuery
+from evalshelf.contracts.results import ResultsUpload, UploadedRun
+from evalshelf.contracts.runs import Run, RunQuery, RunScope, Trial, TrialQuery
 from evalshelf.services.common.files import File
 from evalshelf.services.grading import judges
-from evalshelf.services.runs import checks, files, runs, trials
+from evalshelf.services.runs import checks, files, runs, trials, uploads
 from evalshelf.web.api.endpoint import Reply, endpoint
 from evalshelf.web.call import Call
 
@@ -15,13 +16,21 @@ _SUFFIXES = {"text/csv": ".csv", "application/x-ndjson": ".jsonl", "application/
 
 
 @endpoint("POST", "/evals/results", "evals:write", status=201, upload="raw")
-async def upload_eval_results(call: Call, query: ResultsTarget) -> Reply[Run]:
-    """Records a run from a file of results, or adds to one. Any bad row is 400, and stores nothing."""
+async def upload_eval_results(call: Call, query: ResultsUpload) -> Reply[UploadedRun]:
+    """Records a run from any table of results or another tool's file, or adds to one.
+
+    Any bad row is 400, and stores nothing. So is a file of several variants without `variant`: the details
+    list them. The file may also be a form's field `file`, beside which the options may stand.
+    """
     if call.media_type == "multipart/form-data":
-        file = (await call.fields()).file()
+        form = await call.fields()
+        # Someone who puts dry_run in the form, as for cases, must not get a real run.
+        file, query = form.file(), form.into(ResultsUpload, **query.model_dump(exclude_unset=True))
     else:
         file = File(f"results{_SUFFIXES.get(call.media_type, '')}", await call.content())
-    run = await files.upload(call.db, call.caller, query, file)
+    run = await uploads.upload(call.db, call.caller, query, file)
+    if query.dry_run:
+        return Reply(run.model_dump_json().encode(), status=200)
     return Reply(run.model_dump_json().encode(), {"Location": run.links["self"].href})
 
 
@@ -45,7 +54,7 @@ async def delete_eval_run(call: Call, run_id: str, query: RunScope) -> None:
 
 @endpoint("GET", "/evals/runs/{run_id}/trials", "evals:read")
 async def list_trials(call: Call, run_id: str, query: TrialQuery) -> Page[Trial]:
-    """With outputs and scores, ordered by case id."""
+    """With outputs and scores, ordered by case id as people count: c2 before c10."""
     return await trials.page(call.db, call.caller, run_id, query)
 
 

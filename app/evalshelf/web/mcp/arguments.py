@@ -1,8 +1,8 @@
 """The tools' arguments: the API's contracts, and where to apply them."""
 
-from typing import TypeVar
+from typing import Self, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.base import Id, Input
@@ -11,7 +11,8 @@ from evalshelf.contracts.compare import CaseOfPair, CompareQuery, SaveRegression
 from evalshelf.contracts.jobs import StartJudge, StartRubricTest
 from evalshelf.contracts.judges import VersionQuery
 from evalshelf.contracts.matrix import MatrixQuery
-from evalshelf.contracts.runs import ResultRow, ResultsTarget, RunQuery
+from evalshelf.contracts.results import ResultsUpload
+from evalshelf.contracts.runs import ResultRow, RunQuery
 from evalshelf.contracts.sets import NewSet, Pull, SetFields, SetQuery
 from evalshelf.contracts.traces import SessionQuery, TraceChoice, TraceQuery
 
@@ -86,8 +87,15 @@ class CompareMany(MatrixQuery, Where):
     pass
 
 
-class UploadResults(ResultsTarget, Where):
-    results: list[ResultRow] = Field(min_length=1, max_length=limits.RESULT_ROWS)
+class UploadResults(ResultsUpload, Where):
+    results: list[ResultRow] = Field(default_factory=list, max_length=limits.RESULT_ROWS)
+    file: str | None = Field(default=None, description="In place of results: the text of a file of them.")
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if bool(self.results) == bool(self.file):
+            raise ValueError("needs either results or file")
+        return self
 
 
 class JudgeRun(StartJudge, Where):

@@ -9,9 +9,10 @@ from typing import Any, get_type_hints
 from pydantic import BaseModel
 
 from evalshelf.contracts.compare import CaseOfPair, CaseSide, CompareQuery, SaveRegressions
+from evalshelf.contracts.files import HowRead
 from evalshelf.contracts.jobs import StartJudge, StartRubricTest
 from evalshelf.contracts.matrix import MatrixQuery
-from evalshelf.contracts.runs import ResultsTarget
+from evalshelf.contracts.results import ResultsUpload
 from evalshelf.contracts.sets import NewSet, SetReplacement
 from evalshelf.contracts.traces import FromTraces, Range
 from evalshelf.rules.common.access import Caller, Permission
@@ -21,7 +22,7 @@ from evalshelf.services.common.files import File
 from evalshelf.services.compare import compare, matrix, regressions
 from evalshelf.services.grading import judges, rubric_tests, rubrics
 from evalshelf.services.jobs import jobs
-from evalshelf.services.runs import files, runs
+from evalshelf.services.runs import runs, uploads
 from evalshelf.services.sets import cases, sets
 from evalshelf.services.traces import from_traces, traces
 from evalshelf.store.database import Database
@@ -214,11 +215,13 @@ async def upload_eval_results(db: Database, caller: Caller, given: arguments.Upl
     """Records a run of one agent version on a set. Send a row for each case and evaluator, with case_id, name
     and a score from 0 to 1, a label or an error. Report a crash or timeout as agent_error; never leave it
     out. An item of tools_called is a name, or {name, arguments, result, error}. With an existing run_id,
-    rows are added, and replace scores of the same case, trial and name."""
+    rows are added, and replace scores of the same case, trial and name. In place of rows, file takes the
+    text of any table of results, or of what promptfoo, Inspect, DeepEval, pydantic-evals, Ragas or
+    lm-evaluation-harness wrote. For files on disk, the command `evalshelf diff OLD NEW` is quicker."""
     rows = "\n".join(row.model_dump_json(exclude_unset=True) for row in given.results)
-    return _shown(
-        await files.upload(db, caller, given.part(ResultsTarget), File("results.jsonl", rows.encode()))
-    )
+    file = File("results", given.file.encode()) if given.file else File("results.jsonl", rows.encode())
+    run = await uploads.upload(db, caller, given.part(ResultsUpload), file)
+    return {name: value for name, value in _shown(run).items() if name not in HowRead.model_fields}
 
 
 @_tool("evals:read", "evals:write")

@@ -92,4 +92,4 @@ async def change_ticked(request: Call) -> Response[str]:
     bulk = parse(BulkChange, {"ids": [unquote(case_id) for case_id in form.all("case_id")], **change})
     changed = await cases.change_many(request.db, request.caller, request.segment("name"), bulk)
     verb = {"ARCHIVED": "Archived", "ACTIVE": "Unarchived"}.get(action, "Changed the tags of")
-    return done(f"{verb} {plural(changed, 'case')}.")
+    return done(f"{verb} {plural(changed, 'case')}." if changed else "Nothing changed: they were so already.")

@@ -5,6 +5,7 @@ from functools import partial
 from litestar import Response, get, post
 from litestar.response import Template
 
+from evalshelf.contracts.roles import DEFAULT
 from evalshelf.contracts.sets import NewSet
 from evalshelf.contracts.traces import AddedFromTraces
 from evalshelf.rules.common.wording import plural
@@ -14,8 +15,9 @@ from evalshelf.services.traces import from_traces
 from evalshelf.web.call import Call
 from evalshelf.web.form import Form
 from evalshelf.web.pages import trace_form
+from evalshelf.web.pages.file_form import FileForm
 from evalshelf.web.pages.responses import READ, TRACES, WRITE, done, fragment
-from evalshelf.web.pages.uploads import chosen_mapping
+from evalshelf.web.pages.uploads import options_of
 
 
 @get("/evals/new-set", needs=READ + WRITE)
@@ -41,14 +43,15 @@ async def create_set(request: Call) -> Response[str]:
     new = form.into(NewSet)
     match form.text("start"):
         case "upload":
-            count = (
-                await files.create_set(db, caller, new, form.file(), chosen_mapping(form))
-            ).header.case_count
+            asked = FileForm(form)
+            count = (await files.create_set(db, caller, new, asked.file, options_of(asked))).header.case_count
         case "traces":
             ticked = await trace_form.ticked(form, partial(_preview, request))
             count = (await from_traces.add_previewed(db, caller, new, ticked)).added
         case _:
             count = (await sets.create(db, caller, new)).header.case_count
+    where = "" if caller.dataset == DEFAULT else f", in the dataset {caller.dataset}"
     return done(
-        f"Created {new.name} with {plural(count, 'case')}.", links.page(caller, "/evals/sets", new.name)
+        f"Created {new.name} with {plural(count, 'case')}{where}.",
+        links.page(caller, "/evals/sets", new.name),
     )

@@ -19,6 +19,7 @@ from evalshelf.web.pages import (
     settings,
     sign_in,
     traces,
+    upload_results,
     uploads,
 )
 
@@ -32,6 +33,7 @@ _MODULES = (
     add_traces,
     cases,
     runs,
+    upload_results,
     compare,
     matrix,
     jobs,

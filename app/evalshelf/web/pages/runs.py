@@ -5,16 +5,13 @@ from litestar.response import Template
 
 from evalshelf.contracts.classification import DefinitionQuery, DefinitionRunQuery
 from evalshelf.contracts.jobs import JobQuery
-from evalshelf.contracts.runs import ResultsTarget, RunQuery, RunScope, TrialQuery
-from evalshelf.contracts.sets import SetQuery
-from evalshelf.rules.common.wording import plural
+from evalshelf.contracts.runs import RunQuery, RunScope, TrialQuery
 from evalshelf.services.common import links
 from evalshelf.services.grading import classification, review
 from evalshelf.services.jobs import jobs
-from evalshelf.services.runs import files, runs, trials
-from evalshelf.services.sets import sets
+from evalshelf.services.runs import runs, trials
 from evalshelf.web.call import Call
-from evalshelf.web.pages.responses import READ, WRITE, done, fragment, page
+from evalshelf.web.pages.responses import READ, WRITE, done, page
 
 
 @get("/evals/runs", needs=READ)
@@ -28,6 +25,7 @@ async def run_list(request: Call) -> Template:
 @get("/evals/runs/{run_id:str}", needs=READ)
 async def run_page(request: Call) -> Template:
     query = request.query(TrialQuery)
+    searched = query.model_copy(update={"case_id": None, "q": query.case_id or query.q})
     db, caller = request.db, request.caller
     run = await runs.get(db, caller, request.segment("run_id"), query)
     classified = await classification.history(db, caller, DefinitionRunQuery(snapshot=run.run_id, limit=3))
@@ -35,7 +33,7 @@ async def run_page(request: Call) -> Template:
         request,
         "runs/page.html",
         run=run,
-        trials=await trials.page(db, caller, run.run_id, query),
+        trials=await trials.page(db, caller, run.run_id, searched),
         query=query,
         jobs=(await jobs.page(db, caller, JobQuery(run_id=run.run_id, limit=10))).results,
         agreement=await review.agreement(db, caller, run.run_id),
@@ -60,22 +58,3 @@ async def approve_run(request: Call) -> Response[str]:
 async def delete_run(request: Call) -> Response[str]:
     await runs.delete(request.db, request.caller, request.segment("run_id"))
     return done("Deleted the run.", links.page(request.caller, "/evals/runs"))
-
-
-@get("/evals/upload-results", needs=READ + WRITE)
-async def upload_results_dialog(request: Call) -> Template:
-    stored = (await sets.listed(request.db, request.caller, SetQuery())).items
-    name = request.query_params.get("set") or (stored[0].name if len(stored) == 1 else "")
-    agent = next((summary.agent for summary in stored if summary.name == name), "")
-    return fragment(request, "runs/upload.html", sets=stored, name=name, agent=agent)
-
-
-@post("/evals/upload-results", needs=WRITE)
-async def upload_results(request: Call) -> Response[str]:
-    form = await request.fields()
-    name, agent = form.text("set").strip(), form.text("agent").strip()
-    if name and not agent:
-        agent = (await sets.summary(request.db, request.caller, name)).agent
-    run = await files.upload(request.db, request.caller, form.into(ResultsTarget, agent=agent), form.file())
-    cases = run.coverage or plural(run.cases, "case")
-    return done(f"Recorded {plural(run.trials, 'trial')} of {cases}.", run.links["page"].href)

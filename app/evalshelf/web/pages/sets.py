@@ -31,7 +31,10 @@ async def set_list(request: Call) -> Template:
     query, paging = request.query(SetQuery), request.query(Paging)
     found = await sets.page(request.db, request.caller, query, paging)
     newest = await runs.recent_of_sets(request.db, request.caller, [case.name for case in found.results])
-    return await page(request, "sets/list.html", sets=found, newest=newest, query=query, paging=paging)
+    in_demo = await sets.made_in_demo(request.db, request.caller)
+    return await page(
+        request, "sets/list.html", sets=found, newest=newest, query=query, paging=paging, in_demo=in_demo
+    )
 
 
 @get("/evals/sets/{name:str}", needs=READ)

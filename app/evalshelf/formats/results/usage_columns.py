@@ -36,11 +36,11 @@ class UsageColumns:
         self._mapping = mapping
         self._unread: Counter[str] = Counter()
         self._first: dict[str, str] = {}
-        self._of_trial: dict[tuple[str, str, str], Any] = {}
+        self._of_trial: dict[tuple[str, str], Any] = {}
         self._differing: set[str] = set()
 
-    def read(self, row: Row, trial: Mapping[str, Any]) -> dict[str, Any]:
-        """`trial` has the row's other fields."""
+    def read(self, row: Row, trial: str) -> dict[str, Any]:
+        """`trial` is the same for the rows of one."""
         fields = {}
         for field, column in self._mapping.items():
             if (cell := row.cells.get(column)) is None or cells.is_nothing(cell):
@@ -51,8 +51,7 @@ class UsageColumns:
                 self._unread[column] += 1
                 self._first.setdefault(column, f"{brief(cell)!r} on line {row.line}")
                 continue
-            key = str(trial.get("case_id")), str(trial.get("trial")), field
-            if self._of_trial.setdefault(key, value) != value:
+            if self._of_trial.setdefault((trial, field), value) != value:
                 self._differing.add(column)
         # Anthropic's names, for tokens that its count of the input leaves out.
         for name, field in (("cached_beside", "cached_tokens"), ("written_beside", "cache_write_tokens")):

@@ -1,0 +1,1 @@
+"""Compares two files of results, with no server."""

@@ -1,0 +1,1 @@
+"""Files of results: any table, and what other tools write."""

@@ -1,0 +1,68 @@
+"""What a metric's value says, however it is written."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+from evalshelf.formats.files import cells
+from evalshelf.rules.common.wording import as_text, shorten
+from evalshelf.rules.scoring.findings import Finding
+from evalshelf.rules.scoring.passing import label_verdict
+
+# Further words for those of the pass rule.
+_WORDS = {
+    **dict.fromkeys(["y", "✓", "✔", "✔️", "✅", "ja", "oui", "sí", "wahr", "vrai"], "yes"),
+    **dict.fromkeys(["n", "✗", "✘", "❌", "nein", "non", "falsch", "faux"], "no"),
+    "success": "pass",
+    "ok": "pass",
+    "failure": "fail",
+    "wrong": "fail",
+}
+
+
+def no_score(cell: Any) -> Finding:
+    """An evaluator that was asked and gave no number has failed."""
+    return Finding(error=f"the score is {shorten(as_text(cell).strip(), 200) or 'blank'}")
+
+
+def decided(passed: bool, score: Any = None, reason: Any = None) -> Finding:
+    """The metric's own verdict stands, whatever its number."""
+    number = score if type(score) in (int, float) and abs(score) < 1e300 else float(passed)
+    return Finding(number, "pass" if passed else "fail", as_text(reason) or None)
+
+
+def said(value: Any) -> Finding | None:
+    """Of a number, a yes or no, or a pass or fail. None for anything else."""
+    if isinstance(value, bool | str):
+        word = as_text(value).strip().lower()
+        if (is_so := label_verdict(label := _WORDS.get(word, word))) is not None:
+            return Finding(float(is_so), label)
+    if not isinstance(value, str | int | float):
+        return None
+    try:
+        number = float(cells.number(value))
+    except (ValueError, OverflowError):
+        return None
+    return Finding(number) if math.isfinite(number) else no_score(value)
+
+
+def of_tool(value: Any, reason: Any = None) -> Finding:
+    """Other text is a label."""
+    is_label = isinstance(value, str) and value.strip()
+    finding = said(value) or (Finding(label=value) if is_label else no_score(value))
+    return finding._replace(explanation=as_text(reason) or None)
+
+
+def all_of(findings: Sequence[Finding]) -> Finding:
+    """Of one name on one trial. One that fails decides, even if another could not be applied."""
+    failed = [one for one in findings if label_verdict(one.label) is False]
+    if len(findings) == 1 or (not failed and any(one.error for one in findings)):
+        return max(findings, key=lambda one: one.error is not None)
+    numbers = [one.score for one in findings if one.score is not None]
+    has_verdicts = failed or all(label_verdict(one.label) for one in findings)
+    # Numbers that a threshold will decide all pass only if the lowest does.
+    score = (fmean if has_verdicts else min)(numbers) if numbers else None
+    reasons = dict.fromkeys(one.explanation for one in failed or findings if one.explanation)
+    label = ("fail" if failed else "pass") if has_verdicts else None if numbers else findings[0].label
+    return Finding(score, label, "\n".join(reasons) or None)
