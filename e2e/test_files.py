@@ -45,7 +45,7 @@ def test_a_file_without_a_known_input_column_is_mapped_by_hand(page, api):
     dialog.get_by_label("Input", exact=True).select_option("ticket")
     expect(dialog).to_contain_text("1 case differs from the set's of the same id")
     dialog.get_by_label("Add under new ids").check()
-    expect(dialog).not_to_contain_text("stayed out")
+    expect(dialog.locator(".htmx-request")).to_have_count(0)
     submit(page, dialog, "Add cases", "Added 2 cases")
     assert [case["input"] for case in api.pull()["cases"]] == ["Question a", "Old", "New"]
 

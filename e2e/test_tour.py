@@ -268,7 +268,7 @@ def test_previews_of_files(sign_in, api, look):
             "/evals/sets/core",
             "Upload cases…",
             "more.csv",
-            "id,input\n1,Où est-il ?\n3,New\n".encode("cp1252"),
+            "id,input\n1,Où est ma commande ?\n3,New\n".encode("cp1252"),
         ),
     ]:
         page.goto(path)
