@@ -4,7 +4,7 @@ RUN := $(UV) run --frozen
 # Without cached bytecode, every server and command that the tests start would compile anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: sync run test lint format bench growth browser
+.PHONY: sync run test lint format bench growth bench-diff browser
 
 sync: | $(UV)
 	$(UV) sync --frozen
@@ -26,9 +26,9 @@ format: | $(UV)
 	$(RUN) ruff format
 
 # Measured on an installation as users have it, without the development tools.
-bench growth: | $(UV)
+bench growth bench-diff: | $(UV)
 	UV_PROJECT_ENVIRONMENT=.tools/measured $(UV) sync --frozen --no-dev --no-editable --reinstall-package evalshelf
-	$(RUN) python -m tests.bench.$(if $(filter bench,$@),peers,growth) --evalshelf .tools/measured $(ARGS)
+	$(RUN) python -m tests.bench.$(if $(filter bench,$@),peers,$(@:bench-%=%)) --evalshelf .tools/measured $(ARGS)
 
 browser: | $(UV)
 	$(RUN) python -m e2e.chromium

@@ -1,5 +1,6 @@
 """`evalshelf diff` and `evalshelf evals upload`: the commands that take files of results."""
 
+import gc
 from collections.abc import Iterator
 from typing import IO, TYPE_CHECKING, Any
 
@@ -38,13 +39,17 @@ def diff(old: IO[bytes], new: IO[bytes], variants: tuple[str, ...], **options: A
     Each is any table of results, or what promptfoo, Inspect, DeepEval, pydantic-evals, Ragas or
     lm-evaluation-harness wrote. The exit code is 1 on a worse verdict or any problem.
     """
+    if len(variants) > 2:
+        raise click.UsageError("Give --variant once for both files, or once for each.")
+    # All that it makes stays until the end, so looking for garbage, even on the way out, is time lost.
+    gc.disable()
+    for ending_step in (gc.enable, gc.freeze):
+        click.get_current_context().call_on_close(ending_step)
     from evalshelf.client.offline import diffing
     from evalshelf.client.sources import read_file
     from evalshelf.contracts.results import ResultReading
     from evalshelf.contracts.validation import parse
 
-    if len(variants) > 2:
-        raise click.UsageError("Give --variant once for both files, or once for each.")
     ending, reading = Ending.take(options), parse(ResultReading, take_reading(options))
     # By their paths, since two folders' files often have one name.
     before, after = (

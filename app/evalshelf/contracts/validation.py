@@ -66,6 +66,15 @@ def loads(text: str) -> tuple[Any, bool]:
     return value, is_shallow and "\\u0000" not in text
 
 
+def any_json(text: str) -> Any:
+    """For a document of which only parts are kept, and checked then."""
+    check_size(text)
+    try:
+        return msgspec.json.decode(text)
+    except (msgspec.DecodeError, UnicodeError):
+        return json.loads(text)
+
+
 def _is_shallow(value: Any) -> bool:
     level: list[Any] = [[value]]
     for _ in range(limits.JSON_DEPTH + 1):

@@ -151,7 +151,7 @@ def _comparison(compared: ComparedRuns, before: HeldRun, after: HeldRun) -> Comp
     seen = explaining.look(compared, pairs, before.attempts(), after.attempts(), after.score_facts)
     explanation = explaining.Explanation(compared, seen, REGRESSIONS_SHOWN)
     listed = compared.regressions[: limits.MAX_PAGE_SIZE]
-    ids = {*explanation.shown, *(pair.case_id for pair in listed)}
+    ids = {*explanation.shown, *(pair.case_id for pair in listed if after.has_tools(pair.case_id))}
     trials = before.trials(ids, compared.unrated), after.trials(ids, compared.unrated)
     return compared.contract(
         Page(count=len(compared.regressions), results=compared.rows(listed, *trials)),

@@ -105,6 +105,9 @@ class HeldRun:
         )
         return found
 
+    def has_tools(self, case_id: str) -> bool:
+        return any(one.tools_called is not None for one in self._trials.get(case_id, {}).values())
+
     def first_with_error(self, kind: str) -> list[Trial]:
         """Of an agent, or of an evaluator."""
         for case_id, each in self._trials.items():

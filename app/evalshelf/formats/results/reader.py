@@ -7,7 +7,7 @@ from typing import Any
 from evalshelf.contracts import limits
 from evalshelf.contracts.errors import BadData, Detail, Invalid
 from evalshelf.contracts.results import FileRead, ResultReading
-from evalshelf.contracts.validation import check_size, clean, loads
+from evalshelf.contracts.validation import any_json, clean
 from evalshelf.formats.files import archives, paths
 from evalshelf.formats.files.reader import read_table, read_text, text_of
 from evalshelf.formats.files.table import Table, plain
@@ -92,9 +92,8 @@ def _whole(text: str) -> Any:
     """The object that the text is, if it is one. The reader of tables names what is wrong."""
     if not re.match(r"\s*\{", text):
         return None
-    check_size(text)
     try:
-        return loads(text)[0]
+        return any_json(text)
     except (ValueError, RecursionError):
         return None
 

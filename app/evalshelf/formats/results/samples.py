@@ -7,6 +7,7 @@ from typing import Any
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.cases import Case, Source
+from evalshelf.contracts.costs import USAGE_FIELDS
 from evalshelf.contracts.errors import Detail, Invalid, TooLarge
 from evalshelf.contracts.runs import ResultRow
 from evalshelf.contracts.validation import clean, parse, unstorable
@@ -18,7 +19,7 @@ from evalshelf.rules.sets.inputs import generated_id, key_of
 
 _UPLOAD = Source.model_construct(kind="upload")
 # Said once for a trial, and not with each of its scores.
-_OF_THE_TRIAL = ("output", "tools_called", "chat", "output_reasoning", "usage")
+_OF_THE_TRIAL = ("output", "tools_called", "chat", "output_reasoning", "usage", *USAGE_FIELDS)
 
 
 @dataclass(slots=True)
@@ -42,7 +43,9 @@ class Sample:
 
 def storable(value: Any, depth: int = 8) -> Any:
     """NaN as null, and U+FFFD for a character that no database takes."""
-    if not unstorable([[[value]]]):
+    if isinstance(value, str):
+        return clean(value)
+    if not value or not unstorable([[[value]]]):
         return value
     if isinstance(value, dict) and depth:
         return {clean(key): storable(item, depth - 1) for key, item in value.items()}
@@ -104,7 +107,7 @@ def _rows(sample: Sample, fields: dict[str, Any]) -> list[ResultRow]:
             fields = {k: v for k, v in fields.items() if k not in Finding._fields}
     for name, finding in sample.findings.items():
         said = {key: part for key, part in zip(Finding._fields, finding, strict=True) if part is not None}
-        rows.append(parse(ResultRow, {**fields, "name": name, **said}, sample.line))
+        rows.append(parse(ResultRow, {**fields, "name": name, **said}, sample.line, sample.known_storable))
         fields = {key: value for key, value in fields.items() if key not in _OF_THE_TRIAL}
     return rows
 

@@ -141,7 +141,9 @@ class Rows:
         if not is_trial:
             fields.setdefault("trial", 0)
         # A text cell can spell NaN, which the contract refuses, or JSON, which only a walk can check.
-        is_storable = row.known_storable and fields.keys().isdisjoint(("tools_called", "chat"))
+        is_storable = (
+            row.known_storable and fields.keys().isdisjoint(("tools_called", "chat")) and not findings
+        )
         about = {"tags": _tags(tags)} if tags else {}
         case_id = fields.pop("case_id", None)
         return Sample(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from statistics import fmean
 from typing import Any
 
@@ -34,12 +35,16 @@ def decided(passed: bool, score: Any = None, reason: Any = None) -> Finding:
 
 def said(value: Any) -> Finding | None:
     """Of a number, a yes or no, or a pass or fail. None for anything else."""
+    is_short = isinstance(value, int | float) or (isinstance(value, str) and len(value) < 100)
+    return _said(value) if is_short else None
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _said(value: str | float) -> Finding | None:
     if isinstance(value, bool | str):
         word = as_text(value).strip().lower()
         if (is_so := label_verdict(label := _WORDS.get(word, word))) is not None:
             return Finding(float(is_so), label)
-    if not isinstance(value, str | int | float):
-        return None
     try:
         number = float(cells.number(value))
     except (ValueError, OverflowError):

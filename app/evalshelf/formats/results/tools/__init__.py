@@ -41,6 +41,7 @@ def _made_storable(report: Report) -> Report:
         if unstorable(parts):
             sample.id, sample.fields, findings = map(storable, parts)
             sample.findings, changed = {name: Finding(*one) for name, one in findings.items()}, changed + 1
+        sample.known_storable = True
         sample.variant = sample.variant and clean(sample.variant)
     if changed:
         report.warnings.append(

@@ -7,7 +7,7 @@ import msgspec
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.errors import Invalid, TooLarge
-from evalshelf.contracts.validation import check_size, clean, loads
+from evalshelf.contracts.validation import any_json, clean
 from evalshelf.formats.files import archives
 from evalshelf.formats.messages import find_messages
 from evalshelf.formats.results import values
@@ -53,8 +53,7 @@ def unpack(data: bytes) -> dict[str, Any]:
     )
     for name, content in wanted:
         try:
-            check_size(text := content.decode())
-            part = loads(text)[0] if text else None
+            part = any_json(content.decode()) if content else None
         except (ValueError, RecursionError):
             raise Invalid(clean(f"The Inspect log is damaged: {name[:100]} is not JSON.")) from None
         if name in _HEADERS:
@@ -62,7 +61,7 @@ def unpack(data: bytes) -> dict[str, Any]:
         elif isinstance(part, dict):
             # A sample that was scored again is in the zip twice.
             samples[name] = kept = _kept(part)
-            if (size := size + len(as_text(kept))) > limits.BODY_BYTES:
+            if (size := size + len(repr(kept))) > limits.BODY_BYTES:
                 raise TooLarge(
                     f"The log's inputs and answers are over the limit of {limits.BODY_BYTES // 2**20} MiB."
                 )

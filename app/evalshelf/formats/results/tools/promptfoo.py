@@ -167,10 +167,10 @@ def _name(assertion: Any) -> str:
 def _usage(row: _Row) -> dict[str, Any]:
     """It writes 0 for what it does not know, and for an answer from its cache."""
     tokens, provider = at(row.response, "tokenUsage"), as_text(at(row.provider, "id"))
-    counts = {"input_tokens": at(tokens, "prompt"), "output_tokens": at(tokens, "completion")}
+    counts = {"input_tokens": at(tokens, "prompt") or None, "output_tokens": at(tokens, "completion")}
     named = (
         {"model": re.sub(r":(chat|responses|completion|messages):", ":", provider)}
         if any(counts.values())
         else {}
     )
-    return counts | named | {"cost_usd": row.cost or at(row.response, "cost") or None}
+    return (counts if named else {}) | named | {"cost_usd": row.cost or at(row.response, "cost") or None}

@@ -65,7 +65,8 @@ def did(
         "latency_ms": seconds * 1000 if seconds is not None and 0 <= seconds < 1e12 else None,
         "tools_called": None if calls is None else [call for call in calls if call_name(call)],
     }
-    used = as_columns(read_usage({"usage": list(usage)}))
+    reported = [one for one in usage if any(part is not None for part in one.values())]
+    used = as_columns(read_usage({"usage": reported})) if reported else {}
     return {name: value for name, value in fields.items() if value is not None} | used
 
 
