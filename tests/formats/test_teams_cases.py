@@ -75,6 +75,22 @@ def test_further_names_for_inputs_and_references(content, reference):
     assert pairs(read(content, "a")) == [("Hi", reference)]
 
 
+def test_an_instruction_with_an_optional_input_is_one_input():
+    rows = [
+        {"instruction": "Greet", "input": "", "output": "Hi"},
+        {"instruction": "Shout", "input": "hi", "output": "HI"},
+    ]
+    for mapping in (None, {"input": "instruction"}):
+        assert pairs(read(rows, "a.jsonl", mapping)) == [("Greet", "Hi"), ("Shout\n\nhi", "HI")]
+
+
+def test_what_promptfoo_would_expand_or_transform_is_named():
+    text = "- vars: {topic: [cats, dogs]}\n  options: {transform: x}\n  assert: [{type: equals, value: a}]"
+    file = read(text, "a.yaml")
+    assert file.checked()[0].checks == []
+    assert "a list or a file://" in file.warnings[0] and "equals with such" in file.warnings[1]
+
+
 def test_json_with_a_list_for_each_column():
     text = json.dumps({"question": ["Hi", "Bye"], "ground_truth": ["Hello", "Ciao"]})
     assert pairs(read(text, "a.json")) == [("Hi", "Hello"), ("Bye", "Ciao")]

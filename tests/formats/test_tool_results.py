@@ -191,9 +191,21 @@ def test_a_ragas_conversation_is_known_by_what_the_user_asked():
     )
 
 
+def test_older_layouts_keep_their_metrics_apart():
+    case = {"input": "Hi", "actualOutput": "Hey", "success": True}
+    older = {"testCases": [case | {"metricsMetadata": [{"metric": "Kind", "score": 0.6, "success": False}]}]}
+    [row] = read_result_file(json.dumps(older).encode(), "f").one(None).rows
+    assert (row.name, row.label) == ("Kind", "fail")
+    unnamed = [{"doc_id": 0, "doc": "Hi", "filtered_resps": [], "exact_match": n} for n in (0, 1)]
+    rows = read_result_file(json.dumps(unnamed).encode(), "f").one(None).rows
+    assert [(row.name, row.trial) for row in rows] == [(f"exact_match,filter-{n}", 0) for n in (1, 2)]
+
+
 def test_half_an_emoji_in_a_tools_file_costs_no_result():
     run = read("deepeval/v1.json", lambda d: d["testCases"][0].update(actualOutput="Hi \ud83d")).one(None)
     assert run.rows[0].output == "Hi \ufffd" and "1 result held" in run.warnings[0]
+    with pytest.raises(BadData, match="lone surrogate"):
+        read("deepeval/v1.json", lambda d: d["testCases"][0].update(order="\ud83d"))
 
 
 def _first_of_each(value):

@@ -28,6 +28,7 @@ SAME = {
     "clean.csv": "question,answer,accuracy,polite\nHi,Hello,0.85,yes\nBye,Ciao,0.4,no\n",
     "percent.csv": "Question,Answer,accuracy,polite\nHi,Hello,85%,Y\nBye,Ciao,40 %,N\n",
     "semicolons.csv": "Report\n\nquestion;answer;accuracy;polite\nHi;Hello;0,85;WAHR\n;;;\nBye;Ciao;0,4;nein",
+    "full-width.csv": "question,answer,accuracy,polite\nHi,Hello,０．８５,yes\nBye,Ciao,４０％,no\n",
     "pandas.csv": ",question,answer,accuracy,polite\n0,Hi,Hello,0.85,True\n1,Bye,Ciao,0.4,False\n",
     "filtered.csv": ",question,answer,accuracy,polite\n3,Hi,Hello,0.85,✓\n9,Bye,Ciao,0.4,✗\n",
     "totals.csv": "#,question,answer,accuracy,polite\n1,Hi,Hello,.85,1\n2,Bye,Ciao,.4,0\n,Average,,0.625,0.5",
@@ -44,6 +45,8 @@ SAME = {
         {"question": {"0": "Hi", "1": "Bye"}, "answer": {"0": "Hello", "1": "Ciao"}}
         | {"accuracy": {"0": 0.85, "1": 0.4}, "polite": {"0": True, "1": False}}
     ),
+    "split.json": '{"columns": ["question", "answer", "accuracy", "polite"],'
+    ' "data": [["Hi", "Hello", 0.85, true], ["Bye", "Ciao", 0.4, false]]}',
     "sheet.xlsx": workbook(
         ["question", "answer", "accuracy", "polite"],
         ["Hi", "Hello", Shown(0.85, "0.0"), True],
@@ -74,7 +77,7 @@ def test_prose_ids_row_numbers_and_known_columns_are_no_metrics_and_are_named():
 
 
 def test_a_long_table_names_what_it_leaves_out_too():
-    file = read("case_id,name,score,confidence,owner\na,x,1,0.9,Ann\n")
+    file = read("case_id,name,score,confidence,owner\na,x,1,0.9,\n")
     assert (scores(file), file.about.left_out) == ({"x": [1]}, ["confidence", "owner"])
 
 
@@ -94,9 +97,15 @@ def test_a_latency_without_a_unit_says_which_was_taken(cells, milliseconds, is_g
 
 
 def test_a_gap_in_a_filled_column_is_an_evaluator_error_and_in_a_sparse_one_is_named():
-    file = read("id,judge,extra\na,1,\nb,,\nc,timeout,\nd,1,1\ne,0,\nf,1,\n")
-    assert scores(file) == {"judge": [1, "the score is blank", "the score is timeout", 1, 0, 1], "extra": [1]}
-    assert file.warnings == ["Rows without a value were taken as not scored: extra (5)."]
+    file = read("id,judge,extra\na,1,\nb,#DIV/0!,\nc,timeout,\nd,,1\ne,0,\nf,1,\n")
+    assert scores(file) == {
+        "judge": [1, "the score is #DIV/0!", "the score is timeout", "the score is blank", 0, 1],
+        "extra": [1],
+    }
+    assert file.warnings == [
+        "No number or verdict, and so an evaluator error: 'timeout' under judge.",
+        "Rows without a value were taken as not scored: extra (5).",
+    ]
 
 
 def test_an_error_is_the_agents_only_where_that_gave_no_answer():
@@ -117,6 +126,14 @@ def test_a_metrics_reason_goes_with_it():
         ("name,score\nrefund,1\nstatus,0\ncancel,1\n", {"score": [1, 0, 1]}),
         ("id,metric,result\na,x,1\na,y,0\n", {"x": [1], "y": [0]}),
         ("question,name,score\nHi,x,1\nHi,y,0\nBye,x,0\nBye,y,1\n", {"x": [1, 0], "y": [0, 1]}),
+        ("id,name,score\n" + "".join(f"{n},test {n},1\n" for n in range(5)), {"score": [1] * 5}),
+        ("text,label,prediction,correct\ngood,1,1,True\nbad,0,0,True\n", {"correct": [1, 1]}),
+        ("id,result\na,passed\nb,failed: boom\nc,Partial\nd,NOT_ATTEMPTED\n", {"result": [1, 0, 0, 0]}),
+        ("id,status,public,tstamp,turn,price,span_id,ok\na,success,false,1.7e9,1,2,s-1,[1]\n", {"ok": [1]}),
+        ("Case,,,Scores\nID,Question,a,b\n1,Hi,1,0\n2,Bye,0,1\n", {"a": [1, 0], "b": [0, 1]}),
+        ("case_id,name,score\nadd,x,1\nsum,x,0\n", {"x": [1, 0]}),
+        ("id,ok\nadd,1\nmax,0\nmean,1\nmedian,0\n", {"ok": [1, 0, 1, 0]}),
+        ("id,ok\na,1\nb,0\nAccuracy,50%\nTotal passed,1\n", {"ok": [1, 0]}),
         ("id;points\na;1,234\nb;0,5\n", {"points": [1.234, 0.5]}),
     ],
 )

@@ -32,7 +32,7 @@ _NAMES: dict[CaseField, str] = {
     " usercontent messages instruction request problem vars",
     "reference": "reference expectedoutput referenceanswer referenceoutput referenceoutputs groundtruth"
     " groundtruthjson groundtruths ideal idealanswer expected expectedanswer expectedresponse expectations"
-    " bestanswer correctanswer goldanswer finalresponse target truth answer output outputs "
+    " bestanswer correctanswer goldanswer finalresponse target truth answer output outputs finalanswer "
     + " ".join(SEVERAL_ANSWERS),
     "expected_tools": "expectedtools expectedtooluse expectedtoolcalls referencetoolcalls tooluses tools",
     "tags": "tags tag",
@@ -66,6 +66,9 @@ def choose_columns(
     table: Table, chosen: ColumnMapping, proposed: Mapping[CaseField, str]
 ) -> dict[CaseField, str]:
     """The user's choices, then what the kind of file proposes, then the usual names. Null maps nothing."""
+    is_free = chosen.get("input", "instruction") == "instruction" and "input" not in chosen.values()
+    if is_free and (joined := _with_instruction(table)):
+        proposed = {"input": joined}
     mapping = {field: paths.column_for(table, field, wanted) for field, wanted in chosen.items() if wanted}
     for field, column in (_by_position(table) if table.header_row == 0 else proposed).items():
         if field not in chosen and column not in mapping.values():
@@ -86,6 +89,20 @@ def choose_columns(
     if "input" not in {*mapping, *chosen}:
         _propose_paths(table, mapping, chosen)
     return {field: mapping[field] for field in _NAMES if field in mapping}
+
+
+def _with_instruction(table: Table) -> str | None:
+    """In Alpaca's layout, `input` only adds to `instruction`, and is often empty."""
+    asked, added = ([row.cells.get(name) or "" for row in table.rows] for name in ("instruction", "input"))
+    is_text = all(isinstance(text, str) for text in (*asked, *added))
+    if not (is_text and "input" in table.columns and all(asked) and not all(added)):
+        return None
+    for row, *parts in zip(table.rows, asked, added, strict=True):
+        row.cells.pop("input", None)
+        row.cells["instruction"] = "\n\n".join(filter(None, parts))
+    table.columns.remove("input")
+    table.warnings.append("The column input is empty in places, so it was added to the end of instruction.")
+    return "instruction"
 
 
 def _by_position(table: Table) -> dict[CaseField, str]:

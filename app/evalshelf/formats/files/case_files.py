@@ -111,6 +111,12 @@ def _read_rows(table: Table, file: CaseFile, source: Source) -> None:
         )
     if skipped:
         file.warnings.append(f"Skipped {plural(skipped, 'row')} with neither an input nor an id.")
+    column = file.mapping.get("reference", "reference")
+    if plain(column) == "answer" and (lists := sum(isinstance(c.reference, list) for c in file.cases)):
+        file.warnings.append(
+            f"In {plural(lists, 'case')}, the reference is a list, which counts as one value. If any of its"
+            " items is right, name the column answers."
+        )
     if archived := [case.id for case in file.cases if case.status == "ARCHIVED"]:
         file.warnings.append(
             f"The column {clean(file.mapping['status'])} archives {plural(len(archived), 'case')},"

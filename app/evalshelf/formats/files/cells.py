@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import unicodedata
 from contextlib import suppress
 from typing import Any
 
@@ -19,7 +20,9 @@ _THOUSANDS = re.compile(
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _NUMPY_LIST, _NUMPY_GAP = re.compile(rf"\[(?:{_QUOTED}\s*)++\]"), re.compile(rf"({_QUOTED})\s*")
 # How harnesses and spreadsheets write that there is nothing.
-NO_NUMBER = frozenset(["nan", "n/a", "na", "n.a.", "#n/a", "<na>"])
+NO_NUMBER = frozenset(
+    ["nan", "n/a", "na", "n.a.", "#n/a", "<na>", "#div/0!", "#value!", "#ref!", "#num!", "#name?"]
+)
 NOTHING = NO_NUMBER | {"", "none", "null", "-", "–", "—"}
 
 
@@ -73,7 +76,7 @@ def number(value: Any) -> Any:
     """Also `0,75`, `1,200.5`, `75%` and `TRUE`. Leaves what is not text to validation."""
     if not isinstance(value, str):
         return float(value) if isinstance(value, bool) else value
-    text = value.strip().replace("\u2212", "-").lower()
+    text = unicodedata.normalize("NFKC", value).strip().replace("\u2212", "-").lower()
     if text in ("true", "false"):
         return float(text == "true")
     if grouped := _THOUSANDS.fullmatch(text):

@@ -77,7 +77,12 @@ def _read_document(text: str, document: Any, table: Table, by_line: bool) -> Non
 
 
 def _rows_of_columns(document: Any, shape: Shape, by_line: bool) -> list[dict[str, Any]]:
-    """pandas writes an object for each column, by row number, and others a list."""
+    """pandas writes the names apart, or an object for each column, by row number. Others write a list."""
+    match document:
+        case {"columns": [*names], "data": [*rows]} if all(isinstance(name, str) for name in names) and all(
+            isinstance(row, list) and len(row) == len(names) for row in rows
+        ):
+            return [dict(zip(names, row, strict=True)) for row in rows]
     if not (isinstance(document, dict) and shape.recognises(document)):
         return []
     first, *others = columns = list(document.values())

@@ -10,6 +10,7 @@ from evalshelf.rules.common.wording import plural, shorten
 
 NumberedRow = tuple[int, list[str]]
 HEADER_WITHIN = 20
+_QUOTE_IT = "Put quotes around text that holds the separator"
 
 
 def filled(lines: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
@@ -25,7 +26,9 @@ def find_header(top: Sequence[NumberedRow], shape: Shape) -> int:
     known = [shape.recognises(cells) for _, cells in top]
     widths = [width(cells) for _, cells in top]
     if known[0] and widths[0] > 1:
-        return 0
+        # Unless it only groups the columns that the next row names.
+        is_grouping = len(top) > 2 and known[1] >= max(2, known[0]) and widths[1] > widths[0]
+        return int(is_grouping)
     best = known.index(max(known))
     # One known word under a row that is just as wide is more likely data than a header.
     if known[best] > 1 or (
@@ -58,12 +61,13 @@ def read_grid(lines: Iterable[NumberedRow], table: Table, header_row: int | None
     rows = chain(top, rows)
     named = _skip_to_header(rows, table)
     header = _name_columns(named, table)
+    advice = "Name its column, or choose the header row" if table.sheet else _QUOTE_IT
     for line, cells in rows:
         if extra := next((cell for cell in cells[len(header) :] if cell.strip()), None):
             table.problem(
                 line,
                 f"has an extra cell, {shorten(extra, 60)!r}, beyond the header's"
-                f" {plural(len(header), 'column')}. Put quotes around text that holds the separator",
+                f" {plural(len(header), 'column')}. {advice}",
             )
         elif cells == named[1] and len(header) > 1:
             table.warnings.append(f"Skipped line {line}, which repeats the header.")

@@ -33,7 +33,7 @@ def adapt(table: Table) -> dict[CaseField, str]:
         raise Invalid(
             clean(f"This promptfoo config keeps its tests in {elsewhere!r:.200}. Upload that file.")
         )
-    is_flat = any(map(_EXPECTED.fullmatch, table.columns)) or "__description" in table.columns
+    is_flat = any(_EXPECTED.fullmatch(name) or name.lower() == "__description" for name in table.columns)
     proposed = _from_columns(table) if is_flat else _from_objects(table)
     if proposed is None:
         return {}
@@ -55,18 +55,32 @@ def _from_objects(table: Table) -> dict[CaseField, str] | None:
     names = {name for given in own for name in given}
     if not (own and (len(names) == 1 or shared or any(map(_assertions, table.values("assert"))))):
         return None
+    if count := sum(_is_expanded(value) for given in own for value in given.values()):
+        table.warnings.append(
+            f"{plural(count, 'variable is', 'variables are')} a list or a file://, and stayed as written."
+            " promptfoo would run each item, or read the file."
+        )
     for _, cells, _ in table.rows:
         defaults, given = (
             v if isinstance(v := holder.get("vars"), dict) else {} for holder in (shared, cells)
         )
         cells["vars"] = variables = defaults | given
         if listed := [*_assertions(shared.get("assert")), *_assertions(cells.get("assert"))]:
-            cells["assert"] = [_filled_in(one, variables) for one in listed]
+            # They were written for what the transform makes of an output.
+            options = [one for holder in (shared, cells) if isinstance(one := holder.get("options"), dict)]
+            how = {key: value for one in options for key, value in one.items() if key == "transform"}
+            cells["assert"] = [how | _filled_in(one, variables) for one in listed]
         for name in names if len(names) == 1 else ():
             cells[f"vars.{name}"] = variables.pop(name, None)
         if not variables:
             del cells["vars"]
     return {"input": f"vars.{min(names)}"} if len(names) == 1 else {}
+
+
+def _is_expanded(value: Any) -> bool:
+    if isinstance(value, list):
+        return all(isinstance(item, str) for item in value)
+    return isinstance(value, str) and value.startswith("file://")
 
 
 def _from_columns(table: Table) -> dict[CaseField, str] | None:
@@ -84,10 +98,12 @@ def _from_columns(table: Table) -> dict[CaseField, str] | None:
         cells["assert"] = listed
         if answers := [one["value"] for one in listed if one["type"] == "equals" and one.get("value")]:
             cells["__expected"] = answers[0]
-        if about := {name[11:]: cells.pop(name) for name in list(cells) if name.startswith("__metadata:")}:
+        if about := {
+            name[11:]: cells.pop(name) for name in list(cells) if name[:11].lower() == "__metadata:"
+        }:
             cells["metadata"] = about
-        if "__description" in cells:
-            cells["description"] = cells.pop("__description")
+        for name in [name for name in cells if name.lower() == "__description"]:
+            cells["description"] = cells.pop(name)
         if given and len(variables) > 1 and not has_input:
             cells["vars"] = {name: cells.pop(name) for name in given}
     return {"input": variables[0]} if len(variables) == 1 else {}

@@ -10,6 +10,7 @@ from evalshelf.contracts.results import METRIC
 from evalshelf.formats.files import case_columns, cells, paths
 from evalshelf.formats.files.table import Shape, Table, plain
 from evalshelf.formats.results import metrics, usage_columns, values
+from evalshelf.formats.results.fields import suits
 from evalshelf.rules.common.wording import as_text
 
 _IDS = (
@@ -25,8 +26,8 @@ _NAMES = {
     "explanation": "explanation reason reasoning comment",
     "output": "output actualoutput response modelresponse modeloutput modelanswer generatedanswer"
     " generatedoutput generatedtext generation actualanswer actualresponse agentresponse agentanswer"
-    " llmresponse llmoutput llmanswer"
-    " prediction predictedanswer predicted completion finalresponse actual outputs answer",
+    " llmresponse llmoutput llmanswer prediction predictedanswer predicted completion finalresponse actual"
+    " outputs answer",
     "output_reasoning": "outputreasoning",
     "tools_called": "toolscalled toolcalls",
     "input": " ".join(case_columns.names_of("input")),
@@ -105,6 +106,11 @@ def choose_columns(table: Table, chosen: Mapping[str, str | None], surely: list[
             into = layout.metrics if name.startswith(METRIC) else layout.fields
             into[name.removeprefix(METRIC).strip()] = paths.column_for(table, name, wanted)
     layout.take(layout.free, _NAMES)
+    # In our own layout, a bad cell is refused by its line instead.
+    if plain(layout.fields.get("case_id", "")) != "caseid":
+        for name, column in list(layout.fields.items()):
+            if name not in chosen and not suits(name, table.values(column)):
+                del layout.fields[name]
     for column in layout.unused:
         if column.lower().startswith(METRIC) and column[len(METRIC) :].strip():
             layout.add_metric(column[len(METRIC) :], column)
@@ -128,7 +134,11 @@ def _has_row_for_each_score(layout: Layout) -> bool:
     names = list(map(as_text, table.values(fields["name"])))
     is_plain_name = plain(fields["name"]) == "name" and "name" not in layout.chosen
     if has_score:
-        return not (is_plain_name and "case_id" not in fields and len(set(names)) == len(table.rows) > 2)
+        # With another name and another case in each row, the names are those of the cases.
+        key = fields.get("case_id") or fields.get("input") or fields["name"]
+        are_distinct = len(set(names)) == len(set(map(as_text, table.values(key)))) == len(table.rows)
+        is_enough = len(names) > (4 if "case_id" in fields else 2)
+        return not (is_plain_name and plain(key) != "caseid" and are_distinct and is_enough)
     numbers = [column for column in layout.unused if metrics.is_metric(table, column)]
     if len(numbers) == 1 and not is_plain_name and not metrics.is_metric(table, fields["name"]):
         fields["score"] = numbers[0]
@@ -162,6 +172,11 @@ def _read_as_wide(layout: Layout, surely: list[str]) -> None:
         layout.take({"name": name}, {"case_id": "name"})
     _take_latency(layout)
     _take_variant(layout)
+    # Beside a prediction and a metric, it is the right answer.
+    if (label := of_scores.get("label")) and "output" in fields and "label" not in layout.chosen:
+        is_verdict = any(as_text(one).lower().startswith(("pass", "fail")) for one in table.values(label))
+        if not is_verdict and any(c != label and metrics.is_metric(table, c) for c in layout.unused):
+            layout.take({"label": label}, {"reference": "label"})
     if picked := [column for name, column in of_scores.items() if name in layout.chosen and name != "name"]:
         layout.add_metric(picked[0], picked[0])
     else:

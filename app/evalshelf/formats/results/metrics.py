@@ -8,15 +8,21 @@ from typing import Any
 from evalshelf.formats.files import cells, paths
 from evalshelf.formats.files.table import Table, plain
 from evalshelf.formats.results import values
+from evalshelf.rules.common.wording import as_text
 from evalshelf.rules.scoring.names import words_of
 
 _COUNTS_SOMETHING_ELSE = re.compile(
     r"\b(latency|duration|elapsed|tokens|token (count|usage)|cost|usd|(?<!on )time|ms|secs?|seconds|timestamp"
-    r"|threshold|temperature|top [pk]|seed|version)( (in )?(s|ms|sec|seconds|usd|used|total))?$|^tokens\b"
+    r"|threshold|temperature|top [pk]|seed|version|price)"
+    r"( (in )?(s|ms|sec|seconds|usd|used|total)| per \w+)?$"
+    r"|^tokens\b|\b(llm|tool) calls$"
 )
+_ABOUT_THE_ROW = re.compile(r"(is )?(bookmarked|public|root|cached|archived|reviewed|flaky)")
+# Seconds since 1970, from 2001 on.
+_A_MOMENT = 1e9
 # Only with whole numbers: a readability index is a metric.
 _NAMES_A_ROW = re.compile(
-    r"(^|\b)(id|ids|idx|index|uuid|key|hash|nr|number|row|line|order|position|date|year|at|ts)$"
+    r"(^|\b)(id|ids|idx|index|uuid|key|hash|nr|number|row|line|order|turn|position|date|year|at|ts)$"
     r"|^(no|num|n|i|sl no|s no|sno|unnamed \d+|level \d+)?$|^\w*[^aeioulr\W]id$"
 )
 _OF_THE_CASE = re.compile(
@@ -25,7 +31,7 @@ _OF_THE_CASE = re.compile(
 _WRAPPING = re.compile(r"^(scores?|metrics|results?|evals|evaluations?|feedback)\.|\.(score|value)$", re.I)
 _REASONS = ("reason", "reasoning", "explanation", "rationale", "justification", "comment", "feedback")
 # A judge that fails now and then leaves a word among the numbers.
-_READABLE_SHARE = 0.7
+_READABLE_SHARE = 0.6
 
 
 def is_metric(table: Table, column: str, given: Sequence[Any] | None = None) -> bool:
@@ -36,9 +42,12 @@ def is_metric(table: Table, column: str, given: Sequence[Any] | None = None) -> 
     if not found or len(found) < _READABLE_SHARE * len(cells_of[:1000]) or _OF_THE_CASE.match(column):
         return False
     numbers = [one.score for one in found if one.label is None and one.score is not None]
-    if not numbers:
-        return True
     words, is_whole = words_of(column), all(number % 1 == 0 for number in numbers)
+    if not numbers:
+        # That a row ran says nothing of its answer.
+        used = {as_text(cell).strip().lower() for cell in cells_of}
+        has_run = words.endswith(("status", "state")) and used <= {"success", "ok", "error"}
+        return not (has_run or _ABOUT_THE_ROW.fullmatch(words))
     is_unnamed = table.header_row is not None and re.fullmatch(r"column \d+", column)
     is_first = table.columns[:1] == [column]
     steps = {after - before for before, after in pairwise(numbers)}
@@ -49,7 +58,10 @@ def is_metric(table: Table, column: str, given: Sequence[Any] | None = None) -> 
         and (steps == {1} or len(numbers) > 5 or bool(is_unnamed))
     )
     return not (
-        counts_rows or _COUNTS_SOMETHING_ELSE.search(words) or (is_whole and _NAMES_A_ROW.search(words))
+        counts_rows
+        or min(numbers) > _A_MOMENT
+        or _COUNTS_SOMETHING_ELSE.search(words)
+        or (is_whole and _NAMES_A_ROW.search(words))
     )
 
 

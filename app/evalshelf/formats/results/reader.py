@@ -11,7 +11,7 @@ from evalshelf.contracts.validation import any_json, clean
 from evalshelf.formats.files import archives, paths
 from evalshelf.formats.files.reader import read_table, read_text, text_of
 from evalshelf.formats.files.table import Table, plain
-from evalshelf.formats.results import tables, tools, values
+from evalshelf.formats.results import footers, tables, tools, values
 from evalshelf.formats.results.columns import RESULT_FILE, choose_columns
 from evalshelf.formats.results.samples import runs_of
 from evalshelf.formats.results.tools import inspect_logs, ragas
@@ -120,9 +120,14 @@ def _of_tool(tool: str, report: Report, reading: ResultReading, warnings: list[s
 
 def _of_table(table: Table, reading: ResultReading) -> ResultFile:
     of_ragas, offered = ragas.adapt(table), paths.offered(table)
-    tables.drop_summaries(table)
+    if "Grader Reason" in table.columns and any(column.startswith("[") for column in table.columns):
+        raise Invalid("promptfoo's CSV lacks each metric's verdict. Write its results as JSON instead.")
+    if totals := footers.drop(table):
+        table.warnings.append(f"Skipped the totals on {tables.lines(totals)}.")
     layout = choose_columns(table, reading.mapping, of_ragas or [])
-    left_out = [clean(column) for column in layout.unused if table.values(column)]
+    # An object whose every part was read is not left out.
+    opened = {path.partition(".")[0] for path in layout.mapping.values()}
+    left_out = [clean(column) for column in layout.unused if column not in opened or table.values(column)]
     rows = tables.Rows(layout, of_ragas or ())
     runs = runs_of(list(rows.samples()), table.problems)
     for run in runs if rows.by_position else ():

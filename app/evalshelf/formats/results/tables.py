@@ -1,51 +1,28 @@
 """Reads the rows of a table of results."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
-from evalshelf.contracts.errors import Detail, Invalid
+from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.results import METRIC
-from evalshelf.contracts.validation import clean
 from evalshelf.formats.files import cells
-from evalshelf.formats.files.table import Row, Table, plain
-from evalshelf.formats.messages import decoded
+from evalshelf.formats.files.table import Row, plain
 from evalshelf.formats.results import usage_columns, values
 from evalshelf.formats.results.columns import Layout
+from evalshelf.formats.results.fields import exported_score, fault, read, read_tags
 from evalshelf.formats.results.samples import Sample, check_count
-from evalshelf.rules.common.calls import as_reported
-from evalshelf.rules.common.chats import chat_in
 from evalshelf.rules.common.wording import as_text, brief, listing
 from evalshelf.rules.scoring.findings import Finding
-from evalshelf.rules.scoring.passing import label_verdict
 
 _SCORE_OR_CRASH = frozenset(["score", "label", "error", "agent_error"])
-_NO = cells.NOTHING | {"false", "no", "0", "0.0"}
 _OF_THE_CASE = ("input", "reference", "tags", "variant")
 # These count as the sheet shows them, and the others by their exact value.
 _SHOWN = ("case_id", "input", "reference", "output", "name", "variant")
-_SUMMARY = re.compile(
-    r"(?i)(overall |grand )?(average|avg|mean|median|totals?|sum|std(ev)?|overall|pass rate)"
-    r"( scores?)?\W*"
-)
 _LAYOUTS = (
     "A metric is a column of numbers, or of yes and no. Or give each row a name and a score or label,"
     " or map a column to score_NAME."
 )
-
-
-def drop_summaries(table: Table) -> None:
-    """People put averages under their results, and those are no case."""
-    lines = []
-    while (
-        table.textual
-        and len(table.rows) > 1
-        and _SUMMARY.fullmatch(as_text(next(iter(table.rows[-1].cells.values()), "")).strip())
-    ):
-        lines.append(str(table.rows.pop().line))
-    if lines:
-        table.warnings.append(f"Skipped the totals on {_lines(lines[::-1])}.")
 
 
 class Rows:
@@ -67,6 +44,7 @@ class Rows:
         self._decimal_commas = {c for c in filled if any(map(cells.has_decimal_comma, self._table.values(c)))}
         self._positions: Counter[tuple[str, ...]] = Counter()
         self._unscored: Counter[str] = Counter()
+        self._strays: dict[str, None] = {}
         self._skipped: list[str] = []
         self._unplaced: list[str] = []
         self.by_position = not layout.fields.keys() & {"case_id", "input"}
@@ -111,7 +89,7 @@ class Rows:
         )
 
     def _sample(self, row: Row) -> Sample | None:
-        layout, fields = self._layout, _fields(row, self._own, self._table.textual)
+        layout, fields = self._layout, read(row, self._own, self._table.textual)
         asked, reference, tags, variant = (
             row.cells.get(layout.fields.get(name, "")) for name in _OF_THE_CASE
         )
@@ -122,10 +100,11 @@ class Rows:
             ] += 1
             fields["case_id"] = f"row-{self._positions[place]}"
         elif "case_id" not in fields and (asked is None or asked != asked):
-            if layout.is_wide and self._table.textual:
+            holds_nothing = not fields and row.cells.keys().isdisjoint(layout.metrics.values())
+            if layout.is_wide and (self._table.textual or holds_nothing):
                 self._skipped.append(str(row.line))
                 return None
-            raise _at(row, "case_id" if "case_id" in layout.fields else "input", "is required")
+            raise fault(row, "case_id" if "case_id" in layout.fields else "input", "is required")
         is_trial = (layout.is_wide and bool(layout.metrics)) or "case_id" not in fields
         if self._has_usage:
             trial = row.line if is_trial else (variant, fields["case_id"], fields.get("trial"))
@@ -144,7 +123,7 @@ class Rows:
         is_storable = (
             row.known_storable and fields.keys().isdisjoint(("tools_called", "chat")) and not findings
         )
-        about = {"tags": _tags(tags)} if tags else {}
+        about = {"tags": read_tags(tags)} if tags else {}
         case_id = fields.pop("case_id", None)
         return Sample(
             case_id, asked, reference, fields, findings, about, None, variant, row.line, is_storable
@@ -155,20 +134,19 @@ class Rows:
         for name, column in layout.metrics.items():
             cell, reason = row.cells.get(column), row.cells.get(layout.reasons.get(name, ""))
             if _has_prefix(column):
-                yield from [(name, _prefixed(cell))] if cell is not None else []
+                yield from [(name, exported_score(cell))] if cell is not None else []
                 continue
             if isinstance(cell, str) and cells.is_ambiguous(cell):
                 if column not in self._decimal_commas:
-                    raise _at(row, column, cells.ambiguity(cell))
+                    raise fault(row, column, cells.ambiguity(cell))
                 cell = cell.replace(",", ".")
             if cell is not None or (column in self._asked and (self._table.textual or column in row.cells)):
-                finding = values.said(cell) or values.no_score(cell)
-                yield (
-                    name,
-                    finding._replace(
-                        explanation=None if cells.is_nothing(reason) else as_text(reason) or None
-                    ),
-                )
+                if not (finding := values.said(cell)):
+                    finding = values.no_score(cell)
+                    if cell is not None and not cells.is_nothing(cell):
+                        self._strays[f"{brief(cell, 30)!r} under {name}"] = None
+                why = finding.explanation if reason is None or cells.is_nothing(reason) else as_text(reason)
+                yield name, finding._replace(explanation=why)
             else:
                 self._unscored[name] += 1
 
@@ -195,99 +173,25 @@ class Rows:
 
     def _warnings(self) -> Iterator[str]:
         yield from self._usage.warnings()
-        if self.by_position:
+        if self._positions:
             yield (
                 "The rows have neither ids nor inputs, so they pair by position. That is right only while"
                 " every file has the same cases in the same order."
             )
         if self._skipped:
-            yield f"Skipped what has neither an input nor an id, on {_lines(self._skipped)}."
+            yield f"Skipped what has neither an input nor an id, on {lines(self._skipped)}."
+        if self._strays:
+            yield f"No number or verdict, and so an evaluator error: {listing(list(self._strays))}."
         if self._unscored:
             blanks = [f"{name} ({count:,})" for name, count in self._unscored.items()]
             yield f"Rows without a value were taken as not scored: {listing(blanks)}."
         if self._unplaced:
-            yield f"An error beside an output and every score was left out, on {_lines(self._unplaced)}."
+            yield f"An error beside an output and every score was left out, on {lines(self._unplaced)}."
 
 
-def _lines(numbers: list[str]) -> str:
+def lines(numbers: list[str]) -> str:
     return f"{'line' if len(numbers) == 1 else 'lines'} {listing(numbers)}"
 
 
 def _has_prefix(column: str) -> bool:
     return column.lower().startswith(METRIC)
-
-
-def _at(row: Row, field: str, message: str) -> Invalid:
-    return Invalid.listing([Detail(line=row.line, field=clean(field), message=message)])
-
-
-def _fields(row: Row, mapping: dict[str, str], textual: bool) -> dict[str, Any]:
-    fields = {}
-    for field, column in mapping.items():
-        value = row.cells.get(column)
-        if value is None or (value == "" and field != "output") or (field != "score" and value != value):
-            continue
-        if isinstance(value, str) and field != "output" and (textual or field != "case_id"):
-            value = value.strip()
-        try:
-            if (read := _CONVERTERS[field](value) if field in _CONVERTERS else value) is not None:
-                fields["latency_ms" if field == "latency_s" else field] = read
-        except ValueError as error:
-            if field == "score" and label_verdict(as_text(value)) is not None:
-                fields["label"] = value
-                continue
-            raise _at(row, field, str(error)) from None
-    return fields
-
-
-def _prefixed(value: Any) -> Finding:
-    """As a run's export writes it."""
-    try:
-        number = cells.number(value)
-    except ValueError:
-        if value.strip().lower() in cells.NO_NUMBER:
-            return values.no_score(value)
-        return Finding(error=value[7:]) if value.startswith("error: ") else Finding(label=value)
-    return Finding(number) if number == number else values.no_score(value)
-
-
-def _tags(value: Any) -> list[str]:
-    try:
-        return cells.names(value) if value == value else []
-    except ValueError:
-        return [as_text(value)]
-
-
-def _milliseconds(value: Any, unit: int) -> Any:
-    if cells.is_nothing(value) or not isinstance(value, str | int | float):
-        return None if cells.is_nothing(value) else value
-    number, own_unit = cells.duration(value)
-    return number * (own_unit or unit)
-
-
-def _rerun(value: Any) -> Any:
-    text = as_text(value).lower()
-    return text not in _NO and (text in ("1.0", "x") or value)
-
-
-def _error(value: Any) -> str | None:
-    """Harnesses also write a flag here, and `false` is no error."""
-    text = as_text(value).strip()
-    return None if text.lower() in _NO else text
-
-
-_CONVERTERS: dict[str, Callable[[Any], Any]] = {
-    "case_id": lambda value: str(value) if type(value) is int else value,
-    "score": lambda value: None if cells.is_nothing(value) else cells.number(value),
-    "rerun": _rerun,
-    "latency_ms": lambda value: _milliseconds(value, 1),
-    "latency_s": lambda value: _milliseconds(value, 1000),
-    "trial": lambda value: cells.number(value) if isinstance(value, str) else value,
-    "tools_called": lambda value: as_reported(cells.calls(value)),
-    # Other harnesses use this name for other things.
-    "chat": lambda value: chat_in(decoded(value)),
-    "label": lambda value: None if as_text(value).lower() == "nan" else as_text(value),
-    "explanation": as_text,
-    "error": _error,
-    "agent_error": _error,
-}

@@ -1,6 +1,7 @@
 """What a metric's value says, however it is written."""
 
 import math
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from statistics import fmean
@@ -15,11 +16,11 @@ from evalshelf.rules.scoring.passing import label_verdict
 _WORDS = {
     **dict.fromkeys(["y", "✓", "✔", "✔️", "✅", "ja", "oui", "sí", "wahr", "vrai"], "yes"),
     **dict.fromkeys(["n", "✗", "✘", "❌", "nein", "non", "falsch", "faux"], "no"),
-    "success": "pass",
-    "ok": "pass",
-    "failure": "fail",
-    "wrong": "fail",
+    **dict.fromkeys(["success", "ok"], "pass"),
+    # Half right is not right, and leaving it out of a rate would flatter.
+    **dict.fromkeys(["failure", "wrong", "partial", "partially correct", "not attempted"], "fail"),
 }
+_WITH_REASON = re.compile(r"(?is)\s*+(pass(?:ed)?|fail(?:ed)?)(?: ?:| -)\s*(.*)")
 
 
 def no_score(cell: Any) -> Finding:
@@ -29,12 +30,16 @@ def no_score(cell: Any) -> Finding:
 
 def decided(passed: bool, score: Any = None, reason: Any = None) -> Finding:
     """The metric's own verdict stands, whatever its number."""
-    number = score if type(score) in (int, float) and abs(score) < 1e300 else float(passed)
+    number = found.score if (found := said(score)) and found.score is not None else float(passed)
     return Finding(number, "pass" if passed else "fail", as_text(reason) or None)
 
 
 def said(value: Any) -> Finding | None:
     """Of a number, a yes or no, or a pass or fail. None for anything else."""
+    if isinstance(value, list) and len(value) == 1 and not isinstance(value[0], list):
+        [value] = value
+    if isinstance(value, str) and (found := _WITH_REASON.match(value)):
+        return decided(found[1].lower().startswith("pass"), reason=found[2])
     is_short = isinstance(value, int | float) or (isinstance(value, str) and len(value) < 100)
     return _said(value) if is_short else None
 
@@ -42,7 +47,9 @@ def said(value: Any) -> Finding | None:
 @lru_cache(maxsize=4096, typed=True)
 def _said(value: str | float) -> Finding | None:
     if isinstance(value, bool | str):
-        word = as_text(value).strip().lower()
+        # A list of one score is that score.
+        value = value[1:-1] if isinstance(value, str) and re.fullmatch(r"\[[^,]+\]", value) else value
+        word = as_text(value).strip().lower().replace("_", " ")
         if (is_so := label_verdict(label := _WORDS.get(word, word))) is not None:
             return Finding(float(is_so), label)
     try:

@@ -11,7 +11,7 @@ _BAD = (
     r"|elapsed|ttft|tokens$|token (count|usage)|unsafe|jailbreaks?"
     r"|seconds$|loss|perplexity|distance|harm(ful(ness)?)?|malicious(ness)?|violen(ce|t)|violations?|hate"
     r"|profanity|leak(age|s)?|refusals?|failures?|mistakes?|defects?|timeouts?|retries|risk|misuse|noise"
-    r"|[wc]er|r?mse|map?e"
+    r"|[wc]er|r?mse|map?e|failed|crashed|errored|refused|timed out|incorrect|length$"
 )
 _SUGGESTS_LESS = re.compile(rf"\b({_BAD})\b")
 _TURNS_ROUND = re.compile(

@@ -61,9 +61,8 @@ def read(document: Any) -> Report | None:
     if not (isinstance(run, dict) and "testCases" in run):
         return None
     listed = run["testCases"] if isinstance(run["testCases"], list) else []
-    if not (
-        {"conversationalTestCases", "metricsScores"} & run.keys() or any(at(c, "metricsData") for c in listed)
-    ):
+    has_metrics = any(at(case, key) for case in listed for key in ("metricsData", "metricsMetadata"))
+    if not (has_metrics or {"conversationalTestCases", "metricsScores"} & run.keys()):
         return None
     found = shaped(_Run, run)
     cases = sorted([*found.test_cases, *found.conversational_test_cases], key=lambda case: case.order or 0)

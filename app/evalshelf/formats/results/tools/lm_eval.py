@@ -37,8 +37,13 @@ def read(document: Any) -> Report | None:
     found: dict[int | str, list[Sample]] = {}
     of_corpus: dict[str, None] = {}
     seen: dict[tuple[int | str, str], int] = {}
-    for row, cells in zip(shaped(list[_Row], listed), listed, strict=True):
+    rows = shaped(list[_Row], listed)
+    has_repeats = len({row.doc_id for row in rows}) < len(rows)
+    for row, cells in zip(rows, listed, strict=True):
         seen[row.doc_id, row.filter] = trial = seen.get((row.doc_id, row.filter), -1) + 1
+        # Older versions write a row for each filter too, but do not name it.
+        if "filter" not in cells and has_repeats:
+            row.filter, trial = f"filter-{trial + 1}", 0
         if trial == len(trials := found.setdefault(row.doc_id, [])):
             trials.append(_sample(row))
         for metric in row.metrics or [k for k in cells if k not in _NO_METRICS and not k.endswith("_hash")]:

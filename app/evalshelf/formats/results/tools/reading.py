@@ -36,6 +36,8 @@ def shaped(kind: type[T], value: Any) -> T:
         return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError as error:
         raise Invalid(clean(str(error).replace("`", ""))) from None
+    except UnicodeError:
+        raise Invalid("a field that is no text holds a lone surrogate") from None
 
 
 def at(value: Any, *keys: str) -> Any:
