@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
+
+import msgspec
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.cases import Case, Source
@@ -22,18 +23,17 @@ _UPLOAD = Source.model_construct(kind="upload")
 _OF_THE_TRIAL = ("output", "tools_called", "chat", "output_reasoning", "usage", *USAGE_FIELDS)
 
 
-@dataclass(slots=True)
-class Sample:
+class Sample(msgspec.Struct, gc=False):
     """One attempt at one case, or in a table with a row for each score, one of those."""
 
     id: Any = None
     input: Any = None
     reference: Any = None
     # Fields of a `ResultRow`. Without `trial`, a case's samples are numbered as they come.
-    fields: dict[str, Any] = field(default_factory=dict)
-    findings: dict[str, Finding] = field(default_factory=dict)
+    fields: dict[str, Any] = {}
+    findings: dict[str, Finding] = {}
     # Further fields of its `Case`.
-    about: dict[str, Any] = field(default_factory=dict)
+    about: dict[str, Any] = {}
     # With the reference, what tells it from another case of the same input.
     distinction: Any = None
     variant: str | None = None

@@ -32,6 +32,7 @@ class Rows:
         self._usage = usage_columns.UsageColumns(
             {f: c for f, c in layout.fields.items() if f in usage_columns.NAMES}
         )
+        self._of_the_case = [layout.fields.get(name, "") for name in _OF_THE_CASE]
         self._has_usage = not usage_columns.NAMES.keys().isdisjoint(layout.fields)
         self._own = {f: c for f, c in layout.fields.items() if f not in (*usage_columns.NAMES, *_OF_THE_CASE)}
         filled = {column: len(self._table.values(column)) for column in layout.metrics.values()}
@@ -90,9 +91,7 @@ class Rows:
 
     def _sample(self, row: Row) -> Sample | None:
         layout, fields = self._layout, read(row, self._own, self._table.textual)
-        asked, reference, tags, variant = (
-            row.cells.get(layout.fields.get(name, "")) for name in _OF_THE_CASE
-        )
+        asked, reference, tags, variant = map(row.cells.get, self._of_the_case)
         variant = brief(variant, 100) if "variant" in layout.fields else None
         if self.by_position:
             self._positions[
@@ -110,7 +109,7 @@ class Rows:
             trial = row.line if is_trial else (variant, fields["case_id"], fields.get("trial"))
             fields |= self._usage.read(row, str(trial))
         error = fields.pop("error", None) if layout.is_wide else None
-        findings = dict(self._findings(row))
+        findings = dict(self._findings(row)) if layout.metrics else {}
         if error:
             self._place(error, row, fields, findings)
         if "agent_error" in fields and layout.is_wide:
