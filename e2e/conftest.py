@@ -6,6 +6,8 @@ from playwright.sync_api import expect, sync_playwright
 from e2e import chromium
 
 expect.set_options(timeout=15_000)
+# Browsers and htmx log every refused request, which tests cause, and each preview that a newer one ends.
+EXPECTED_ERRORS = "responded with a status of 4", "Status Error Code 4", "htmx:sendAbort", "htmx:afterRequest"
 
 
 @pytest.fixture(scope="package")
@@ -22,10 +24,7 @@ def new_page(browser):
     contexts, faults = [], []
 
     def on_console(message):
-        # Browsers and htmx log every refused request, and tests cause some on purpose.
-        if message.type == "error" and not any(
-            start in message.text for start in ("responded with a status of 4", "Status Error Code 4")
-        ):
+        if message.type == "error" and not any(start in message.text for start in EXPECTED_ERRORS):
             faults.append(message.text)
 
     def open_page(url, **options):

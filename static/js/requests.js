@@ -51,12 +51,20 @@ const answered = new WeakMap();
 document.addEventListener("htmx:beforeOnLoad", ({ detail: { elt, xhr } }) => {
   if (xhr.getResponseHeader("HX-Refresh") || xhr.getResponseHeader("HX-Redirect")) answered.set(elt, Date.now());
 });
+const isBusy = (part) => part.matches(".htmx-request") || Date.now() - answered.get(part) < 3000;
+
+// A file's preview follows the set's name, unless it has that name already or the form has been sent.
+let previewedSet;
+document.addEventListener("htmx:configRequest", ({ detail }) => (previewedSet = detail.formData.get("set")));
+const isNeedless = (form) => isBusy(form) || !form.elements.file.value || form.elements.set.value === previewedSet;
+
 document.addEventListener(
   "htmx:confirm",
   (event) => {
-    const { elt, verb, triggeringEvent } = event.detail;
-    const isBusy = elt.matches(".htmx-request") || Date.now() - answered.get(elt) < 3000;
-    if (verb === "get" || !["submit", "click"].includes(triggeringEvent?.type) || !isBusy) return;
+    const { elt, verb } = event.detail;
+    const type = event.detail.triggeringEvent?.type;
+    const isRepeat = verb !== "get" && ["submit", "click"].includes(type) && isBusy(elt);
+    if (!isRepeat && !(type === "input" && elt.id === "file-preview" && isNeedless(elt.closest("form")))) return;
     event.preventDefault();
     event.stopPropagation();
   },

@@ -186,21 +186,20 @@ async def page(
         "agent_errors": _AGENT_ERROR.is_not(None),
         "evaluator_errors": score.where(scores.c.error.is_not(None), counts),
     }
-    query = _full(run).where(shown[wanted.show]) if wanted.show else _full(run)
-    if wanted.case_id is not None:
-        query = query.where(trials.c.case_id == wanted.case_id)
+    conditions = [shown[wanted.show]] if wanted.show else []
+    conditions += [] if wanted.case_id is None else [trials.c.case_id == wanted.case_id]
     # The two databases share no way to sort as people count.
-    by_case = (
-        query.with_only_columns(trials.c.case_id, func.count()).group_by(trials.c.case_id).order_by(None)
-    )
-    part = (wanted.q or "").strip().casefold()
-    sizes = {i: count for i, count in await sql.tuples(tx, by_case) if part in i.casefold()}
-    ids = sorted(sizes, key=lambda case_id: (case_id.casefold() != part, natural(case_id)))
+    by_case = select(trials.c.case_id, func.count()).select_from(_with_traces(run) if wanted.show else trials)
+    by_case = by_case.where(trials.c.run_pk == run.id, *conditions).group_by(trials.c.case_id)
+    sizes = dict(await sql.tuples(tx, by_case))
+    ids = sorted(sizes, key=natural)
+    if part := (wanted.q or "").strip().casefold():
+        ids = sorted((i for i in ids if part in i.casefold()), key=lambda case_id: case_id.casefold() != part)
     starts = [0, *accumulate(map(sizes.__getitem__, ids))]
     first, end = bisect_right(starts, wanted.offset) - 1, bisect_left(starts, wanted.offset + wanted.limit)
     places = {case_id: place for place, case_id in enumerate(ids[first:end])}
     skipped = wanted.offset - starts[first]
-    query = query.where(sql.among(tx, trials.c.case_id, places)).order_by(None)
+    query = _full(run).where(*conditions, sql.among(tx, trials.c.case_id, places)).order_by(None)
     query = query.order_by(case(places or {"": 0}, value=trials.c.case_id), trials.c.number)
     rows = await sql.every(tx, query.offset(skipped).limit(wanted.limit)) if places else []
     return starts[-1], list(map(FullTrial._make, rows))

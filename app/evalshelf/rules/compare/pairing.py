@@ -163,7 +163,9 @@ def pair_cases(
         pairs += [
             Pair(i, group.before, group.after, kind, group.moves, delta, confirmed) for i in group.case_ids
         ]
-    pairs.sort(key=lambda p: (_ORDER[p.kind], not p.confirmed, -abs(p.delta or 0), natural(p.case_id)))
+    # Two sorts are quicker than one by a longer key.
+    pairs.sort(key=lambda p: natural(p.case_id))
+    pairs.sort(key=lambda p: (_ORDER[p.kind], not p.confirmed, -abs(p.delta or 0)))
     return Pairing(pairs, groups, confirmation)
 
 

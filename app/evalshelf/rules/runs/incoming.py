@@ -1,10 +1,12 @@
 """Trials and scores on their way in. Files, telemetry, jobs and people all give them in this shape."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
 
+from evalshelf.contracts.costs import USAGE_FIELDS
 from evalshelf.contracts.runs import ResultRow
 from evalshelf.contracts.scores import DataType, ScoreSource
 from evalshelf.rules.common.calls import Reported
@@ -67,6 +69,7 @@ class IncomingTrial(msgspec.Struct, frozen=True):
 
 
 _NOTHING_KNOWN = IncomingTrial()
+_USAGE_OF = attrgetter(*USAGE_FIELDS, "usage")
 
 
 class Results(NamedTuple):
@@ -84,10 +87,14 @@ class Results(NamedTuple):
 def from_rows(rows: Iterable[ResultRow]) -> Results:
     """Within one file a crash stands, so that the order of rows does not matter."""
     trials: dict[TrialKey, IncomingTrial] = {}
-    scoring = []
+    scoring, last_usage = [], None
     for row in rows:
         key, is_score = TrialKey(row.case_id, row.trial), row.is_score
         known = trials.get(key, _NOTHING_KNOWN)
+        # A trial's rows mostly repeat its usage.
+        usage = known.usage
+        if row.has_usage and (said := (key, _USAGE_OF(row))) != last_usage:
+            usage, last_usage = updated(usage, read_usage(vars(row))), said
         trials[key] = IncomingTrial(
             row.trace_id or known.trace_id,
             known.agent_error if row.agent_error is None else row.agent_error,
@@ -98,7 +105,7 @@ def from_rows(rows: Iterable[ResultRow]) -> Results:
             known.rerun or (known.rerun if row.rerun is None else row.rerun),
             row.output_reasoning or known.reasoning,
             chat=row.chat or known.chat,
-            usage=updated(known.usage, read_usage(vars(row))) if row.has_usage else known.usage,
+            usage=usage,
         )
         if is_score:
             scoring.append((key, row))
