@@ -33,7 +33,7 @@ class CaseFile:
     warnings: list[str] = field(default_factory=list)
     cases: list[Case] = field(default_factory=list)
     problems: list[Detail] = field(default_factory=list)
-    # By id, the inputs that the first release read otherwise, and that a set may hold so.
+    # By id, the inputs that earlier releases read otherwise, and that a set may hold so.
     once_read: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -136,7 +136,7 @@ def _empty_nan(table: Table, input_column: str) -> None:
 
 
 def _once_read(table: Table, line: int, column: str, given: Any) -> str | None:
-    """It took a cell's bare value, and any text that was not Unicode for Windows-1252."""
+    """Earlier releases took a cell's bare value, and any text but Unicode for Windows-1252."""
     if table.encoding and not table.encoding.lower().startswith("utf") and isinstance(given, str):
         return given.encode(table.encoding, "replace").decode("cp1252", "replace")
     return table.unformatted.get((line, column))

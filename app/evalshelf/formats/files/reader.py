@@ -11,7 +11,6 @@ from evalshelf.formats.files.documents import read_json
 from evalshelf.formats.files.table import Shape, Table
 from evalshelf.formats.files.text import Decoded, decode
 from evalshelf.formats.files.workbook import read_workbook
-from evalshelf.formats.files.yaml_documents import read_yaml
 
 _YAML_START = re.compile(r"(?:#[^\n]*\n|\s)*+(?:---|- |\w+:[ \t]*[\r\n])")
 _JSON_START = re.compile(r'\s*+(?:\{\s*["}]|\[\s*[{\]])')
@@ -36,11 +35,18 @@ def read_text(decoded: Decoded, filename: str, shape: Shape, reading: Reading) -
     table = Table(shape, encoding=decoded.encoding, warnings=list(decoded.warnings))
     text, suffix = decoded.text, PurePath(filename).suffix.lower()
     if suffix in (".yaml", ".yml"):
-        read_yaml(text, table)
+        _read_yaml(text, table)
     elif _JSON_START.match(text) or (suffix in (".json", ".jsonl", ".ndjson") and text.strip()):
         read_json(text, table, by_line=suffix != ".json")
     elif suffix not in (".csv", ".tsv") and _YAML_START.match(text):
-        read_yaml(text, table)
+        _read_yaml(text, table)
     else:
         read_delimited(text, table, reading.header_row)
     return table
+
+
+def _read_yaml(text: str, table: Table) -> None:
+    # Imported here, since a command that reads other files would wait for it.
+    from evalshelf.formats.files.yaml_documents import read_yaml
+
+    read_yaml(text, table)

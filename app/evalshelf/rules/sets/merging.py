@@ -27,7 +27,7 @@ def merge(
     on_conflict: OnConflict,
     once_read: Mapping[str, str],
 ) -> Merge:
-    """`once_read` has, by id, the inputs that the first release read otherwise."""
+    """`once_read` has, by id, the inputs that earlier releases read otherwise."""
     held, found = {version.case_id: version for version in current}, Merge()
     taken = held.keys() | {case.id for case in offered}
     for case in offered:
