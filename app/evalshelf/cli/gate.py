@@ -8,7 +8,7 @@ from typing import IO, TYPE_CHECKING, Any, Self
 import click
 
 from evalshelf.cli.remote import json_option, several
-from evalshelf.cli.terminal import say, show_blocks, show_json, tell
+from evalshelf.cli.terminal import say, show_blocks, show_each, tell
 
 if TYPE_CHECKING:
     from evalshelf import Client
@@ -190,7 +190,7 @@ class Ending:
             # A key that may only write has done all that it was asked to.
             tell(*(warning for run in runs for warning in run.warnings))
             recorded = [{"run_id": run.run_id, "run": run} for run in runs]
-            return _show_each(recorded) if self.as_json else say(f"Recorded {ids}.")
+            return show_each(recorded) if self.as_json else say(f"Recorded {ids}.")
         self.show(
             *(gating.report(client, *pair, gate, ended, with_cases=bool(self.junit)) for pair in compared)
         )
@@ -203,7 +203,7 @@ class Ending:
         if self.junit:
             click.echo(reports.as_junit(*made), self.junit, nl=False)
         if self.as_json:
-            _show_each(made)
+            show_each(made)
         elif not any(file and file.name == "<stdout>" for file in (self.markdown, self.junit)):
             for n, report in enumerate(made):
                 click.echo("\n" * bool(n), nl=False)
@@ -213,7 +213,3 @@ class Ending:
                 )
         if not all(report.passed for report in made):
             raise click.exceptions.Exit(1)
-
-
-def _show_each(shown: Sequence[Any]) -> None:
-    show_json(shown[0] if len(shown) == 1 else {"results": shown})

@@ -76,7 +76,9 @@ def several(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return apply
 
 
-def content_of(file: IO[bytes]) -> tuple[str, bytes]:
+def content_of(file: IO[bytes], with_folder: bool = False) -> tuple[str, bytes]:
     from evalshelf.client.sources import read_file
 
-    return read_file((click.format_filename(file.name, shorten=True), file.read(limits.BODY_BYTES + 1)))
+    return read_file(
+        (click.format_filename(file.name, shorten=not with_folder), file.read(limits.BODY_BYTES + 1))
+    )

@@ -9,8 +9,7 @@ import click
 from evalshelf.cli.files import result_reading_options, take_reading
 from evalshelf.cli.gate import Ending, compare_to_option, gate_options
 from evalshelf.cli.remote import RemoteGroup, content_of, dry_run_option, version_option
-from evalshelf.cli.terminal import say, show_blocks, show_json, tell
-from evalshelf.contracts import limits
+from evalshelf.cli.terminal import say, show_blocks, show_each, tell
 from evalshelf.rules.common.wording import number, plural
 
 if TYPE_CHECKING:
@@ -46,15 +45,12 @@ def diff(old: IO[bytes], new: IO[bytes], variants: tuple[str, ...], **options: A
     for ending_step in (gc.enable, gc.freeze):
         click.get_current_context().call_on_close(ending_step)
     from evalshelf.client.offline import diffing
-    from evalshelf.client.sources import read_file
     from evalshelf.contracts.results import ResultReading
     from evalshelf.contracts.validation import parse
 
     ending, reading = Ending.take(options), parse(ResultReading, take_reading(options))
     # By their paths, since two folders' files often have one name.
-    before, after = (
-        read_file((click.format_filename(file.name), file.read(limits.BODY_BYTES + 1))) for file in (old, new)
-    )
+    before, after = (content_of(file, with_folder=True) for file in (old, new))
     report = diffing.report(before, after, ending.gate(on_verdict=True, named=True), reading, variants)
     report.cases = report.cases if ending.junit else None
     ending.show(report)
@@ -83,7 +79,7 @@ def upload(client: "Client", file: IO[bytes], compare_to: str | None, **options:
         tell(*_reading(runs[0]))
         return ending.of_runs(client, runs, compare_to)
     if ending.as_json:
-        return show_json(runs[0] if len(runs) == 1 else {"results": runs})
+        return show_each(runs)
     say(f"Read as {'a table' if runs[0].format == 'table' else f'a file of {runs[0].format}'}.")
     show_blocks([*_columns(runs[0]), *(block for run in runs for block in _would_record(run))])
 
@@ -124,11 +120,11 @@ def _columns(run: "UploadedRun") -> Iterator["Block"]:
 
 def _would_record(run: "UploadedRun") -> Iterator["Block"]:
     from evalshelf.client.reports import rate
+    from evalshelf.rules.runs.totals import extent
 
     made = f", and create the set {run.set}" if run.created_set else ""
     crashes = f", with {plural(run.agent_errors, 'agent error')}" if run.agent_errors else ""
-    cases = run.coverage or plural(run.cases, "case")
-    yield f"Would record {plural(run.trials, 'trial')} of {cases}{crashes}, as {run.version}{made}."
+    yield f"Would record {extent(run)}{crashes}, as {run.version}{made}."
     summaries = {evaluator.name: evaluator for evaluator in run.evaluators}
     rows = [
         (one.name, rate(summary, run, one.name), number(summary.mean), str(summary.errors), one.passes_when)

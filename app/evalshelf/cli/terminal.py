@@ -66,6 +66,10 @@ def show_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=2, default=lambda contract: contract.model_dump(mode="json")))
 
 
+def show_each(values: Sequence[Any]) -> None:
+    show_json(values[0] if len(values) == 1 else {"results": values})
+
+
 def show_file(content: bytes) -> None:
     if sys.stdout.isatty():
         content = "\n".join(map(printable, content.decode("utf-8-sig").split("\n"))).encode()

@@ -42,6 +42,7 @@ class Source(Input):
 
 
 HAND_WRITTEN = Source(kind="hand_written")
+UPLOAD = Source(kind="upload")
 
 
 class Case(Input):

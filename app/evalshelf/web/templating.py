@@ -25,6 +25,7 @@ from evalshelf.rules.common.chats import chat_in
 from evalshelf.rules.compare.text_diff import mark_words
 from evalshelf.rules.compare.trajectory import mark_calls
 from evalshelf.rules.costs import figures
+from evalshelf.rules.runs.totals import extent
 from evalshelf.rules.scoring.passing import DEFAULT_THRESHOLD
 from evalshelf.rules.scoring.references import any_of
 from evalshelf.rules.scoring.starters import STARTERS
@@ -61,6 +62,7 @@ def config() -> TemplateConfig[JinjaTemplateEngine]:
         typed_value,
     )
     shared = (
+        extent,
         wording.plural,
         wording.as_text,
         wording.shorten,

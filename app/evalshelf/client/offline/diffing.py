@@ -84,15 +84,9 @@ def report(
     variants: Sequence[str],
 ) -> Report:
     """One variant is that of each file that has several. Two are the old file's and the new one's."""
-    files = [
-        _read(
-            *file,
-            reading,
-            variants[n] if len(variants) > 1 else next(iter(variants), None),
-            len(variants) > 1,
-        )
-        for n, file in enumerate((old, new))
-    ]
+    are_own = len(variants) > 1
+    wanted = variants[:2] if are_own else [next(iter(variants), None)] * 2
+    files = [_read(*file, reading, one, are_own) for file, one in zip((old, new), wanted, strict=True)]
     before, after = (file.run for file in files)
     _pair(before, after)
     (was, old_warnings), (now, new_warnings) = before.results(), after.results()

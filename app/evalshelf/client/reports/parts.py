@@ -20,6 +20,7 @@ from evalshelf.rules.common.wording import (
 from evalshelf.rules.compare import commands
 from evalshelf.rules.compare.headline import up_to, weakest
 from evalshelf.rules.costs.figures import LABELS, in_words
+from evalshelf.rules.runs.totals import extent
 
 REGRESSIONS_SHOWN = 20
 # A paragraph, or a table whose first row is its header.
@@ -29,8 +30,7 @@ Block = str | list[Sequence[str]]
 def headline(report: Report) -> str:
     if report.comparison:
         return report.comparison.summary
-    run = report.run
-    return f"Recorded {plural(run.trials, 'trial')} of {run.coverage or plural(run.cases, 'case')}"
+    return f"Recorded {extent(report.run)}"
 
 
 def blocks(report: Report) -> Iterator[Block]:

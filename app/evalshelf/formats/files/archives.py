@@ -25,7 +25,7 @@ def is_zip(data: bytes) -> bool:
 
 
 def names(data: bytes) -> list[str]:
-    """None, if it cannot be opened."""
+    """Empty, if it cannot be opened."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             return archive.namelist()

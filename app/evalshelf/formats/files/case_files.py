@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from evalshelf.contracts.calls import ToolCall
 from evalshelf.contracts.case_checks import CaseCheck, CheckType
-from evalshelf.contracts.cases import RARE_FIELDS, Case, CaseField, ColumnMapping, Source
+from evalshelf.contracts.cases import RARE_FIELDS, UPLOAD, Case, CaseField, ColumnMapping, Source
 from evalshelf.contracts.errors import Detail, Invalid
 from evalshelf.contracts.files import AS_FOUND, HowRead, Reading
 from evalshelf.contracts.validation import clean, parse, unstorable
@@ -19,7 +19,6 @@ from evalshelf.rules.common.calls import names_of
 from evalshelf.rules.common.wording import listing, plural
 from evalshelf.rules.sets.inputs import generated_id
 
-UPLOAD = Source(kind="upload")
 _CHECK_KEYS = {plain(name): name for name in CaseCheck.model_fields}
 _CHECK_TYPES = {plain(name): name for name in get_args(CheckType)}
 

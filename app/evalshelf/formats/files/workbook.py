@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import date, time
+from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -40,7 +42,7 @@ def read_workbook(data: bytes, table: Table, reading: Reading) -> None:
         raise Invalid(f"The file is not a readable {_KIND}.") from None
     if not (sheet and values):
         return
-    texts = _texts(values)
+    texts = list(map(_texts, values))
     if has_formats:
         _apply_formats(data, sheet.name, values, texts, table)
     lines = list(grid.filled(enumerate(texts, 1)))
@@ -78,10 +80,11 @@ def _choose(book: CalamineWorkbook, table: Table, wanted: str | None) -> Calamin
             raise Invalid.at("sheet", f"there is no {wanted[:60]!r}. The sheets are: {listing(table.sheets)}")
         table.sheet = name
         return book.get_sheet_by_name(name)
-    ranks = {}
+    # Most workbooks have one sheet, which is then loaded once.
+    load, ranks = lru_cache(maxsize=1)(book.get_sheet_by_name), {}
     for about in listed:
-        lines = list(grid.filled(enumerate(_texts(book.get_sheet_by_name(about.name).to_python()))))
-        if top := [cells for _, cells in lines[: grid.HEADER_WITHIN]]:
+        lines = grid.filled(enumerate(map(_texts, load(about.name).to_python())))
+        if top := [cells for _, cells in islice(lines, grid.HEADER_WITHIN)]:
             has_columns = any(map(table.shape.fits, top[:-1]))
             is_table = sum(grid.width(cells) > 1 for cells in top) > 1
             is_visible = about.visible == SheetVisibleEnum.Visible
@@ -91,7 +94,7 @@ def _choose(book: CalamineWorkbook, table: Table, wanted: str | None) -> Calamin
     table.sheet = name = max(ranks, key=ranks.__getitem__)
     if others := [other for other in ranks if other != name]:
         table.warnings.append(f"Read only the sheet {name!r}. Choose another to read {listing(others)}.")
-    return book.get_sheet_by_name(name)
+    return load(name)
 
 
 def _apply_formats(data: bytes, name: str, values: Values, texts: list[list[str]], table: Table) -> None:
@@ -153,8 +156,8 @@ def _fill_merged(sheet: CalamineSheet, texts: list[list[str]], header: int) -> N
                 texts[row][column] = texts[first][column]
 
 
-def _texts(values: Values) -> list[list[str]]:
-    return [[cell if type(cell) is str else _text(cell) for cell in row] for row in values]
+def _texts(row: list[Any]) -> list[str]:
+    return [cell if type(cell) is str else _text(cell) for cell in row]
 
 
 def _text(cell: Any) -> str:

@@ -81,6 +81,10 @@ class Layout:
     def mapping(self) -> dict[str, str]:
         return self.fields | {METRIC + name: column for name, column in self.metrics.items()}
 
+    @property
+    def has_our_ids(self) -> bool:
+        return plain(self.fields.get("case_id", "")) == "caseid"
+
     def is_open(self, name: str) -> bool:
         return name not in self.chosen and name not in self.fields
 
@@ -98,6 +102,10 @@ class Layout:
             self.metrics[column if name in self.metrics else name] = column
 
 
+def has_prefix(column: str) -> bool:
+    return column.lower().startswith(METRIC)
+
+
 def choose_columns(table: Table, chosen: Mapping[str, str | None], surely: list[str]) -> Layout:
     """The user's choices, and proposals for the rest. `surely` are metrics even if they are blank."""
     layout = Layout(table, chosen)
@@ -107,19 +115,16 @@ def choose_columns(table: Table, chosen: Mapping[str, str | None], surely: list[
             into[name.removeprefix(METRIC).strip()] = paths.column_for(table, name, wanted)
     layout.take(layout.free, _NAMES)
     # In our own layout, a bad cell is refused by its line instead.
-    if plain(layout.fields.get("case_id", "")) != "caseid":
+    if not layout.has_our_ids:
         for name, column in list(layout.fields.items()):
             if name not in chosen and not suits(name, table.values(column)):
                 del layout.fields[name]
     for column in layout.unused:
-        if column.lower().startswith(METRIC) and column[len(METRIC) :].strip():
+        if has_prefix(column) and column[len(METRIC) :].strip():
             layout.add_metric(column[len(METRIC) :], column)
-    has_prefix = any(column.lower().startswith(METRIC) for column in table.columns)
-    if not (_has_row_for_each_score(layout) or has_prefix):
+    if not (_has_row_for_each_score(layout) or any(map(has_prefix, table.columns))):
         _read_as_wide(layout, surely)
-    # Such as inputs.question, in a file that was flattened.
-    leaves = {plain(re.split(r"[./]", column)[-1]): column for column in reversed(layout.unused)}
-    layout.take(leaves, {name: _NAMES[name] for name in ("input", "output", "reference")})
+    _take_leaves(layout, layout.unused)
     _take_latency(layout)
     return layout
 
@@ -161,8 +166,7 @@ def _read_as_wide(layout: Layout, surely: list[str]) -> None:
         if any(one.score not in (None, 0, 1) for one in found):
             del fields["error"]
     inner = metrics.nested(table, layout.unused)
-    leaves = {plain(re.split(r"[./]", path)[-1]): path for path in reversed([*layout.unused, *inner])}
-    layout.take(leaves, {name: _NAMES[name] for name in ("input", "output", "reference")})
+    _take_leaves(layout, [*layout.unused, *inner])
     whole = {
         name: c for name, c in layout.free.items() if all(as_text(v).isdecimal() for v in table.values(c))
     }
@@ -193,6 +197,12 @@ def _read_as_wide(layout: Layout, surely: list[str]) -> None:
     # Beside several metrics, nothing says whose it is.
     if len(layout.metrics) != 1 and "explanation" not in layout.chosen:
         fields.pop("explanation", None)
+
+
+def _take_leaves(layout: Layout, among: list[str]) -> None:
+    """Such as inputs.question, in a file that is nested or was flattened."""
+    leaves = {plain(re.split(r"[./]", path)[-1]): path for path in reversed(among)}
+    layout.take(leaves, {name: _NAMES[name] for name in ("input", "output", "reference")})
 
 
 def _take_latency(layout: Layout) -> None:

@@ -73,8 +73,10 @@ def read_tags(value: Any) -> list[str]:
 
 
 def _milliseconds(value: Any, unit: int) -> Any:
-    if cells.is_nothing(value) or not isinstance(value, str | int | float):
-        return None if cells.is_nothing(value) else value
+    if cells.is_nothing(value):
+        return None
+    if not isinstance(value, str | int | float):
+        return value
     number, own_unit = cells.duration(value)
     return number * (own_unit or unit)
 

@@ -6,17 +6,17 @@ from typing import Any
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.errors import BadData, Detail, Invalid
-from evalshelf.contracts.results import FileRead, ResultReading
+from evalshelf.contracts.results import METRIC, FileRead, ResultReading
 from evalshelf.contracts.validation import any_json, clean
 from evalshelf.formats.files import archives, paths
 from evalshelf.formats.files.reader import read_table, read_text, text_of
-from evalshelf.formats.files.table import Table, plain
+from evalshelf.formats.files.table import Table
 from evalshelf.formats.results import footers, tables, tools, values
 from evalshelf.formats.results.columns import RESULT_FILE, choose_columns
 from evalshelf.formats.results.samples import runs_of
 from evalshelf.formats.results.tools import inspect_logs, ragas
 from evalshelf.formats.results.tools.reading import Report
-from evalshelf.rules.common.wording import shorten
+from evalshelf.rules.common.wording import listing, shorten
 from evalshelf.rules.runs.matching import FileRun
 
 _AS_FOUND = ResultReading.model_construct()
@@ -109,7 +109,7 @@ def _of_tool(tool: str, report: Report, reading: ResultReading, warnings: list[s
         )
     for sample in report.samples if left_out else ():
         sample.findings = {
-            name: one for name, one in sample.findings.items() if f"score_{name}" not in left_out
+            name: one for name, one in sample.findings.items() if METRIC + name not in left_out
         }
     said = [s for s in report.samples if s.findings or s.fields.keys() & {"output", "agent_error"}]
     if said and not any(sample.findings or "agent_error" in sample.fields for sample in said):
@@ -135,11 +135,9 @@ def _of_table(table: Table, reading: ResultReading) -> ResultFile:
     if reading.header_row is None and any(map(values.said, layout.metrics.values())):
         table.warnings += table.doubts_of_header()
     if left_out:
-        named = ", ".join(shorten(column, 60) for column in left_out[:_COLUMNS_NAMED])
-        more = f" and {len(left_out) - _COLUMNS_NAMED:,} more" if len(left_out) > _COLUMNS_NAMED else ""
-        table.warnings.append(f"Columns left out: {named}{more}.")
+        table.warnings.append(f"Columns left out: {listing(left_out, most=_COLUMNS_NAMED)}.")
     # A harness of our own layout may send its scores in another file, or leave them to a judge.
-    is_ours = plain(layout.fields.get("case_id", "")) == "caseid" and not left_out
+    is_ours = layout.has_our_ids and not left_out
     if layout.is_wide and runs and not (layout.metrics or is_ours) and "output" in layout.fields:
         table.warnings.append(_NO_SCORES)
     about = FileRead(

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from evalshelf.contracts import limits
-from evalshelf.contracts.cases import Case, Source
+from evalshelf.contracts.cases import UPLOAD, Case
 from evalshelf.contracts.costs import USAGE_FIELDS
 from evalshelf.contracts.errors import Detail, Invalid, TooLarge
 from evalshelf.contracts.runs import ResultRow
@@ -18,7 +18,6 @@ from evalshelf.rules.runs.matching import FileRun
 from evalshelf.rules.scoring.findings import Finding
 from evalshelf.rules.sets.inputs import generated_id, key_of
 
-_UPLOAD = Source.model_construct(kind="upload")
 # Said once for a trial, and not with each of its scores.
 _OF_THE_TRIAL = ("output", "tools_called", "chat", "output_reasoning", "usage", *USAGE_FIELDS)
 
@@ -116,4 +115,4 @@ def _add_case(run: FileRun, case_id: str, sample: Sample) -> None:
     given = {"input": sample.input, "reference": sample.reference, **sample.about}
     said = {name: value for name, part in given.items() if (value := storable(part)) not in (None, [], {})}
     if "input" in said:
-        run.cases[case_id] = parse(Case, {"id": case_id, "source": _UPLOAD, **said}, sample.line, True)
+        run.cases[case_id] = parse(Case, {"id": case_id, "source": UPLOAD, **said}, sample.line, True)

@@ -5,11 +5,10 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from evalshelf.contracts.errors import Invalid
-from evalshelf.contracts.results import METRIC
 from evalshelf.formats.files import cells
 from evalshelf.formats.files.table import Row, plain
 from evalshelf.formats.results import usage_columns, values
-from evalshelf.formats.results.columns import Layout
+from evalshelf.formats.results.columns import Layout, has_prefix
 from evalshelf.formats.results.fields import exported_score, fault, read, read_tags
 from evalshelf.formats.results.samples import Sample, check_count
 from evalshelf.rules.common.wording import as_text, brief, listing
@@ -39,7 +38,7 @@ class Rows:
         self._asked = {
             column
             for column, count in filled.items()
-            if not _has_prefix(column) and (column in always_asked or 2 * count >= len(self._table.rows))
+            if not has_prefix(column) and (column in always_asked or 2 * count >= len(self._table.rows))
         }
         check_count(sum(len(self._table.rows) if c in self._asked else count for c, count in filled.items()))
         self._decimal_commas = {c for c in filled if any(map(cells.has_decimal_comma, self._table.values(c)))}
@@ -132,7 +131,7 @@ class Rows:
         layout = self._layout
         for name, column in layout.metrics.items():
             cell, reason = row.cells.get(column), row.cells.get(layout.reasons.get(name, ""))
-            if _has_prefix(column):
+            if has_prefix(column):
                 yield from [(name, exported_score(cell))] if cell is not None else []
                 continue
             if isinstance(cell, str) and cells.is_ambiguous(cell):
@@ -190,7 +189,3 @@ class Rows:
 
 def lines(numbers: list[str]) -> str:
     return f"{'line' if len(numbers) == 1 else 'lines'} {listing(numbers)}"
-
-
-def _has_prefix(column: str) -> bool:
-    return column.lower().startswith(METRIC)

@@ -13,8 +13,8 @@ def plural(count: int, noun: str, nouns: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
-def listing(names: Sequence[str], total: int | None = None) -> str:
-    shown = [shorten(name, 60) for name in names[:NAMED]]
+def listing(names: Sequence[str], total: int | None = None, most: int = NAMED) -> str:
+    shown = [shorten(name, 60) for name in names[:most]]
     rest = (len(names) if total is None else total) - len(shown)
     return ", ".join(shown) + (f" and {rest:,} more" if rest else "")
 

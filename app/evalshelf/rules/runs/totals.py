@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
-from evalshelf.contracts.runs import EvaluatorSummary, RunTotals
+from evalshelf.contracts.runs import EvaluatorSummary, Run, RunTotals
 from evalshelf.rules.common import statistics
 from evalshelf.rules.common.wording import plural
 from evalshelf.rules.runs import evenness, scorers
@@ -121,3 +121,7 @@ def _warnings(run: RunSums, evaluators: Sequence[EvaluatorSummary], revision: st
         for e in evaluators
         if e.pass_rate is not None and (undecided := e.results - e.errors - e.passes - e.failures)
     ]
+
+
+def extent(run: Run) -> str:
+    return f"{plural(run.trials, 'trial')} of {run.coverage or plural(run.cases, 'case')}"

@@ -38,12 +38,12 @@ def merge(
             found.present.append(case.id)
             continue
         found.differing.append(case.id)
-        # From the content, so that a second upload adds nothing.
-        new_id = f"{case.id[:119]}-{digest([case.id, version_of(case).content_hash])[:8]}"
         if on_conflict == "replace":
             found.replaced.append((old, new))
         elif (
-            on_conflict == "add" and version_of(new).content_hash != old.content_hash and new_id not in taken
+            on_conflict == "add"
+            and version_of(new).content_hash != old.content_hash
+            and (new_id := _new_id(case)) not in taken
         ):
             found.new_ids[case.id] = new_id
             found.added.append(case.model_copy(update={"id": new_id}))
@@ -51,6 +51,11 @@ def merge(
             found.present.append(case.id)
     found.warnings = [*_of_ids(found, on_conflict), *_of_inputs(current, found, once_read)]
     return found
+
+
+def _new_id(case: Case) -> str:
+    """From the content, so that a second upload adds nothing."""
+    return f"{case.id[:119]}-{digest([case.id, version_of(case).content_hash])[:8]}"
 
 
 def _successor(old: Case, new: Case) -> Case | None:

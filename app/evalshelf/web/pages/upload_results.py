@@ -14,7 +14,7 @@ from evalshelf.contracts.scores import ScoreConfigPatch
 from evalshelf.contracts.sets import SetQuery, SetSummary
 from evalshelf.contracts.validation import parse
 from evalshelf.formats.results.reader import ResultFile
-from evalshelf.rules.common.wording import plural
+from evalshelf.rules.runs.totals import extent
 from evalshelf.services.common import links
 from evalshelf.services.runs import uploads
 from evalshelf.services.sets import sets
@@ -76,8 +76,7 @@ async def upload_results(request: Call) -> Response[str]:
     wanted = form.into(ResultsUpload, **dict(reading), agent=agent, create_set=_creates_set(asked, file))
     first, *others = runs = await _record(request, asked, wanted, file)
     made = f" Created the set {name} in the dataset {request.caller.dataset}." * first.created_set
-    said = f"{plural(first.trials, 'trial')} of {first.coverage or plural(first.cases, 'case')}"
-    said = f"Recorded {f'{len(runs)} runs' if others else said}.{made}"
+    said = f"Recorded {f'{len(runs)} runs' if others else extent(first)}.{made}"
     go_to = first.links["page"].href
     if others:
         go_to = links.page(request.caller, "/evals/matrix", runs=[run.run_id for run in runs[:MOST_RUNS]])
