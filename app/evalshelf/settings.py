@@ -1,11 +1,15 @@
 """Everything that Evalshelf reads from the environment. The manual's table of settings lists each field."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pydantic import AliasChoices, Field
+from pydantic import AliasChoices, ByteSize, Field, TypeAdapter
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from evalshelf.contracts import limits
+from evalshelf.contracts.errors import Invalid
 from evalshelf.rules.common.windows import duration
 
 DEFAULT_URL = "http://127.0.0.1:4318"
@@ -26,6 +30,9 @@ class Settings(BaseSettings):
     trace_retention: str | None = None
     job_lease: str = "15s"
     provider_patience: str = "5m"
+    trace_quiet: str = "20s"
+    otlp_body_limit: str = f"{limits.OTLP_BYTES // 2**20}MiB"
+    public_url: str | None = None
 
     # For the client, the commands that use it, and the pytest plugin.
     url: str = _also_signaldb("URL", DEFAULT_URL)
@@ -42,3 +49,20 @@ class Settings(BaseSettings):
 
     def provider_patience_ns(self) -> int:
         return duration(self.provider_patience, "EVALSHELF_PROVIDER_PATIENCE")
+
+    def trace_quiet_ns(self) -> int:
+        return duration(self.trace_quiet, "EVALSHELF_TRACE_QUIET")
+
+    def otlp_body_bytes(self) -> int:
+        with suppress(ValueError):
+            if 2**10 <= (size := TypeAdapter(ByteSize).validate_python(self.otlp_body_limit)) <= 2**30:
+                return int(size)
+        raise Invalid.at("EVALSHELF_OTLP_BODY_LIMIT", "must be a size from 1KiB to 1GiB, such as 64MiB")
+
+    def link_base(self, own_address: str = DEFAULT_URL) -> str:
+        """What the links that leave the server start with."""
+        if not re.fullmatch(
+            r"https?://[^\s/?#@<>|]+(/[^\s?#<>|]*)?", base := (self.public_url or own_address).strip()
+        ):
+            raise Invalid.at("EVALSHELF_PUBLIC_URL", "must be an address such as https://evals.example.com")
+        return base.rstrip("/")

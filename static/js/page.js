@@ -25,6 +25,12 @@ function labelCells() {
   }
 }
 labelCells();
+document.addEventListener("htmx:afterSwap", labelCells);
+
+// A part that keeps itself current waits while a dialog is open, whose question may be about one of its buttons.
+document.addEventListener("htmx:beforeRequest", (event) => {
+  if (event.detail.elt.matches("[data-polls]") && (document.hidden || document.querySelector("dialog[open]"))) event.preventDefault();
+});
 
 // Not every browser lets the keyboard reach a box that scrolls.
 function reachLongTexts() {

@@ -7,7 +7,7 @@ from typing import IO, TYPE_CHECKING, Any
 import click
 
 from evalshelf.cli.files import reading_options, take_reading
-from evalshelf.cli.remote import RemoteGroup, content_of, dry_run_option, json_option, several
+from evalshelf.cli.remote import RemoteGroup, content_of, dry_run_option, json_option, json_values, several
 from evalshelf.cli.sets import show_cases
 from evalshelf.cli.terminal import WrongInput, say, show_json, tell
 from evalshelf.rules.common.wording import plural
@@ -20,15 +20,6 @@ _PREVIEW = 20
 admin = RemoteGroup("admin", help="Change eval sets.")
 sets = RemoteGroup("eval-sets", help="Create, fill and delete sets. The key needs evals:write.")
 admin.add_command(sets)
-
-
-def _filters(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[Any]:
-    import json
-
-    try:
-        return [json.loads(text) for text in texts]
-    except (ValueError, RecursionError) as error:
-        raise click.BadParameter(f"is not JSON: {error}") from None
 
 
 def _file(required: bool = True) -> Callable[[Any], Any]:
@@ -180,7 +171,7 @@ def append(client: "Client", name: str, file: IO[bytes], as_json: bool, **option
 @click.option("--reference-from-answer", is_flag=True, help="Take the agent's answer as the reference.")
 @click.option("--tag", "tags", multiple=True, help="Put on every new case. Repeatable.")
 @click.option(
-    "--filter", "filters", multiple=True, callback=_filters, help="A predicate as JSON. Repeatable."
+    "--filter", "filters", multiple=True, callback=json_values, help="A predicate as JSON. Repeatable."
 )
 @click.option("--trace-id", "trace_ids", multiple=True, help="Take this trace. Repeatable.")
 @click.option("--skip-duplicate-inputs", is_flag=True)

@@ -15,7 +15,7 @@ from evalshelf.rules.common.wording import dollars, plural
 if TYPE_CHECKING:
     from evalshelf import Client
 
-evals = RemoteGroup("evals", help="Record, compare and gate runs.")
+evals = RemoteGroup("evals", help="Record, compare and gate runs, and watch production.")
 alias_scope = several(
     click.option("--agent", help="Says which agent's run an alias means."),
     click.option("--set", help="Says which set's run an alias means."),

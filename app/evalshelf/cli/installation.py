@@ -1,16 +1,15 @@
 """Opens the database that the environment names."""
 
 import logging
-from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from functools import partial
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import platformdirs
 
 from evalshelf.contracts.errors import Unavailable
 from evalshelf.services import upgrade, worker
-from evalshelf.settings import Settings
+from evalshelf.settings import DEFAULT_URL, Settings
 from evalshelf.store.database import Database
 
 
@@ -42,12 +41,13 @@ def log_warnings() -> None:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
 
 
-def background_work() -> Callable[[Database], AbstractAsyncContextManager[None]]:
-    """Checks its settings at once, before anything has started."""
+def worker_options(own_address: str = DEFAULT_URL) -> worker.Options:
+    """Checks the settings at once, before anything has started."""
     settings = Settings()
-    return partial(
-        worker.in_background,
+    return worker.Options(
         job_lease=settings.job_lease_ns(),
         patience=settings.provider_patience_ns(),
+        quiet=settings.trace_quiet_ns(),
         keep_traces=settings.trace_retention_ns(),
+        public_url=settings.link_base(own_address),
     )

@@ -6,10 +6,12 @@ import click
 from click.shell_completion import get_completion_class
 
 from evalshelf.cli.admin import admin
+from evalshelf.cli.alerts import agents, alerts
 from evalshelf.cli.definitions import definitions
 from evalshelf.cli.evals import evals
 from evalshelf.cli.jobs import jobs
 from evalshelf.cli.manage import manage
+from evalshelf.cli.monitors import monitors
 from evalshelf.cli.remote import connection_options
 from evalshelf.cli.results import diff, uploading
 from evalshelf.cli.run import running
@@ -58,5 +60,5 @@ for _command in (serve, worker, manage, diff, eval_sets, admin, evals, traces):
     main.add_command(_command)
 for _group in (uploading, running, jobs):
     evals.commands.update(_group.commands)
-for _command in (scores, score_configs, definitions):
+for _command in (scores, score_configs, definitions, monitors, alerts, agents):
     evals.add_command(_command)

@@ -180,8 +180,10 @@ async def reset_password(db: "Database", email: str, password_stdin: bool) -> No
 @endpoint.command("add")
 @click.argument("name")
 @tenant_option
-@click.option("--kind", required=True, type=click.Choice(["http", "openai"]))
-@click.option("--url", required=True, help="An agent's address, or an OpenAI-compatible base URL.")
+@click.option("--kind", required=True, type=click.Choice(["http", "openai", "webhook"]))
+@click.option(
+    "--url", required=True, help="An agent's or a webhook's address, or an OpenAI-compatible base URL."
+)
 @click.option("--key-env", metavar="VARIABLE", help="Holds the key where the server and workers run.")
 @click.option("--key-header", metavar="NAME", help="Such as api-key for Azure. Default: a bearer token.")
 @on_database
@@ -202,16 +204,15 @@ async def add_endpoint(db: "Database", tenant: str, **fields: str | None) -> Non
 async def list_endpoints(db: "Database", tenant: str) -> None:
     """List a tenant's endpoints."""
     from evalshelf.services.accounts import operator
-    from evalshelf.services.jobs import endpoints
+    from evalshelf.services.jobs import endpoints, webhooks
 
-    found = await endpoints.listed(db, await operator.as_admin(db, tenant))
-    table(
-        ("NAME", "KIND", "URL", "KEY"),
-        [
-            (e.name, e.kind, e.url, (e.key_env or "-") + (f" as {e.key_header}" if e.key_header else ""))
-            for e in found
-        ],
-    )
+    admin = await operator.as_admin(db, tenant)
+    called = [
+        (e.name, e.kind, e.url, (e.key_env or "-") + (f" as {e.key_header}" if e.key_header else ""))
+        for e in await endpoints.listed(db, admin)
+    ]
+    told = [(w.name, "webhook", f"{w.host}/…", w.key_env or "-") for w in await webhooks.listed(db, admin)]
+    table(("NAME", "KIND", "URL", "KEY"), [*called, *told])
 
 
 @endpoint.command("test")
@@ -222,8 +223,9 @@ async def test_endpoint(db: "Database", name: str, tenant: str) -> None:
     """Call an endpoint once, with this shell's environment."""
     from evalshelf.services.accounts import operator
     from evalshelf.services.jobs import endpoints
+    from evalshelf.settings import Settings
 
-    tell(await endpoints.test(db, await operator.as_admin(db, tenant), name))
+    tell(await endpoints.test(db, await operator.as_admin(db, tenant), name, Settings().link_base()))
 
 
 @endpoint.command("remove")

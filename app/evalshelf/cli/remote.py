@@ -1,6 +1,7 @@
 """What commands that talk to a server share."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import IO, Any
 
@@ -65,6 +66,14 @@ class RemoteGroup(click.Group):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.params += connection_options(hidden=True)
+
+
+def json_values(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> list[Any]:
+    """A callback, for an option that can be repeated."""
+    try:
+        return [json.loads(text) for text in texts]
+    except (ValueError, RecursionError) as error:
+        raise click.BadParameter(f"is not JSON: {error}") from None
 
 
 def several(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:

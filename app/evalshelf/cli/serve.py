@@ -13,30 +13,32 @@ import click
 @click.option(
     "--demo", is_flag=True, help="Fill a dataset 'demo' with a scripted agent's traces and runs, once."
 )
-@click.option("--no-worker", is_flag=True, help="Leave jobs to separate workers.")
-def serve(host: str, port: int, demo: bool, no_worker: bool) -> None:
+@click.option("--no-worker", is_flag=True, help="Leave background work to separate workers.")
+@click.option("--grpc-port", type=click.IntRange(0, 65535), help="Also take OTLP over gRPC, usually on 4317.")
+def serve(host: str, port: int, demo: bool, no_worker: bool, grpc_port: int | None) -> None:
     """Serve the pages, the API, OTLP and MCP on one port."""
     # Loading makes only objects that stay, so collecting meanwhile is wasted. The server turns it back on.
     gc.disable()
     from evalshelf.cli import server
 
-    server.run(host, port, demo, with_worker=not no_worker)
+    server.run(host, port, demo, with_worker=not no_worker, grpc_port=grpc_port)
 
 
 @click.command()
 def worker() -> None:
-    """Run jobs, beside the worker inside the server."""
+    """Run jobs, monitors, alerts and webhooks, beside the worker inside the server."""
     import asyncio
     import signal
     from contextlib import suppress
 
     from evalshelf.cli import installation
+    from evalshelf.services.worker import in_background
 
     async def work() -> None:
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
         signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(stop.set))
-        background_work = installation.background_work()
-        async with installation.database() as db, background_work(db):
+        options = installation.worker_options()
+        async with installation.database() as db, in_background(db, options):
             click.echo("The worker is running.")
             await stop.wait()
 

@@ -5,6 +5,8 @@ import gc
 import socket
 import sys
 from contextlib import suppress
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
 import click
 import uvicorn
@@ -15,10 +17,16 @@ from evalshelf.contracts.errors import Unavailable
 from evalshelf.contracts.roles import DEFAULT
 from evalshelf.services.accounts import operator, sign_in
 from evalshelf.services.common import links
+from evalshelf.services.worker import in_background
+from evalshelf.settings import Settings
+from evalshelf.web.admission import Capacity
 from evalshelf.web.app import create_app
 
+if TYPE_CHECKING:
+    from evalshelf.web.otlp_grpc import Receiver
 
-def run(host: str, port: int, demo: bool, with_worker: bool) -> None:
+
+def run(host: str, port: int, demo: bool, with_worker: bool, grpc_port: int | None = None) -> None:
     installation.log_warnings()
     # The port first: a start that fails must not use up the one showing of the first key.
     with (
@@ -26,7 +34,7 @@ def run(host: str, port: int, demo: bool, with_worker: bool) -> None:
         suppress(KeyboardInterrupt),
         asyncio.Runner(loop_factory=auto_loop_factory()) as runner,
     ):
-        runner.run(_serve(listener, host, demo, with_worker))
+        runner.run(_serve(listener, host, demo, with_worker, grpc_port))
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -36,10 +44,21 @@ def _listen(host: str, port: int) -> socket.socket:
         raise Unavailable(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from None
 
 
-async def _serve(listener: socket.socket, host: str, demo: bool, with_worker: bool) -> None:
+def _grpc_receiver(host: str, port: int, capacity: Capacity) -> "Receiver":
+    if find_spec("grpc") is None:
+        raise Unavailable("--grpc-port needs an extra: install Evalshelf as 'evalshelf[grpc]'.")
+    from evalshelf.web.otlp_grpc import Receiver
+
+    return Receiver(host, port, capacity)
+
+
+async def _serve(
+    listener: socket.socket, host: str, demo: bool, with_worker: bool, grpc_port: int | None
+) -> None:
     shown = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     base, dataset = f"http://{shown}:{listener.getsockname()[1]}", DEFAULT
-    background_work = installation.background_work()
+    options, capacity = installation.worker_options(base), Capacity(Settings().otlp_body_bytes())
+    receiver = None if grpc_port is None else _grpc_receiver(host, grpc_port, capacity)
     async with installation.database() as db:
         if key := await operator.first_start(db):
             click.echo(f"API key (shown only now): {key}")
@@ -49,10 +68,12 @@ async def _serve(listener: socket.socket, host: str, demo: bool, with_worker: bo
             dataset = await fill_once(db)
         if token := await sign_in.new_setup_link(db, dataset):
             click.echo(f"Create your account at {links.url(f'{base}/setup', token=token)}")
-        background = [lambda _: background_work(db)] if with_worker else []
-        config = uvicorn.Config(
-            create_app(db, background), log_config=None, access_log=False, server_header=False, ws="none"
-        )
+        beside: list[Any] = [lambda _: in_background(db, options)] if with_worker else []
+        if receiver:
+            beside.append(lambda _: receiver.serving(db))
+            click.echo(f"OTLP over gRPC goes to {shown}:{receiver.port}")
+        app = create_app(db, beside, capacity, options.public_url)
+        config = uvicorn.Config(app, log_config=None, access_log=False, server_header=False, ws="none")
         # A large request makes many objects and no cycles. Scanning them often would double its time.
         gc.freeze()
         gc.set_threshold(50_000, 20, 20)

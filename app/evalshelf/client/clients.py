@@ -12,6 +12,7 @@ from evalshelf.client.operations.runs import RunOperations
 from evalshelf.client.operations.scores import ScoreOperations
 from evalshelf.client.operations.sets import SetOperations
 from evalshelf.client.operations.traces import TraceOperations
+from evalshelf.client.operations.watching import WatchingOperations
 from evalshelf.client.transport import Awaiting, Blocking
 from evalshelf.contracts.jobs import Job
 
@@ -27,6 +28,7 @@ class _Operations(
     ScoreOperations,
     ClassificationOperations,
     TraceOperations,
+    WatchingOperations,
 ):
     pass
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from datetime import datetime
 from typing import Any, Generic, Self, TypeVar
 from urllib.parse import quote
 
@@ -30,6 +31,10 @@ def path(*segments: str | int) -> str:
 
 def given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
+
+
+def timestamp(when: str | datetime | None) -> str | None:
+    return when.astimezone().isoformat() if isinstance(when, datetime) else when
 
 
 def as_json(value: Any) -> bytes:

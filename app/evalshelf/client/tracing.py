@@ -9,6 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from evalshelf.contracts.calls import ToolCall
+from evalshelf.contracts.traces import REPLAY_ATTRIBUTE
 from evalshelf.contracts.validation import clean
 from evalshelf.formats.conventions import to_node
 from evalshelf.formats.otlp.model import Event, Origin, RawSpan
@@ -59,7 +60,8 @@ class Tracing:
             yield traced
             return
         empty = sys.modules["opentelemetry.context"].Context()
-        span = self._provider.get_tracer("evalshelf").start_span(f"trial {case_id}", context=empty)
+        tracer = self._provider.get_tracer("evalshelf")
+        span = tracer.start_span(f"trial {case_id}", context=empty, attributes={REPLAY_ATTRIBUTE: True})
         number = span.get_span_context().trace_id
         if span.is_recording():
             traced.trace_id, self._open[number] = f"{number:032x}", traced
@@ -82,6 +84,12 @@ class Tracing:
             trials = self._open
 
             class Collector(SpanProcessor):
+                def on_start(self, span: Any, parent_context: Any = None) -> None:
+                    # Not the root alone: that is sent last, and never if the process is killed. And an
+                    # agent's thread may begin a trace of its own.
+                    if trials:
+                        span.set_attribute(REPLAY_ATTRIBUTE, True)
+
                 def on_end(self, span: ReadableSpan) -> None:
                     if span.context and (traced := trials.get(span.context.trace_id)):
                         traced.spans.append(span)

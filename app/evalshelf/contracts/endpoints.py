@@ -1,6 +1,7 @@
-"""The agents and models that the server may call."""
+"""The agents, models and webhooks that the server may call."""
 
 import re
+from datetime import datetime
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
@@ -9,7 +10,10 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from evalshelf.contracts.base import Input, Output, Slug
 from evalshelf.contracts.choices import Open
 
+# Those that runs and judges can list and call.
 EndpointKind = Literal["http", "openai"]
+AnyEndpointKind = Literal[EndpointKind, "webhook"]
+DeliveryStatus = Literal["waiting", "delivered", "failed"]
 _OWN_HEADERS = ("host", "content-", "accept", "transfer-encoding", "connection", "traceparent")
 
 
@@ -38,7 +42,7 @@ def _names_a_header(name: str) -> str:
 
 class NewEndpoint(Input):
     name: Slug
-    kind: EndpointKind
+    kind: AnyEndpointKind
     url: Annotated[
         str, StringConstraints(strip_whitespace=True, max_length=2000), AfterValidator(_usable_url)
     ]
@@ -49,6 +53,8 @@ class NewEndpoint(Input):
     def _header_has_a_key(self) -> Self:
         if self.key_header and not self.key_env:
             raise ValueError("key_header goes with key_env, the variable that holds the key")
+        if self.key_header and self.kind == "webhook":
+            raise ValueError("a webhook's key signs its events and is never sent, so it takes no key_header")
         return self
 
 
@@ -58,3 +64,20 @@ class Endpoint(Output):
     url: str | None = Field(description="Shown to instance admins only.")
     key_env: str | None
     key_header: str | None = Field(default=None, description="Default: Authorization, as a bearer token.")
+
+
+class Webhook(Output):
+    name: str
+    host: str | None = Field(description="For instance admins. The rest of the URL is often a secret.")
+    key_env: str | None
+
+
+class Delivery(Output):
+    event_id: str
+    endpoint: str
+    type: str
+    text: str
+    created_at: datetime
+    status: DeliveryStatus
+    tries: int
+    outcome: str | None = Field(description="That of the last try.")

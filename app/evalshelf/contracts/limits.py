@@ -1,6 +1,8 @@
 """Every stated limit."""
 
 BODY_BYTES = 32 * 1024 * 1024
+# By default. An exporter drops a whole batch that is refused, and one of long prompts is large.
+OTLP_BYTES = 64 * 1024 * 1024
 JSON_DEPTH = 64
 JSON_VALUES = 2_000_000
 YAML_VALUES = 1_000_000
@@ -22,6 +24,7 @@ FILTER_PREDICATES = 100
 MATCHING_TRACES = 10_000
 TRACE_SAMPLE = 1_000
 TESTED_EXAMPLES = 1_000
+MONITORS = 100
 ERROR_DETAILS = 100
 ANSWER_BYTES = 4 * 1024 * 1024
 # Of one trial.
@@ -32,7 +35,12 @@ MAX_PAGE_SIZE = 200
 # The largest number that an INTEGER column holds on every database.
 MAX_INT = 2**31 - 1
 
-BODY_TOO_LARGE = f"The body is larger than the limit of {BODY_BYTES // 2**20} MiB."
+
+def body_too_large(limit: int) -> str:
+    return f"The body is larger than the limit of {limit / 2**20:g} MiB."
+
+
+BODY_TOO_LARGE = body_too_large(BODY_BYTES)
 FILE_TOO_LARGE = f"The file is larger than the limit of {BODY_BYTES // 2**20} MiB."
 TOO_DEEP = f"is nested deeper than the limit of {JSON_DEPTH} levels"
 ANSWER_TOO_LARGE = f"The answer is larger than the limit of {ANSWER_BYTES // 2**20} MiB."

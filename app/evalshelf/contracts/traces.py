@@ -14,6 +14,8 @@ from evalshelf.contracts.costs import Metered, Priced
 from evalshelf.contracts.scores import Score
 
 AGENT_OPERATION = "invoke_agent"
+# True on any span of a trace, or on its resource, it keeps the trace out of production.
+REPLAY_ATTRIBUTE = "evalshelf.replay"
 Origin = Literal["production", "replay"]
 
 
@@ -74,7 +76,9 @@ class TraceQuery(Paging):
     failed_tool: str | None = Field(default=None, description="Only traces in which that call failed.")
     model: str | None = Field(default=None, description="Only traces with a call to it.")
     min_duration_ms: float | None = Field(default=None, ge=0, le=1e12)
-    origin: Literal[Origin, "any"] = Field(default="any", description="A replay is a trial of a run.")
+    origin: Literal[Origin, "any"] = Field(
+        default="any", description="A replay is a trial of a run, or marked as one."
+    )
     sort: Literal["time", "duration", "tokens"] = Field(
         default="time", description="The newest or most first."
     )

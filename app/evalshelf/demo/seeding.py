@@ -11,7 +11,7 @@ from evalshelf.contracts.roles import DEFAULT, DEMO
 from evalshelf.contracts.scores import NewScoreConfig
 from evalshelf.contracts.sets import NewSet
 from evalshelf.contracts.traces import FromTraces, Range
-from evalshelf.demo import agent, conversations
+from evalshelf.demo import agent, conversations, watching
 from evalshelf.demo.agent import IN_PRODUCTION, NAME, REQUESTS, TOPICS, VERSIONS, Request
 from evalshelf.demo.telemetry import Exporter
 from evalshelf.rules.common.access import Caller
@@ -70,6 +70,7 @@ async def _fill(db: Database, caller: Caller) -> None:
     await sets.create(db, caller, failures)
     await from_traces.add(db, caller, failures.name, wanted)
     await conversations.fill(db, caller, chance)
+    await watching.fill(db, caller, random.Random(3))
 
 
 async def _write_set(db: Database, caller: Caller) -> None:

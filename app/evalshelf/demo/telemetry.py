@@ -19,10 +19,10 @@ class Turn(NamedTuple):
 
 
 class Exporter:
-    def __init__(self, chance: random.Random, version: str, environment: str) -> None:
-        self._chance, self._model = chance, model_of(version)
+    def __init__(self, chance: random.Random, version: str, environment: str, name: str = NAME) -> None:
+        self._chance, self._model, self._name = chance, model_of(version), name
         self._resource = {
-            "service.name": NAME,
+            "service.name": name,
             "service.version": version,
             "deployment.environment": environment,
         }
@@ -73,7 +73,7 @@ class Exporter:
             child(f"execute_tool {call.name}", chance.randrange(40, 400) if turn.answer else 9_000, called)
         described = attributes | {
             "gen_ai.operation.name": "invoke_agent",
-            "gen_ai.agent.name": NAME,
+            "gen_ai.agent.name": self._name,
             "gen_ai.input.messages": asked,
         }
         if turn.answer:
@@ -82,7 +82,7 @@ class Exporter:
             ending: dict[str, Any] = {"events": [_score(evaluation, at) for evaluation in turn.evaluations]}
         else:
             ending = {"status": {"code": 2, "message": f"Timed out waiting for {turn.calls[-1].name}"}}
-        self._spans.append(_span(trace_id, root, f"invoke_agent {NAME}", start, at, described) | ending)
+        self._spans.append(_span(trace_id, root, f"invoke_agent {self._name}", start, at, described) | ending)
         return trace_id
 
 

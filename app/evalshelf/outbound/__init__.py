@@ -1,1 +1,1 @@
-"""Calls to agents and judges, at registered endpoints only. `connection` is imported when first needed."""
+"""Calls to agents, judges and webhooks, at registered endpoints only. What sends is imported late."""

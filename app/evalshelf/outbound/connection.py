@@ -121,7 +121,8 @@ class Connection:
         if not isinstance(
             error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError | SOCKSError
         ):
-            return _Setback(NotServed(said), is_outage=True) if self._is_model else CallFailed(said)
+            lost = NotServed(said, may_have_run=True)
+            return _Setback(lost, is_outage=True) if self._is_model else CallFailed(said)
         if isinstance(error, httpx2.ProxyError) and cause.startswith("4"):
             return EndpointUnusable(said)
         if self._was_reached and not (self._is_model or proxy):
@@ -143,4 +144,5 @@ class Connection:
         if not self._is_model:
             return _Setback(CallFailed(said, status), refusal=refusal)
         state = "limits the rate of calls" if status == 429 else "is failing"
-        return _Setback(NotServed(f"The endpoint {name} {state}. {said}"), status is not None, refusal)
+        outage = NotServed(f"The endpoint {name} {state}. {said}", retries.asked_wait(refusal.headers))
+        return _Setback(outage, status is not None, refusal)

@@ -25,3 +25,7 @@ class EndpointUnusable(Invalid):
 
 class NotServed(EndpointUnusable):
     """The provider stayed down or overloaded for longer than a job waits."""
+
+    def __init__(self, message: str, asked_wait: float | None = None, may_have_run: bool = False) -> None:
+        super().__init__(message)
+        self.asked_wait, self.may_have_run = asked_wait, may_have_run

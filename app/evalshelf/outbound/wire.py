@@ -11,7 +11,7 @@ from evalshelf.contracts import limits
 from evalshelf.contracts.endpoints import NewEndpoint
 from evalshelf.contracts.validation import clean
 from evalshelf.outbound.failures import CallFailed, EndpointUnusable, Garbled
-from evalshelf.rules.common.proxies import proxy_for
+from evalshelf.rules.common.proxies import Proxy, proxy_for
 from evalshelf.rules.common.wording import shorten
 
 _CONNECT_SECONDS = 10
@@ -38,25 +38,35 @@ async def _cap(response: httpx2.Response) -> None:
     response.stream = _Capped(response.stream)
 
 
+def key_of(endpoint: NewEndpoint) -> str:
+    """Empty if it has none."""
+    key = os.environ.get(endpoint.key_env or "", "").strip()
+    if endpoint.key_env and not (key and key.isascii() and key.isprintable()):
+        raise EndpointUnusable(
+            f"The key of the endpoint {endpoint.name} is missing: set {endpoint.key_env} where the server"
+            " and its workers run."
+        )
+    return key
+
+
+def client_through(proxy: Proxy | None, timeout: float, **options: Any) -> httpx2.AsyncClient:
+    return httpx2.AsyncClient(
+        # Well before the call's own, since a host that cannot be reached is no slow answer.
+        timeout=httpx2.Timeout(None, connect=min(_CONNECT_SECONDS, timeout / 2)),
+        transport=httpx2.AsyncHTTPTransport(proxy=proxy.url if proxy else None),
+        follow_redirects=False,
+        **options,
+    )
+
+
 class Wire:
     def __init__(self, endpoint: NewEndpoint, timeout: float) -> None:
-        self._key = os.environ.get(endpoint.key_env or "", "").strip()
-        if endpoint.key_env and not (self._key and self._key.isascii() and self._key.isprintable()):
-            raise EndpointUnusable(
-                f"The key of the endpoint {endpoint.name} is missing: set {endpoint.key_env} where the server"
-                " and its workers run."
-            )
+        self._key = key_of(endpoint)
         header = (endpoint.key_header or "authorization").lower()
         signed = {header: f"Bearer {self._key}" if header == "authorization" else self._key}
         self.proxy = proxy_for(endpoint.url, getproxies())
-        self.http = httpx2.AsyncClient(
-            headers={"accept-encoding": "identity", **(signed if self._key else {})},
-            # Well before the call's own, since a host that cannot be reached is no slow answer.
-            timeout=httpx2.Timeout(None, connect=min(_CONNECT_SECONDS, timeout / 2)),
-            transport=httpx2.AsyncHTTPTransport(proxy=self.proxy.url if self.proxy else None),
-            follow_redirects=False,
-            event_hooks={"response": [_cap]},
-        )
+        headers = {"accept-encoding": "identity", **(signed if self._key else {})}
+        self.http = client_through(self.proxy, timeout, headers=headers, event_hooks={"response": [_cap]})
 
     def quote(self, text: str) -> str:
         """Some servers repeat the key that they refuse."""

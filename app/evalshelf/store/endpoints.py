@@ -9,8 +9,14 @@ endpoints = table(EndpointRow)
 
 
 async def by_name(tx: Tx, tenant_id: int) -> dict[str, EndpointRow]:
+    """Webhooks too."""
     rows = await sql.every(tx, endpoints.select().where(endpoints.c.tenant_id == tenant_id))
     return dict(sorted((row.name, row) for row in rows))
+
+
+async def of_kind(tx: Tx, tenant_id: int, *, webhooks: bool) -> dict[str, EndpointRow]:
+    rows = await by_name(tx, tenant_id)
+    return {name: row for name, row in rows.items() if (row.kind == "webhook") == webhooks}
 
 
 async def add(tx: Tx, tenant_id: int, new: NewEndpoint) -> None:

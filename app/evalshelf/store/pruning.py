@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 from sqlalchemy import exists, select, tuple_
 
-from evalshelf.store import sql
+from evalshelf.store import score_days, sql
 from evalshelf.store.accounts import datasets
 from evalshelf.store.cases import cases
 from evalshelf.store.database import Tx
+from evalshelf.store.monitors import monitors, tasks
+from evalshelf.store.replays import replays
 from evalshelf.store.sets import sets
 from evalshelf.store.spans import contents, scores, spans, traces
 from evalshelf.store.trials import traces_among
@@ -49,7 +51,20 @@ async def pointed_to(tx: Tx, dataset_id: int, trace_ids: list[str]) -> set[str]:
 
 async def delete(tx: Tx, dataset_id: int, trace_ids: list[str]) -> None:
     """With their production scores."""
-    for table in (spans, contents, scores, traces):
+    await score_days.take_out(tx, scores.c.dataset_id == dataset_id, scores.c.trace_id.in_(trace_ids))
+    of_dataset = select(monitors.c.id).where(monitors.c.dataset_id == dataset_id)
+    await tx.execute(
+        tasks.delete().where(tasks.c.monitor_id.in_(of_dataset), tasks.c.trace_id.in_(trace_ids))
+    )
+    for table in (spans, contents, scores, traces, replays):
         await tx.execute(
             table.delete().where(table.c.dataset_id == dataset_id, table.c.trace_id.in_(trace_ids))
         )
+
+
+async def delete_leftovers(tx: Tx, dataset_id: int, before: int) -> None:
+    """The marks of replays whose traces never came, and totals of nothing."""
+    has_come = exists().where(traces.c.dataset_id == dataset_id, traces.c.trace_id == replays.c.trace_id)
+    old = replays.c.dataset_id == dataset_id, replays.c.created_at < before
+    await tx.execute(replays.delete().where(*old, ~has_come))
+    await score_days.forget_empty(tx, dataset_id)

@@ -1,6 +1,7 @@
 """Every statement that changes a run, a trial or a score. Only the run writer may use them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple, TypedDict, Unpack, cast
 
 from sqlalchemy import Insert, bindparam, case, func, select
@@ -9,9 +10,9 @@ from evalshelf.contracts.runs import RunStatus
 from evalshelf.rules.runs.attribution import Attribution
 from evalshelf.rules.scoring import passing
 from evalshelf.rules.scoring.passing import Scale
-from evalshelf.store import sql
+from evalshelf.store import score_days, sql
 from evalshelf.store.database import Tx
-from evalshelf.store.runs import runs
+from evalshelf.store.runs import runs, same_set
 from evalshelf.store.scores import ScoreValues, scores
 from evalshelf.store.tables import RunRow, ScoreRow, Stamp, UploadRow, table
 from evalshelf.store.tables.runs import SCORE_KEY
@@ -71,8 +72,7 @@ async def attribute_run(tx: Tx, run_pk: int, attribution: Attribution) -> RunRow
 
 async def clear_baseline(tx: Tx, like: RunRow) -> list[RunRow]:
     """Of the set that this run replayed. Returns the run that it was, if any."""
-    same_set = runs.c.set_id.is_not_distinct_from(like.set_id) & (runs.c.set_name == like.set_name)
-    query = runs.update().where(runs.c.dataset_id == like.dataset_id, same_set, runs.c.is_baseline)
+    query = runs.update().where(same_set(like), runs.c.is_baseline)
     return await sql.every(tx, query.values(is_baseline=False).returning(runs))
 
 
@@ -123,14 +123,20 @@ async def put_newer_scores(tx: Tx, rows: Sequence[ScoreValues]) -> bool:
 
 
 async def add_production_scores(tx: Tx, rows: Sequence[ScoreValues]) -> None:
-    await sql.add_all(tx, sql.unless_present(tx, scores), rows)
+    """Under the dataset's lock, so that its scores with later ids are just those that were new."""
+    if rows:
+        newest = await tx.scalar(select(func.max(scores.c.id))) or 0
+        await sql.add_all(tx, sql.unless_present(tx, scores), rows)
+        await score_days.add_after(tx, rows[0].dataset_id, newest)
 
 
 async def replace_score(tx: Tx, row: ScoreValues) -> ScoreRow:
     """Adds one score, in place of any from the same source on the same subject."""
     key = SCORE_KEY if row.run_pk else ("dataset_id", "trace_id", "run_pk", "name", "source", "span_id")
-    await tx.execute(scores.delete().where(*(scores.c[name] == getattr(row, name) for name in key)))
-    return cast(ScoreRow, await sql.add(tx, scores, row))
+    same = [scores.c[name] == getattr(row, name) for name in key]
+    async with nullcontext() if row.run_pk else score_days.changing(tx, *same):
+        await tx.execute(scores.delete().where(*same))
+        return cast(ScoreRow, await sql.add(tx, scores, row))
 
 
 async def stand(tx: Tx, run_pk: int, name: str, version: int) -> bool:
@@ -143,12 +149,22 @@ async def stand(tx: Tx, run_pk: int, name: str, version: int) -> bool:
 
 
 async def delete_score(tx: Tx, score_id: int) -> None:
+    await score_days.take_out(tx, scores.c.id == score_id)
     await tx.execute(scores.delete().where(scores.c.id == score_id))
+
+
+async def see_scores(tx: Tx, ids: Collection[int], counted: bool) -> None:
+    """Alerts have looked at them."""
+    if ids:
+        these = sql.among(tx, scores.c.id, ids)
+        async with score_days.changing(tx, these):
+            await tx.execute(scores.update().where(these).values(arrived_at=None, counted=counted))
 
 
 async def attribute_scores(tx: Tx, by_id: Mapping[int, Attribution]) -> None:
     if rows := [{"score_id": score_id, **_columns(learnt)} for score_id, learnt in by_id.items()]:
-        await tx.execute(scores.update().where(scores.c.id == bindparam("score_id")), rows)
+        async with score_days.changing(tx, sql.among(tx, scores.c.id, by_id)):
+            await tx.execute(scores.update().where(scores.c.id == bindparam("score_id")), rows)
 
 
 async def attach_scores(tx: Tx, by_id: Mapping[int, tuple[str, str]]) -> None:
@@ -161,11 +177,12 @@ async def redecide(tx: Tx, dataset_id: int, name: str, scale: Scale) -> list[int
     """Applies a new scale, and returns the runs that this evaluator scored."""
     of_evaluator = scores.c.dataset_id == dataset_id, scores.c.name == name
     decided = scores.update().where(*of_evaluator, scores.c.number_decides)
-    await tx.execute(decided.values(passed=scale.passes(scores.c.value)))
     labelled = *of_evaluator, scores.c.error.is_(None)
     labels = await sql.column(tx, select(scores.c.label).where(*labelled).distinct())
-    for label in filter(passing.answers_a_question, labels):
-        answered = scores.update().where(*labelled, scores.c.label == label)
-        await tx.execute(answered.values(passed=passing.verdict(None, label, None, scale)))
+    async with score_days.changing(tx, *of_evaluator, scores.c.run_pk.is_(None)):
+        await tx.execute(decided.values(passed=scale.passes(scores.c.value)))
+        for label in filter(passing.answers_a_question, labels):
+            answered = scores.update().where(*labelled, scores.c.label == label)
+            await tx.execute(answered.values(passed=passing.verdict(None, label, None, scale)))
     in_runs = select(scores.c.run_pk).where(*of_evaluator, scores.c.run_pk.is_not(None))
     return await sql.column(tx, in_runs.distinct())

@@ -47,6 +47,11 @@ def _of_set(set_id: int | None, name: str) -> ColumnElement[bool]:
     return runs.c.set_id == set_id if set_id else runs.c.set_name == name
 
 
+def same_set(like: RunRow) -> ColumnElement[bool]:
+    of_set = runs.c.set_id.is_not_distinct_from(like.set_id) & (runs.c.set_name == like.set_name)
+    return (runs.c.dataset_id == like.dataset_id) & of_set
+
+
 async def named(tx: Tx, dataset_id: int, run_id: str) -> StoredRun | None:
     return next(iter(_stored(await sql.every(tx, _select(dataset_id, runs.c.run_id == run_id)))), None)
 
@@ -80,13 +85,27 @@ async def newest_of_sets(tx: Tx, dataset_id: int, names: list[str], since: int) 
     return [StoredRun(row, True) for row in await with_ids(tx, found)]
 
 
+async def newest_of_agent(tx: Tx, dataset_id: int, now: int, agent: str, sets: int) -> list[RunRow]:
+    """The last completed one of each set, among the agent's last thousand."""
+    c = runs.c
+    query = select(c.id, c.set_name).where(c.dataset_id == dataset_id, c.agent == agent, _is_done(now))
+    newest: dict[str, int] = {}
+    for run_pk, name in await sql.tuples(tx, query.order_by(*_NEWEST_FIRST).limit(1_000)):
+        newest.setdefault(name, run_pk)
+    found = await with_ids(tx, list(newest.values())[:sets])
+    return sorted(found, key=lambda run: (run.created_at, run.id), reverse=True)
+
+
+def _is_done(now: int) -> ColumnElement[bool]:
+    return (runs.c.status == "completed") | (runs.c.quiet_at <= now)
+
+
 async def completed(
     tx: Tx, dataset_id: int, now: int, agent: str | None, set_id: int | None, set_name: str | None
 ) -> list[RunRow]:
     """Newest first, without their totals: the runs that an alias chooses among."""
     light = [column for column in runs.c if column.name not in ("totals", "usage", "file_warnings")]
-    done = (runs.c.status == "completed") | (runs.c.quiet_at <= now)
-    query = select(*light).where(runs.c.dataset_id == dataset_id, done).order_by(*_NEWEST_FIRST)
+    query = select(*light).where(runs.c.dataset_id == dataset_id, _is_done(now)).order_by(*_NEWEST_FIRST)
     if agent is not None:
         query = query.where(runs.c.agent == agent)
     return await sql.every(tx, query if set_name is None else query.where(_of_set(set_id, set_name)))

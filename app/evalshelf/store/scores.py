@@ -1,13 +1,12 @@
 """Reads scores."""
 
 from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
-from sqlalchemy import ColumnElement, case, exists, false, func, or_, select, text
+from sqlalchemy import ColumnElement, case, exists, func, or_, select, text
 
 from evalshelf.contracts.review import ScoreQuery
 from evalshelf.contracts.scores import DataType, ScoreSource
-from evalshelf.rules.common.windows import DAY
 from evalshelf.rules.runs.counting import SOURCE_RANK, ScoreFact
 from evalshelf.rules.runs.incoming import TrialKey
 from evalshelf.rules.runs.scorers import Scorer
@@ -50,19 +49,8 @@ class ScoreValues(NamedTuple):
     created_at: int
     judge_version: int
     response_id: str | None
-
-
-class Day(NamedTuple):
-    name: str
-    day: int
-    results: int
-    passes: int
-    failures: int
-    errors: int
-    mean: float | None
-    # The range of the numbers that decided a verdict.
-    lowest: float | None
-    highest: float | None
+    arrived_at: int | None
+    monitor: str | None
 
 
 async def with_id(tx: Tx, dataset_id: int, score_id: int) -> ScoreRow | None:
@@ -164,19 +152,3 @@ async def of_traces(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list
 async def awaiting_spans(tx: Tx, dataset_id: int, response_ids: Collection[str]) -> list[ScoreRow]:
     query = scores.select().where(scores.c.dataset_id == dataset_id, text(AWAITS_SPAN))
     return await sql.every_in(tx, query, scores.c.response_id, response_ids)
-
-
-async def production_days(
-    tx: Tx, dataset_id: int, names: Collection[str], since: int, agent: str | None
-) -> list[Day]:
-    c = scores.c
-    day = (c.created_at // DAY).label("day")
-    counts: list[Any] = [func.count(case((is_so, 1))) for is_so in (c.passed, c.passed == false())]
-    mean = func.avg(case((c.error.is_(None), c.value)))
-    ends: list[Any] = [end(case((c.number_decides, c.value))) for end in (func.min, func.max)]
-    query = select(c.name, day, func.count(), *counts, func.count(c.error), mean, *ends)
-    query = query.where(c.dataset_id == dataset_id, c.run_pk.is_(None), c.created_at >= since)
-    if agent is not None:
-        query = query.where(c.agent == agent)
-    rows = await sql.every_in(tx, query.group_by(c.name, day).order_by(day), c.name, names)
-    return list(map(Day._make, rows))

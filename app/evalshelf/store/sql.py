@@ -89,9 +89,9 @@ def unless_present(tx: Tx, table: Table) -> Insert:
     return insert(tx, table).on_conflict_do_nothing()
 
 
-def replacing(tx: Tx, table: Table) -> Insert:
+def replacing(tx: Tx, table: Table, kept: Collection[str] = ()) -> Insert:
     statement = insert(tx, table)
-    replaced = {c.name: statement.excluded[c.name] for c in table.c if not c.primary_key}
+    replaced = {c.name: statement.excluded[c.name] for c in table.c if not (c.primary_key or c.name in kept)}
     return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=replaced)
 
 

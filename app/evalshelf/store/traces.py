@@ -10,13 +10,14 @@ from evalshelf.contracts.base import Paging
 from evalshelf.contracts.calls import ToolCall
 from evalshelf.contracts.traces import TraceQuery
 from evalshelf.rules.costs.usage import Usage, unpacked
+from evalshelf.rules.traces.span_tree import Lack
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.engines import to_json
+from evalshelf.store.replays import is_replay
 from evalshelf.store.spans import fails, traces
 from evalshelf.store.tables import TraceRow
 from evalshelf.store.tables.traces import UNREAD
-from evalshelf.store.trials import is_replay
 
 _FACETS = ("tool", "failed_tool", "model")
 _SORTS = {
@@ -24,7 +25,8 @@ _SORTS = {
     "duration": [(traces.c.end_at - traces.c.start_at).desc()],
     "tokens": [(traces.c.input_tokens + traces.c.output_tokens).desc()],
 }
-_BRIEF = [column for column in traces.c if column.name not in ("facets", "tool_calls", "later_calls")]
+_UNSHOWN = "facets", "tool_calls", "later_calls", "lacks", "changed_at", "counted"
+_BRIEF = [column for column in traces.c if column.name not in _UNSHOWN]
 
 
 class TraceValues(NamedTuple):
@@ -48,6 +50,8 @@ class TraceValues(NamedTuple):
     tool_calls: list[Any]
     later_calls: list[Any] | None
     usage: str | None
+    lacks: Lack | None
+    changed_at: int
 
 
 def facets(calls: Sequence[ToolCall], models: Iterable[str]) -> str:
@@ -59,7 +63,7 @@ def facets(calls: Sequence[ToolCall], models: Iterable[str]) -> str:
 
 
 async def put(tx: Tx, rows: Sequence[TraceValues]) -> None:
-    await sql.add_all(tx, sql.replacing(tx, traces), rows)
+    await sql.add_all(tx, sql.replacing(tx, traces, kept=["counted"]), rows)
 
 
 async def with_ids(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[str, TraceRow]:

@@ -235,7 +235,7 @@ def _in_dataset(dataset_id: int) -> Exists:
     return exists().where(runs.c.id == trials.c.run_pk, runs.c.dataset_id == dataset_id)
 
 
-def is_replay(dataset_id: int, trace_id: Any) -> Exists:
+def has_trace(dataset_id: int, trace_id: Any) -> Exists:
     return exists().where(trials.c.trace_id == trace_id, _in_dataset(dataset_id))
 
 

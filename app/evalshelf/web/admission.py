@@ -9,8 +9,6 @@ from evalshelf.contracts import limits
 from evalshelf.contracts.errors import Unavailable
 
 REQUESTS = 256
-# Bodies that are arriving, or wait for their turn.
-BUFFERED_BYTES = 3 * limits.BODY_BYTES
 # Bodies that are parsed, which takes ten times their size. Small ones fit beside the largest.
 WORKING_BYTES = limits.BODY_BYTES + 4 * 2**20
 _WAIT_SECONDS = 20
@@ -19,10 +17,17 @@ _BUSY = "The server is busy. Nothing was stored; try again shortly."
 
 @dataclass
 class Capacity:
+    # The largest OTLP body.
+    otlp_bytes: int = limits.OTLP_BYTES
     requests: int = 0
     buffered: int = 0
     working: int = 0
     freed: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def most_buffered(self) -> int:
+        """Of bodies that are arriving, or wait for their turn. An upload fits beside the largest export."""
+        return max(2 * limits.BODY_BYTES, self.otlp_bytes) + limits.BODY_BYTES
 
     @asynccontextmanager
     async def ticket(self) -> AsyncIterator["Ticket"]:
@@ -56,7 +61,7 @@ class Ticket:
     def buffer(self, size: int) -> None:
         """Makes room for a body of this size in all."""
         if (more := size - self.buffered) > 0:
-            if self.capacity.buffered + more > BUFFERED_BYTES:
+            if self.capacity.buffered + more > self.capacity.most_buffered:
                 raise Unavailable(_BUSY)
             self.capacity.buffered += more
             self.buffered = size

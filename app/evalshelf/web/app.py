@@ -12,6 +12,7 @@ from litestar.types import Message, Scope
 
 from evalshelf import assets
 from evalshelf.contracts import limits
+from evalshelf.settings import DEFAULT_URL
 from evalshelf.store.database import Database
 from evalshelf.web import credentials, errors, otlp, templating
 from evalshelf.web.admission import Capacity
@@ -54,7 +55,12 @@ async def _add_headers(message: Message, _: Scope) -> None:
             headers.setdefault(name, value)
 
 
-def create_app(db: Database, lifespan: Sequence[Any] = ()) -> Litestar:
+def create_app(
+    db: Database,
+    lifespan: Sequence[Any] = (),
+    capacity: Capacity | None = None,
+    public_url: str = DEFAULT_URL,
+) -> Litestar:
     """Takes a database that is migrated, and leaves it open."""
     cached = CacheControlHeader(max_age=86_400)
     static = create_static_files_router(
@@ -62,7 +68,7 @@ def create_app(db: Database, lifespan: Sequence[Any] = ()) -> Litestar:
     )
     return _App(
         [health, static, *otlp.ROUTES, *mcp.ROUTES, *api.ROUTES, *pages.ROUTES],
-        state=State({"db": db, "capacity": Capacity()}),
+        state=State({"db": db, "capacity": capacity or Capacity(), "public_url": public_url}),
         lifespan=lifespan,
         request_class=Call,
         guards=[credentials.guard],

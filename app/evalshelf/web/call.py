@@ -87,13 +87,20 @@ class Call(Request[Any, Caller, State]):
         return cast(Ticket, cast(Any, self.scope)["ticket"])
 
     async def stream(self) -> AsyncGenerator[bytes, None]:
-        announced, size = self.content_length or 0, 0
-        if announced > limits.BODY_BYTES:
-            raise TooLarge(limits.BODY_TOO_LARGE)
-        self.ticket.buffer(announced)
+        size = 0
+        self._expect(self.content_length or 0)
         async for chunk in super().stream():
-            self.ticket.buffer(size := size + len(chunk))
+            self._expect(size := size + len(chunk))
             yield chunk
+
+    @property
+    def _limit(self) -> int:
+        return self.ticket.capacity.otlp_bytes if self.route_handler.opt.get("is_otlp") else limits.BODY_BYTES
+
+    def _expect(self, size: int) -> None:
+        if size > self._limit:
+            raise TooLarge(limits.body_too_large(self._limit))
+        self.ticket.buffer(size)
 
     async def content(self) -> bytes:
         """The body, once there is room to work on it."""
@@ -102,7 +109,9 @@ class Call(Request[Any, Caller, State]):
         if encoding in ("", "identity"):
             await self.make_room(body)
             return body
-        await self.ticket.work_on(await asyncio.to_thread(compressed.inflated_size, body, encoding))
+        await self.ticket.work_on(
+            await asyncio.to_thread(compressed.inflated_size, body, encoding, self._limit)
+        )
         return await asyncio.to_thread(lambda: b"".join(compressed.pieces(body, encoding)))
 
     async def make_room(self, *contents: bytes) -> None:

@@ -11,12 +11,12 @@ from evalshelf.contracts.errors import BadData, TooLarge, Unsupported
 _PIECE = 2**20
 
 
-def inflated_size(body: bytes, encoding: str) -> int:
+def inflated_size(body: bytes, encoding: str, limit: int) -> int:
     """Keeps nothing, and stops at the limit, so that a small body cannot fill memory."""
     size = 0
     for piece in pieces(body, encoding):
-        if (size := size + len(piece)) > limits.BODY_BYTES:
-            raise TooLarge(limits.BODY_TOO_LARGE)
+        if (size := size + len(piece)) > limit:
+            raise TooLarge(limits.body_too_large(limit))
     return size
 
 

@@ -37,7 +37,11 @@ async def guard(connection: Connection, handler: BaseRouteHandler) -> None:
 
 
 def bearer_of(connection: Connection) -> str | None:
-    scheme, _, secret = connection.headers.get("authorization", "").partition(" ")
+    return bearer_in(connection.headers.get("authorization", ""))
+
+
+def bearer_in(authorization: str) -> str | None:
+    scheme, _, secret = authorization.partition(" ")
     return secret.strip() if scheme.lower() == "bearer" else None
 
 

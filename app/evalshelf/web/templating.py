@@ -58,6 +58,7 @@ def config() -> TemplateConfig[JinjaTemplateEngine]:
         as_json,
         transcript,
         built_from,
+        predicate,
         typed_names,
         typed_value,
     )
@@ -138,6 +139,13 @@ def transcript(value: Any) -> str:
 
 def as_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
+
+
+def predicate(node: dict[str, Any]) -> str:
+    """A filter, as people would say it if it is a plain one."""
+    if "field" not in node:
+        return as_json(node)
+    return f"{node['field']} {node['op']} {wording.as_text(node.get('value'))}".strip()
 
 
 def built_from(summary: SetSummary) -> str:

@@ -3,14 +3,10 @@
 from datetime import datetime
 from typing import Literal
 
-from evalshelf.client.request import Request, given, path
+from evalshelf.client.request import Request, given, path, timestamp
 from evalshelf.client.transport import every_page, operation
 from evalshelf.contracts.base import Page
 from evalshelf.contracts.traces import Origin, Session, Trace, TraceSummary
-
-
-def _time(given: str | datetime | None) -> str | None:
-    return given.astimezone().isoformat() if isinstance(given, datetime) else given
 
 
 class TraceOperations:
@@ -37,7 +33,7 @@ class TraceOperations:
         """`start` and `end` are the API's `from` and `to`, such as "now-7d"."""
         query = given(agent=agent, q=q, failing_evaluator=failing_evaluator, errors=errors, origin=origin)
         query |= given(session_id=session_id, tool=tool, failed_tool=failed_tool, model=model, sort=sort)
-        query |= given(min_duration_ms=min_duration_ms, to=_time(end), **{"from": _time(start)})
+        query |= given(min_duration_ms=min_duration_ms, to=timestamp(end), **{"from": timestamp(start)})
         return Request("GET", "traces", Page[TraceSummary], query | given(page=page, limit=limit))
 
     iter_traces = every_page(list_traces)

@@ -9,6 +9,7 @@ from evalshelf.contracts.cases import CaseId
 from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.runs import RunId, TrialNumber
 from evalshelf.contracts.scores import MAX_SCORE
+from evalshelf.contracts.traces import REPLAY_ATTRIBUTE
 from evalshelf.contracts.validation import parse
 from evalshelf.formats.conventions.reading import name_in
 from evalshelf.formats.otlp.model import Attributes, Event, Origin, RawLog, RawSpan
@@ -22,6 +23,7 @@ EVENT_NAME = "gen_ai.evaluation.result"
 _NAME = "gen_ai.evaluation.name"
 _PREFIXES = ("evalshelf.eval.", "signaldb.eval.")
 _RUN_KEYS = frozenset(prefix + "run_id" for prefix in _PREFIXES)
+_REPLAY_KEYS = _RUN_KEYS | {REPLAY_ATTRIBUTE}
 
 
 class Placement(Input):
@@ -82,10 +84,17 @@ def read_score(record: RawLog, on_span: Attributes | None = None) -> Report:
     return Report(trace_id, span_id, record.event.time, attribution, placement, score)
 
 
+def says_replay(attributes: Attributes, origin: Origin) -> bool:
+    """A result that names a run says so too, even if the run refuses it."""
+    if attributes.keys().isdisjoint(_REPLAY_KEYS) and origin.resource.keys().isdisjoint(_REPLAY_KEYS):
+        return False
+    context = ChainMap(attributes, origin.resource)
+    is_marked = as_text(context.get(REPLAY_ATTRIBUTE)).strip().lower() in ("true", "1")
+    return is_marked or _text(_placing(context, "run_id")) is not None
+
+
 def read_trial(span: RawSpan) -> Report | None:
     """A span that names its run and case counts as a trial even if it crashes before it is scored."""
-    if _RUN_KEYS.isdisjoint(span.attributes) and _RUN_KEYS.isdisjoint(span.origin.resource):
-        return None
     context = ChainMap(span.attributes, span.origin.scope, span.origin.resource)
     if _placing(span.attributes, "case_id") is None:
         return None

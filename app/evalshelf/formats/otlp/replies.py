@@ -38,9 +38,23 @@ def for_logs(rejected: list[str], encoding: Encoding) -> bytes:
     return _encode(reply, encoding)
 
 
+def for_metrics(points: int, encoding: Encoding) -> bytes:
+    # Imported here, since most servers never get any.
+    from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceResponse
+
+    reply = ExportMetricsServiceResponse()
+    reply.partial_success.rejected_data_points = points
+    reply.partial_success.error_message = "Metrics are not kept. Set OTEL_METRICS_EXPORTER=none to send none."
+    return _encode(reply, encoding)
+
+
+def code_of(http_status: int) -> int:
+    """gRPC's."""
+    return int(_CODES.get(http_status, code_pb2.INVALID_ARGUMENT))
+
+
 def for_error(http_status: int, message: str, encoding: Encoding) -> bytes:
-    code = _CODES.get(http_status, code_pb2.INVALID_ARGUMENT)
-    return _encode(status_pb2.Status(code=code, message=message), encoding)
+    return _encode(status_pb2.Status(code=code_of(http_status), message=message), encoding)
 
 
 def _reasons(reasons: list[str]) -> str:

@@ -42,6 +42,11 @@ def patient_delay(attempt: int, asked: float | None, left: float) -> float:
     return max(asked or 0, min(_backoff(attempt), LONGEST_PATIENT if asked is None else 1, left))
 
 
+def delivery_delay(attempt: int, asked: float | None) -> float:
+    """Seconds, from about two up to an hour."""
+    return min(3600.0, max(asked or 0, 2.0 ** min(attempt, 13) * random.uniform(0.75, 1)))
+
+
 def asked_wait(headers: Mapping[str, str]) -> float | None:
     """Seconds. OpenAI and Azure also say it in milliseconds, which is more exact."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):

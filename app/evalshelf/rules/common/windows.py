@@ -31,6 +31,13 @@ def between(start: str | None, end: str | None, now: int) -> tuple[int, int]:
     return max(0, min(first, END_OF_TIME)), max(0, min(last, END_OF_TIME))
 
 
+def past(text: str, now: int, field: str) -> int:
+    """The start of a window that ends now, as people type it."""
+    if (start := _instant(_in_utc(text, "00:00"), now, field)) > now:
+        raise Invalid.at(field, "must not be in the future")
+    return max(0, start)
+
+
 def _in_utc(text: str, time_of_day: str) -> str:
     found = re.fullmatch(r"(\d{4}-\d\d-\d\d)(?:[Tt ](\d\d:\d\d(?::[\d.]+)?))?", text.strip())
     return f"{found[1]}T{found[2] or time_of_day}Z" if found else text

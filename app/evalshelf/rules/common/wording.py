@@ -1,5 +1,6 @@
 """Small pieces of English that messages and pages share."""
 
+import html
 import json
 import math
 from collections.abc import Sequence
@@ -42,6 +43,16 @@ def p_value(p: float) -> str:
 def printable(text: str) -> str:
     """Users' text cannot move the cursor or recolour the terminal."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def chat_text(text: str) -> str:
+    """Users' text for Slack and its like: one line, as code, so that it can be no link, mention or markup."""
+    plain = printable(shorten(" ".join(text.split()), 100)).replace("`", "'")
+    return f"`{html.escape(plain, quote=False)}`"
+
+
+def from_chat(line: str) -> str:
+    return html.unescape(line.replace("`", ""))
 
 
 def percent(share: float | None) -> str:

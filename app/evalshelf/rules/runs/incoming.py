@@ -48,6 +48,10 @@ class IncomingScore(msgspec.Struct, frozen=True):
     judge_version: int = NO_JUDGE
     # The model call that it is about, if it came without a trace id.
     response_id: str | None = None
+    # The id and revision of the monitor that made it.
+    monitor: str | None = None
+    # It is of a trace from before its monitor began, so it raises no alert.
+    is_early: bool = False
 
 
 class IncomingTrial(msgspec.Struct, frozen=True):

@@ -4,11 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import dropwhile
+from typing import Literal
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.calls import ToolCall
 from evalshelf.rules.traces import echoes, tool_calls
 from evalshelf.rules.traces.nodes import Node, in_time
+
+# Its outermost span; or also the answer, since the agent was last seen asking for a tool.
+Lack = Literal["root", "answer"]
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,16 @@ class SpanTree:
     def session_id(self) -> str | None:
         """The outermost, since a sub-agent may begin a session of its own."""
         return next((node.session_id for node, _ in self.walk if node.session_id), None)
+
+    def lacks(self) -> Lack | None:
+        """A span is sent when it ends, so the root comes last. That of another service never does."""
+        if self._children.get(None):
+            return None
+        if self._agent and self._agent.role == "agent":
+            return "root"
+        models = (node for node in self.nodes.values() if node.role == "model")
+        last = max(models, key=lambda node: node.end, default=None)
+        return "answer" if last and last.calls_tool else "root"
 
     def exchange(self, node: Node | None = None) -> Exchange:
         """The exchange that this span is part of, handoffs included. By default, the trace's own."""

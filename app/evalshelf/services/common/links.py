@@ -106,3 +106,28 @@ def of_job(caller: Caller, job_id: int, status: str, run_id: str | None, name: s
         action = "resume" if status == "failed" else "cancel"
         found[action] = Link(href=api(caller, "/evals/jobs", str(job_id), action), method="POST")
     return found
+
+
+def of_monitor(caller: Caller, monitor_id: int) -> dict[str, Link]:
+    href = api(caller, "/evals/monitors", str(monitor_id))
+    found = {"self": Link(href=href), "page": Link(href=page(caller, "/evals/monitors"))}
+    if caller.may("evals:write", "traces:read"):
+        found["update"] = Link(href=href, method="PATCH")
+    if caller.may("evals:write"):
+        found["delete"] = Link(href=href, method="DELETE")
+    return found
+
+
+def of_alert(caller: Caller, alert_id: int, is_open: bool) -> dict[str, Link]:
+    found = _with_page(caller, "/evals/alerts", str(alert_id))
+    if is_open and caller.may("evals:write"):
+        found["close"] = Link(href=api(caller, "/evals/alerts", str(alert_id), "close"), method="POST")
+    return found
+
+
+def of_agent(caller: Caller, agent: str) -> dict[str, Link]:
+    return _with_page(caller, "/evals/agents", agent)
+
+
+def _with_page(caller: Caller, *path: str) -> dict[str, Link]:
+    return {"self": Link(href=api(caller, *path)), "page": Link(href=page(caller, *path))}

@@ -1,10 +1,11 @@
-"""Asks a judge about one output. Passes, runs, tests and tries all do it here."""
+"""Asks a judge about one output. Passes, runs, monitors, tests and tries all do it here."""
 
-from collections.abc import Collection
+import asyncio
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from evalshelf.contracts.jobs import JudgeChoice
-from evalshelf.outbound.failures import CallFailed
+from evalshelf.outbound.failures import CallFailed, NotServed
 from evalshelf.outbound.model import Model
 from evalshelf.rules.common.wording import plural
 from evalshelf.rules.costs.usage import Usage
@@ -48,9 +49,31 @@ class Asker:
         if shown.output is None:
             return Judgement(Finding(error="The trial has no output to judge."))
         try:
-            said = await self._model.complete(judging.messages(self.chosen.judge.criteria, shown))
+            return await self.ask(shown)
         except CallFailed as failure:
             return Judgement(Finding(error=str(failure)))
+
+    async def try_on(self, shown: Sequence[judging.Shown], at_once: int) -> list[Judgement]:
+        """For someone who is waiting, so an outage is an error too."""
+        room = asyncio.Semaphore(at_once)
+
+        async def one(subject: judging.Shown) -> Judgement:
+            async with room:
+                try:
+                    return await self.about(subject)
+                except NotServed as outage:
+                    return Judgement(Finding(error=outage.message))
+
+        found = []
+        for done in await asyncio.gather(*map(one, shown), return_exceptions=True):
+            if isinstance(done, BaseException):
+                raise done
+            found.append(done)
+        return found
+
+    async def ask(self, shown: judging.Shown) -> Judgement:
+        """Raises where the call fails."""
+        said = await self._model.complete(judging.messages(self.chosen.judge.criteria, shown))
         finding = judging.read_judgement(said.answer.output)
         if finding.error and said.cut_off:
             finding = finding._replace(error=f"The judge gave no score: {said.why_cut_off}")

@@ -2,12 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from evalshelf.contracts import limits
-from evalshelf.contracts.calls import ToolCall
 from evalshelf.rules.common.access import Caller
-from evalshelf.rules.common.chats import message
 from evalshelf.rules.common.wording import plural
 from evalshelf.rules.runs.incoming import TrialKey
 from evalshelf.rules.scoring import unset
@@ -16,7 +14,7 @@ from evalshelf.rules.scoring.judging import Shown
 from evalshelf.rules.scoring.passing import Scale
 from evalshelf.services.runs.trials import trials_with_keys
 from evalshelf.services.traces import history
-from evalshelf.services.traces.lookup import load_trees
+from evalshelf.services.traces.history import Traced
 from evalshelf.store import runs, scores, traces, trials
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import RunRow, ScoreRow
@@ -40,13 +38,6 @@ class Examples(NamedTuple):
     @property
     def warnings(self) -> list[str]:
         return [f"Left out: {plural(count, 'score')} {reason}." for reason, count in self.skipped.items()]
-
-
-class _Traced(NamedTuple):
-    asked: Any
-    output: Any
-    tool_calls: list[ToolCall] | None
-    reference: Any = None
 
 
 async def find(tx: Tx, caller: Caller, name: str, scale: Scale) -> Examples:
@@ -83,12 +74,9 @@ async def shown(tx: Tx, caller: Caller, subject: Subject, run: RunRow | None) ->
         for trial in await trials_with_keys(tx, caller, run, [TrialKey(subject.id, subject.trial)]):
             return trial
     elif caller.may("traces:read"):
-        for tree in (await load_trees(tx, caller.dataset_id, [subject.id])).values():
-            said = tree.exchange()
-            earlier = (await history.of_traces(tx, caller.dataset_id, {subject.id: said})).get(subject.id)
-            asked = [*earlier.messages, message("user", said.input)] if earlier else said.input
-            return _Traced(asked, said.answer, said.calls)
-    return _Traced(None, None, None)
+        for trace in (await history.shown(tx, caller.dataset_id, [subject.id])).values():
+            return trace
+    return Traced(None, None, None)
 
 
 def _subject(row: ScoreRow) -> Subject:

@@ -55,12 +55,12 @@ async def choose(tx: Tx, caller: Caller, name: str, wanted: JudgeChoice, field: 
     return Chosen(name, judge, found, scale)
 
 
-async def referred_to(tx: Tx, caller: Caller, reference: str) -> Chosen:
+async def referred_to(tx: Tx, caller: Caller, reference: str, field: str = "judges") -> Chosen:
     """A saved judge by its name, or any version as `NAME@2`."""
     for name, version in readings(reference):
         if version or saved_in(await evaluators.named(tx, caller.dataset_id, name)):
-            return await choose(tx, caller, name, JudgeChoice(judge_version=version), "judges")
-    raise Invalid.at("judges", f"no rubric is saved as {reference!r}")
+            return await choose(tx, caller, name, JudgeChoice(judge_version=version), field)
+    raise Invalid.at(field, f"no rubric is saved as {reference!r}")
 
 
 def number_among(rows: Iterable[JudgeVersionRow], judge: Judge | None) -> int | None:

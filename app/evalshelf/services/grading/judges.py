@@ -1,23 +1,21 @@
 """The job in which a model scores a run's outputs against a rubric, and a try on a few of them."""
 
-import asyncio
 from dataclasses import dataclass
 from functools import partial
 
 from evalshelf.contracts.base import moment
 from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.jobs import Job, RunDetail, StartJudge, Tried, TriedTrial
-from evalshelf.contracts.runs import RunScope, Trial
-from evalshelf.outbound.failures import NotServed
+from evalshelf.contracts.runs import RunScope
 from evalshelf.outbound.terms import Terms
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.costs.usage import Use, tokens_of
 from evalshelf.rules.runs.incoming import TrialKey
 from evalshelf.rules.scoring import passing
-from evalshelf.rules.scoring.findings import Finding, Subject
+from evalshelf.rules.scoring.findings import Subject
 from evalshelf.services.common.prices import prices_for
 from evalshelf.services.grading import judge_versions
-from evalshelf.services.grading.asking import Asker, Judgement, no_verdicts
+from evalshelf.services.grading.asking import Asker, no_verdicts
 from evalshelf.services.grading.judge_versions import Chosen
 from evalshelf.services.jobs import endpoints, jobs
 from evalshelf.services.jobs.steps import Due, Ending, Shift
@@ -77,22 +75,10 @@ async def try_out(db: Database, caller: Caller, reference: str, wanted: StartJud
         firsts = sorted({key.case_id: key for key in reversed(keys)}.values())
         spread = {firsts[n * len(firsts) // TRIED_TRIALS] for n in range(TRIED_TRIALS) if firsts}
         found = await trials_with_keys(tx, caller, run, sorted(spread))
-    room = asyncio.Semaphore(wanted.max_concurrency)
-
-    async def one(trial: Trial) -> Judgement:
-        async with room:
-            try:
-                return await asker.about(trial)
-            except NotServed as outage:
-                return Judgement(Finding(error=outage.message))
-
     async with endpoints.connect(chosen.endpoint, Terms(wanted.timeout, tries=2)) as connection:
-        asker = Asker(connection, chosen)
-        outcomes = await asyncio.gather(*map(one, found), return_exceptions=True)
+        outcomes = await Asker(connection, chosen).try_on(found, wanted.max_concurrency)
     results, usage = [], list[Use]()
     for trial, done in zip(found, outcomes, strict=True):
-        if isinstance(done, BaseException):
-            raise done
         score, _, reasoning, error = done.finding
         passed = passing.verdict(score, None, error, chosen.scale)
         said = {"score": score, "passed": passed, "reasoning": reasoning, "error": error}

@@ -99,6 +99,9 @@ class Replay:
         case = self.cases[key.case_id].case()
         # An agent may continue the trace. A model's provider sends none.
         trace_id = None if self.wanted.model else secrets.token_hex(16)
+        if trace_id:
+            # First, or monitors and alerts could take its spans for real use.
+            await self.shift.keep(StepResult(Results({}, []), is_last_of_step=False, replay=trace_id))
         play, latency, failure = Play(case), 0.0, None
         replies: list[Reply] = []
         for given in play.turns():

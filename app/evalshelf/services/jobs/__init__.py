@@ -1,1 +1,1 @@
-"""The queue, its leases, and endpoints. It knows no kind of job: `services/worker.py` lists them."""
+"""The queue, its leases, endpoints and webhooks. It knows no kind of job: `services/worker.py` lists them."""

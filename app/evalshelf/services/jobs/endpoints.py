@@ -14,6 +14,7 @@ from evalshelf.outbound.model import Model, deployment_in
 from evalshelf.outbound.terms import Terms
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.wording import as_text, plural, shorten
+from evalshelf.services.jobs import webhooks
 from evalshelf.store import endpoints
 from evalshelf.store.database import Database, Tx
 
@@ -26,7 +27,7 @@ _AT_ONCE = Terms(timeout=20, tries=1)
 async def listed(db: Database, caller: Caller) -> list[Endpoint]:
     caller.require("evals:read")
     async with db.read() as tx:
-        rows = await endpoints.by_name(tx, caller.tenant_id)
+        rows = await endpoints.of_kind(tx, caller.tenant_id, webhooks=False)
     hidden = {} if caller.may("instance_admin") else dict.fromkeys(["url", "key_env", "key_header"])
     return [
         Endpoint.model_validate(row, from_attributes=True).model_copy(update=hidden) for row in rows.values()
@@ -53,9 +54,11 @@ async def remove(db: Database, caller: Caller, name: str) -> None:
         await endpoints.delete(tx, caller.tenant_id, name)
 
 
-async def test(db: Database, caller: Caller, name: str) -> str:
+async def test(db: Database, caller: Caller, name: str, public_url: str) -> str:
     """Says what answered, or raises with the reason why nothing did."""
     caller.require("instance_admin")
+    if any(webhook.name == name for webhook in await webhooks.listed(db, caller)):
+        return await webhooks.test(db, caller, name, public_url)
     async with db.read() as tx:
         endpoint = await find(tx, caller, name, "name")
     async with connect(endpoint, _AT_ONCE) as connection:
@@ -86,7 +89,8 @@ async def models(db: Database, caller: Caller, name: str) -> list[str]:
 
 
 async def find(tx: Tx, caller: Caller, name: str, field: str) -> NewEndpoint:
-    rows = await endpoints.by_name(tx, caller.tenant_id)
+    """Never a webhook."""
+    rows = await endpoints.of_kind(tx, caller.tenant_id, webhooks=False)
     if name not in rows:
         others = f"There are: {', '.join(rows)}" if rows else "An instance admin registers one in Settings"
         raise Invalid.at(field, f"there is no endpoint named {name!r}. {others}")

@@ -14,7 +14,7 @@ from evalshelf.rules.runs.incoming import Results
 from evalshelf.services.jobs.jobs import set_run_status
 from evalshelf.services.jobs.steps import Kinds, LeaseLost, Shift, Step, StepResult, Work
 from evalshelf.services.runs.writer import RunWriter
-from evalshelf.store import findings, jobs
+from evalshelf.store import findings, jobs, replays
 from evalshelf.store.database import Database
 from evalshelf.store.jobs import Progress
 from evalshelf.store.tables import JobRow
@@ -106,13 +106,15 @@ class Lease:
         scores = [score for step in batch for score in step.results.scores]
         async with RunWriter.open(self.db, self.caller) as writer:
             await self._renew(writer, progress)
+            coming = [step.replay for step in batch if step.replay]
+            await replays.mark(writer.tx, self.caller.dataset_id, coming, writer.now)
             await jobs.add_usage(writer.tx, self.job.id, of_judges)
             found = {subject: one for step in batch for subject, one in step.findings.items()}
             await findings.put(writer.tx, self.job.id, found)
             if self.job.fills_run:
                 if (run := await self._shift.run(writer.tx)).status == "pending":
                     await writer.set_status(run, "in_progress")
-                if batch:
+                if trials or scores:
                     await writer.record(run, Results(trials, scores))
         for _, stored in taken:
             stored.set()

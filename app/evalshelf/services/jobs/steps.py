@@ -34,6 +34,8 @@ class StepResult(NamedTuple):
     # That of its judges. The agent's is in the trials.
     usage: Usage = ()
     is_last_of_step: bool = True
+    # The trace that the next call will make.
+    replay: str | None = None
 
 
 Step = Callable[[], Awaitable[None]]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from evalshelf.contracts import limits
-from evalshelf.contracts.base import Page, Paging, moment
+from evalshelf.contracts.base import Page, Paging
 from evalshelf.contracts.errors import Conflict, Invalid, NotFound
 from evalshelf.contracts.runs import Run, RunQuery, RunScope
 from evalshelf.contracts.scores import (
@@ -16,15 +16,15 @@ from evalshelf.contracts.scores import (
     TrendPoint,
 )
 from evalshelf.contracts.validation import parse
-from evalshelf.rules.common import statistics
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.windows import DAY
 from evalshelf.rules.scoring import names, unset
 from evalshelf.rules.scoring.passing import DEFAULT_SCALE
+from evalshelf.services.runs import production
 from evalshelf.services.runs.lookup import run_contracts
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.services.sets.lookup import find_set_id
-from evalshelf.store import evaluators, runs, scores
+from evalshelf.store import evaluators, runs, score_days
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.tables import EvaluatorRow
 
@@ -35,24 +35,12 @@ async def listed(db: Database, caller: Caller, scope: RunScope) -> list[Evaluato
     """With trends, oldest first: the newest runs, and the last days in production."""
     caller.require("evals:read")
     wanted = RunQuery(agent=scope.agent, set=scope.set, limit=limits.MAX_PAGE_SIZE)
-    since = (db.now() // DAY - TREND_POINTS + 1) * DAY
+    since = db.now() // DAY - TREND_POINTS + 1
     async with db.read() as tx:
         rows = await evaluators.listed(tx, caller.dataset_id)
         _, newest = await runs.page(tx, caller.dataset_id, wanted, await find_set_id(tx, caller, scope.set))
-        days = await scores.production_days(tx, caller.dataset_id, [r.name for r in rows], since, scope.agent)
+        days = production.by_name(await score_days.since(tx, caller.dataset_id, since, scope.agent))
         in_runs = trends_of(await run_contracts(tx, caller, db.now(), newest))
-    in_production = defaultdict(list)
-    scales = {row.name: evaluators.scale_of(row) for row in rows}
-    for day in days:
-        grounds = unset.grounds_of(day.lowest, None, True) | unset.grounds_of(day.highest, None, True)
-        if unset.lacks_threshold(scales[day.name], grounds):
-            day = day._replace(passes=0, failures=0)
-        rate = statistics.share(day.passes, day.failures)
-        interval = None if rate is None else statistics.wilson(rate, day.passes + day.failures)
-        label = moment(day.day * DAY).date().isoformat()
-        in_production[day.name].append(
-            TrendPoint(label=label, pass_rate=rate, interval=interval, **day._asdict())
-        )
     return [
         Evaluator(
             id=row.id,
@@ -60,7 +48,7 @@ async def listed(db: Database, caller: Caller, scope: RunScope) -> list[Evaluato
             config=_config(row) if row.data_type else None,
             criteria=row.criteria,
             runs=in_runs.get(row.name, []),
-            production=in_production[row.name][-TREND_POINTS:],
+            production=production.trend(days[row.name], evaluators.scale_of(row))[-TREND_POINTS:],
         )
         for row in rows
     ]
@@ -126,6 +114,12 @@ async def confirm(writer: RunWriter, name: str, patch: ScoreConfigPatch) -> None
         raise Invalid(f"Say which way {name} is better, beside its threshold.")
     if has_direction or patch.pass_threshold not in (None, scale.threshold):
         await _adjust(writer, name, patch)
+
+
+async def inherit(writer: RunWriter, name: str, other: str) -> None:
+    """Gives it the other's config, unless it has one."""
+    if (config := await _config_named(writer, other)) and not await _config_named(writer, name):
+        await _apply(writer, parse(NewScoreConfig, config.model_dump(exclude={"id"}) | {"name": name}))
 
 
 async def _adjust(writer: RunWriter, name: str, patch: ScoreConfigPatch) -> ScoreConfig:

@@ -79,14 +79,15 @@ def scores(
         passed, number_decides = decided(score.name, value, label, error)
         agent, version = score.attribution or of_run
         case_id, trial = score.trial or (None, None)
-        # By position, since 28 keywords a row would slow an upload by a tenth.
+        arrived_at = None if run or score.source == "human" else 0 if score.is_early else stamp.created_at
+        # By position, since 30 keywords a row would slow an upload by a tenth.
         row = ScoreValues(
             dataset_id, run_pk, case_id, trial, score.name, score.source,
             score.trace_id, score.span_id or "", score.digest, score.evaluator,
             value, label, explanation, error, passed, number_decides, score.data_type, score.config_id,
             agent.text, agent.basis, version.text, version.basis,
             stamp.username, stamp.user_email, stamp.user_full_name, score.created_at or stamp.created_at,
-            score.judge_version, score.response_id,
+            score.judge_version, score.response_id, arrived_at, score.monitor,
         )  # fmt: skip
         rows.append(row)
     return rows

@@ -28,7 +28,18 @@ from evalshelf.services.common import authorship
 from evalshelf.services.runs import baselines, rows, tallies, totals
 from evalshelf.services.runs.claims import RunClaim, attribution_of, check_same_run
 from evalshelf.services.runs.lookup import run_status
-from evalshelf.store import accounts, evaluators, findings, jobs, run_writes, runs, sets, trials
+from evalshelf.store import (
+    accounts,
+    evaluators,
+    findings,
+    jobs,
+    reviews,
+    run_writes,
+    runs,
+    sets,
+    trials,
+    unsettled,
+)
 from evalshelf.store import scores as stored_scores
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.run_writes import RunValues
@@ -90,7 +101,9 @@ class RunWriter:
         return await run_writes.change_run(tx, run.id, totals=(await totals.begin(tx, run)).model_dump_json())
 
     async def set_status(self, run: RunRow, status: RunStatus) -> RunRow:
-        return await run_writes.change_run(self.tx, run.id, status=status, quiet_at=None)
+        changed = await run_writes.change_run(self.tx, run.id, status=status, quiet_at=None)
+        await self._ask_for_review(changed)
+        return changed
 
     async def finish(self, run: RunRow) -> RunRow:
         await self._check_no_job_fills(run)
@@ -129,6 +142,7 @@ class RunWriter:
         decided = {key for key, error in had.items() if error is None}
         new = [s for s in given if s.trial not in decided or not (s.finding.error or run.is_baseline)]
         await self._put_scores(run, Results({}, new))
+        await self._ask_for_review(run)
 
     async def record_file(self, run: RunRow, digest: str, results: Results, warnings: Sequence[str]) -> bool:
         """False for a file that the run took in before, which changes nothing: it could undo a later one."""
@@ -156,17 +170,24 @@ class RunWriter:
         }
         if await self._put_trials(run, said) or is_new:
             if run.quiet_at:
-                await run_writes.change_run(self.tx, run.id, quiet_at=quiet_at)
+                run = await run_writes.change_run(self.tx, run.id, quiet_at=quiet_at)
             await self.recount(run, results.case_ids, scorers_of(results.scores))
+            await self._ask_for_review(run)
 
     async def record_evaluator(self, run: RunRow, name: str, scores: Sequence[IncomingScore]) -> None:
         """All scores of one evaluator at once. A baseline that has just these is left as it is."""
         if not await baselines.holds(self.tx, run, await self._respelt(scores)):
             baselines.check_takes_evaluator(run, names.spelling(name, await self.scales()))
             await self.record(run, Results({}, scores))
+            await self._ask_for_review(run)
 
     async def record_production(self, scores: Sequence[IncomingScore]) -> None:
         await run_writes.add_production_scores(self.tx, await self._rows(None, await self._respelt(scores)))
+
+    async def see_production(self, counted: Collection[int], uncounted: Collection[int]) -> None:
+        """Says which of these production scores count for their traces."""
+        await run_writes.see_scores(self.tx, counted, True)
+        await run_writes.see_scores(self.tx, uncounted, False)
 
     async def record_review(self, run: RunRow | None, score: IncomingScore) -> ScoreRow:
         """In place of a person's earlier score of the same name on the same trial, or trace and span."""
@@ -249,6 +270,11 @@ class RunWriter:
     async def _stand_last(self, run: RunRow) -> bool:
         return await self._stand(run, await stored_scores.last_versions(self.tx, run.id))
 
+    async def _ask_for_review(self, run: RunRow) -> None:
+        """A worker then tells webhooks if it is worse than the baseline."""
+        if (run.status == "completed" or run.quiet_at) and not run.is_baseline:
+            await reviews.ask(self.tx, self.caller.tenant_id, run, max(self.now, run.quiet_at or 0))
+
     async def _check_no_job_fills(self, run: RunRow) -> None:
         if run.status != "completed" and any(job.fills_run for job in await jobs.active(self.tx, run.id)):
             raise Conflict(f"A job is still running {run.run_id!r}. Wait for it, or cancel it.")
@@ -259,6 +285,9 @@ class RunWriter:
         changed, outputs = rows.changed_trials(run.id, incoming, stored), rows.outputs(run.id, incoming)
         await run_writes.put_trials(self.tx, changed)
         await run_writes.put_outputs(self.tx, outputs)
+        # They may have been taken for real use.
+        traced = {trial.trace_id for trial in changed if trial.trace_id}
+        await unsettled.touch(self.tx, run.dataset_id, traced, self.now)
         had = {(trial.case_id, trial.number) for trial in stored if trial.has_output}
         if replaced := {new.case_id for new in outputs if (new.case_id, new.number) in had}:
             await findings.forget_cases(self.tx, run.id, replaced)

@@ -1,14 +1,15 @@
 """The turns of a conversation that came before a trace's own."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
 
 from evalshelf.contracts import limits
+from evalshelf.contracts.calls import ToolCall
 from evalshelf.formats.conventions import read_span
 from evalshelf.formats.messages import earlier_turns
 from evalshelf.rules.common.chats import Chat, message
 from evalshelf.rules.traces.span_tree import Exchange
-from evalshelf.services.traces.lookup import load_content, raw_span
+from evalshelf.services.traces.lookup import load_content, load_trees, raw_span
 from evalshelf.store import spans, traces
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import TraceRow
@@ -21,6 +22,31 @@ class Earlier(NamedTuple):
     messages: Chat
     # Whether its session has still earlier turns.
     is_cut: bool = False
+
+
+class Traced(NamedTuple):
+    """What a judge sees of a trace."""
+
+    asked: Any
+    output: Any
+    tool_calls: list[ToolCall] | None
+    reference: Any = None
+
+
+async def shown(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[str, Traced]:
+    """Each with its conversation so far."""
+    said = {
+        trace_id: tree.exchange() for trace_id, tree in (await load_trees(tx, dataset_id, trace_ids)).items()
+    }
+    earlier = await of_traces(tx, dataset_id, said)
+    return {
+        trace_id: Traced(
+            [*earlier[trace_id].messages, message("user", one.input)] if trace_id in earlier else one.input,
+            one.answer,
+            one.calls,
+        )
+        for trace_id, one in said.items()
+    }
 
 
 async def of_traces(tx: Tx, dataset_id: int, exchanges: Mapping[str, Exchange]) -> dict[str, Earlier]:

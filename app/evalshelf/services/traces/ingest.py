@@ -8,7 +8,7 @@ from typing import Any
 
 from evalshelf.formats.conventions import to_node
 from evalshelf.formats.conventions.events import is_content
-from evalshelf.formats.otlp import evaluations, from_json, from_protobuf, replies
+from evalshelf.formats.otlp import evaluations, from_json, from_protobuf, metrics, replies
 from evalshelf.formats.otlp.evaluations import Report
 from evalshelf.formats.otlp.model import RawLog, RawSpan
 from evalshelf.formats.otlp.replies import Encoding
@@ -18,7 +18,7 @@ from evalshelf.rules.traces.nodes import Node
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.services.traces import otlp_scores, summaries
 from evalshelf.services.traces.lookup import load_trees
-from evalshelf.store import spans
+from evalshelf.store import replays, spans
 from evalshelf.store.database import Database
 from evalshelf.store.spans import ContentValues, OriginValues, SpanValues
 
@@ -34,6 +34,8 @@ class _Export:
     origins: dict[int, OriginValues] = field(default_factory=dict)
     content: list[ContentValues] = field(default_factory=list)
     reports: list[Report] = field(default_factory=list)
+    # The traces that say they are replays.
+    replays: set[str] = field(default_factory=set)
     # Why scores or trials were left out.
     refusals: list[str] = field(default_factory=list)
 
@@ -56,7 +58,9 @@ class _Export:
                 span.trace_id, origin.digest, span.attributes, span.events, span.is_ok, span.kind, node
             )
         )
-        self.report(evaluations.read_trial, span)
+        if evaluations.says_replay(span.attributes, span.origin):
+            self.replays.add(span.trace_id)
+            self.report(evaluations.read_trial, span)
         for event in filter(evaluations.is_score, span.events):
             record = RawLog(
                 span.trace_id, span.span_id, event._replace(time=event.time or span.end), span.origin
@@ -66,6 +70,8 @@ class _Export:
     def add_record(self, record: RawLog) -> None:
         event = record.event
         if evaluations.is_score(event):
+            if record.trace_id and evaluations.says_replay(event.attributes, record.origin):
+                self.replays.add(record.trace_id)
             self.report(evaluations.read_score, record)
         elif record.trace_id and record.span_id and is_content(event):
             self.content.append(
@@ -114,17 +120,24 @@ async def receive_logs(db: Database, caller: Caller, body: bytes, encoding: Enco
     return replies.for_logs(export.rejected + export.refusals, encoding)
 
 
+async def receive_metrics(_: Database, __: Caller, body: bytes, encoding: Encoding) -> bytes:
+    """None are kept. Many SDKs send them unasked, and would log every refusal."""
+    count = metrics.points_in_json if encoding == "application/json" else metrics.points_in_protobuf
+    return replies.for_metrics(await asyncio.to_thread(count, body), encoding)
+
+
 async def _store(db: Database, caller: Caller, export: _Export) -> None:
     grown = {*export.nodes, *(row.trace_id for row in export.content)}
     if not grown and not export.reports:
         return
     async with RunWriter.open(db, caller) as writer:
         tx = writer.tx
+        await replays.mark(tx, caller.dataset_id, export.replays, writer.now)
         await spans.add_content(tx, export.content)
         changed = await load_trees(tx, caller.dataset_id, grown, export.nodes)
         await spans.add(tx, caller.dataset_id, export.spans, list(export.origins.values()))
         await otlp_scores.attach_waiting(writer, export.nodes)
-        await summaries.put(writer, changed)
+        await summaries.put(writer, changed, writer.now)
         reports = await otlp_scores.on_their_responses(writer, export.reports)
         scored = {report.trace_id for report in reports if report.trace_id}
         trees = changed | await load_trees(tx, caller.dataset_id, scored - grown)

@@ -12,7 +12,7 @@ from evalshelf.services.traces import history
 from evalshelf.services.traces.history import Earlier
 from evalshelf.services.traces.lookup import load_trees
 from evalshelf.services.traces.search import Matches, Search
-from evalshelf.store import cases, evaluators, traces, trials
+from evalshelf.store import cases, evaluators, replays, traces
 from evalshelf.store.database import Tx
 from evalshelf.store.sets import StoredSet
 
@@ -117,9 +117,9 @@ async def _about_cases(tx: Tx, dataset_id: int, wanted: FromTraces, made: list[M
             " the very fault. Correct them in the cases, or copy neither."
         )
     sources = [case.source.trace_id for case in picked if case.source.trace_id and not wanted.trace_ids]
-    if replays := await trials.traces_among(tx, dataset_id, sources):
+    if replayed := await replays.among(tx, dataset_id, sources):
         warnings.append(
-            f"Eval runs, not real use, made {plural(len(replays), 'trace')} here. You can skip replays."
+            f"Eval runs, not real use, made {plural(len(replayed), 'trace')} here. You can skip replays."
         )
     if lost := sum(one.lost_history for one in made):
         warnings.append(

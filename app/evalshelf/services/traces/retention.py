@@ -3,6 +3,7 @@
 import asyncio
 import logging
 
+from evalshelf.services.traces import traffic
 from evalshelf.store import accounts, pruning
 from evalshelf.store.database import Database
 
@@ -26,7 +27,10 @@ async def prune(db: Database, age: int, dry_run: bool = False) -> tuple[int, int
                 ids = [trace.trace_id for trace in old]
                 free = list(set(ids) - await pruning.pointed_to(tx, dataset_id, ids))
                 if not dry_run:
+                    await traffic.take_out(tx, dataset_id, free)
                     await pruning.delete(tx, dataset_id, free)
+                    if not old:
+                        await pruning.delete_leftovers(tx, dataset_id, before)
             removed, kept = removed + len(free), kept + len(ids) - len(free)
     return removed, kept
 

@@ -1,6 +1,6 @@
 """Finds the traces that a from-traces request describes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.errors import Invalid
@@ -8,7 +8,7 @@ from evalshelf.contracts.traces import FromTraces
 from evalshelf.rules.common import windows
 from evalshelf.rules.traces import own_fields
 from evalshelf.rules.traces.filters import Predicate, compile_filters
-from evalshelf.store import spans, traces, trials
+from evalshelf.store import replays, spans, traces
 from evalshelf.store.database import Tx
 from evalshelf.store.spans import AgentSpan, SpanSearch
 
@@ -67,15 +67,21 @@ class Search:
 
     async def _passing(self, found: list[AgentSpan]) -> list[AgentSpan]:
         if self._wanted.skip_replays:
-            replays = await trials.traces_among(self._tx, self._dataset_id, {span.trace_id for span in found})
-            found = [span for span in found if span.trace_id not in replays]
-        if self._predicate is None:
-            return found
-        passing = set()
-        for span in await spans.details_of(self._tx, self._dataset_id, [span[1:] for span in found]):
-            own = own_fields.of_span(span.trace_id, span.node, span.is_ok, span.kind)
-            if self._predicate(
-                {"span": span.attributes, "scope": span.scope, "resource": span.resource, "own": own}
-            ):
-                passing.add((span.trace_id, span.node.span_id))
+            replayed = await replays.among(self._tx, self._dataset_id, {span.trace_id for span in found})
+            found = [span for span in found if span.trace_id not in replayed]
+        passing = await fitting(self._tx, self._dataset_id, self._predicate, [span[1:] for span in found])
         return [span for span in found if span[1:] in passing]
+
+
+async def fitting(
+    tx: Tx, dataset_id: int, predicate: Predicate | None, keys: Sequence[tuple[str, str]]
+) -> set[tuple[str, str]]:
+    """Each key is a trace id and a span id."""
+    if predicate is None or not keys:
+        return set(keys)
+    passing = set()
+    for span in await spans.details_of(tx, dataset_id, keys):
+        own = own_fields.of_span(span.trace_id, span.node, span.is_ok, span.kind)
+        if predicate({"span": span.attributes, "scope": span.scope, "resource": span.resource, "own": own}):
+            passing.add((span.trace_id, span.node.span_id))
+    return passing

@@ -13,12 +13,13 @@ from evalshelf.store import traces
 from evalshelf.store.traces import TraceValues
 
 
-async def put(writer: RunWriter, trees: Mapping[str, SpanTree]) -> None:
-    await traces.put(writer.tx, [_summary(writer.caller.dataset_id, *trace) for trace in trees.items()])
+async def put(writer: RunWriter, trees: Mapping[str, SpanTree], changed_at: int) -> None:
+    dataset_id = writer.caller.dataset_id
+    await traces.put(writer.tx, [_summary(dataset_id, *trace, changed_at) for trace in trees.items()])
     await otlp_scores.catch_up(writer, trees)
 
 
-def _summary(dataset_id: int, trace_id: str, tree: SpanTree) -> TraceValues:
+def _summary(dataset_id: int, trace_id: str, tree: SpanTree, changed_at: int) -> TraceValues:
     head, exchange, nodes = tree.head(), tree.exchange(), tree.nodes.values()
     usage = summed(calls_in(tree.walk))
     input_tokens, output_tokens = tokens_of(usage)
@@ -44,4 +45,6 @@ def _summary(dataset_id: int, trace_id: str, tree: SpanTree) -> TraceValues:
         tool_calls=as_reported(exchange.calls),
         later_calls=as_reported(later_calls) or None,
         usage=packed(usage),
+        lacks=tree.lacks(),
+        changed_at=changed_at,
     )

@@ -27,7 +27,7 @@ from evalshelf.rules.traces.nodes import Node
 from evalshelf.services.common.prices import prices_for
 from evalshelf.services.runs.trials import ranked, score_contracts
 from evalshelf.services.traces.lookup import load_content, load_trees, raw_span
-from evalshelf.store import scores, spans, traces, trials
+from evalshelf.store import replays, scores, spans, traces
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.spans import Details
 from evalshelf.store.tables import TraceRow
@@ -44,6 +44,13 @@ async def page(db: Database, caller: Caller, wanted: TraceQuery) -> Page[TraceSu
     async with db.read() as tx:
         count, rows = await traces.page(tx, caller.dataset_id, wanted, window)
         return Page(count=count, results=[TraceSummary(**one) for one in await _summaries(tx, caller, rows)])
+
+
+async def with_ids(db: Database, caller: Caller, trace_ids: Collection[str]) -> dict[str, Turn]:
+    caller.require("traces:read")
+    async with db.read() as tx:
+        rows = list((await traces.with_ids(tx, caller.dataset_id, trace_ids)).values())
+        return {one.trace_id: one for one in await _turns(tx, caller, rows)}
 
 
 async def session(db: Database, caller: Caller, wanted: SessionQuery) -> Session:
@@ -102,7 +109,7 @@ async def _scores(tx: Tx, caller: Caller, trace_ids: Collection[str]) -> dict[st
 
 async def _summaries(tx: Tx, caller: Caller, rows: Sequence[TraceRow]) -> list[dict[str, Any]]:
     ids = [row.trace_id for row in rows]
-    given, replays = await _scores(tx, caller, ids), await trials.traces_among(tx, caller.dataset_id, ids)
+    given, replayed = await _scores(tx, caller, ids), await replays.among(tx, caller.dataset_id, ids)
     usages = [unpacked(row.usage) for row in rows]
     prices = await prices_for(tx, caller, usages)
     return [
@@ -112,7 +119,7 @@ async def _summaries(tx: Tx, caller: Caller, rows: Sequence[TraceRow]) -> list[d
             "started_at": moment(row.start_at),
             "duration_ms": (row.end_at - row.start_at) / _MS,
             "scores": given[row.trace_id],
-            "origin": "replay" if row.trace_id in replays else "production",
+            "origin": "replay" if row.trace_id in replayed else "production",
         }
         for row, usage in zip(rows, usages, strict=True)
     ]

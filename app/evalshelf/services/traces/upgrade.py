@@ -36,5 +36,5 @@ async def _read_some(writer: RunWriter) -> bool:
     details = await spans.details_of_traces(tx, dataset_id, ids)
     await spans.change_nodes(tx, dataset_id, [(span.trace_id, to_node(raw_span(span))) for span in details])
     trees = await load_trees(tx, dataset_id, ids)
-    await summaries.put(writer, trees)
+    await summaries.put(writer, trees, changed_at=0)
     return bool(trees)

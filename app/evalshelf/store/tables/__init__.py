@@ -16,7 +16,7 @@ from evalshelf.store.tables.accounts import (
 )
 from evalshelf.store.tables.base import Authored, Stamp, metadata, table
 from evalshelf.store.tables.classification import DefinitionRow, DefinitionRunRow
-from evalshelf.store.tables.jobs import EndpointRow, JobRow
+from evalshelf.store.tables.jobs import DeliveryRow, EndpointRow, JobRow
 from evalshelf.store.tables.judges import FindingRow, JudgeVersionRow
 from evalshelf.store.tables.oauth import GrantRow, OAuthClientRow, TokenRow
 from evalshelf.store.tables.prices import PriceRow
@@ -25,6 +25,7 @@ from evalshelf.store.tables.runs import (
     CaseUsageRow,
     EvaluatorRow,
     OutputRow,
+    RunReviewRow,
     RunRow,
     RunTallyRow,
     ScoreRow,
@@ -32,9 +33,11 @@ from evalshelf.store.tables.runs import (
     UploadRow,
 )
 from evalshelf.store.tables.sets import CaseRow, RevisionRow, SetRow
-from evalshelf.store.tables.traces import ContentRow, OriginRow, SpanRow, TraceRow
+from evalshelf.store.tables.traces import ContentRow, OriginRow, ReplayRow, SpanRow, TraceRow
+from evalshelf.store.tables.watching import AlertRow, MonitorRow, ScoreDayRow, TaskRow, TraceDayRow, WatchRow
 
 __all__ = [
+    "AlertRow",
     "Authored",
     "CaseRow",
     "CaseTallyRow",
@@ -43,6 +46,7 @@ __all__ = [
     "DatasetRow",
     "DefinitionRow",
     "DefinitionRunRow",
+    "DeliveryRow",
     "EndpointRow",
     "EvaluatorRow",
     "FindingRow",
@@ -52,25 +56,32 @@ __all__ = [
     "KeyRow",
     "LoginAttemptRow",
     "MembershipRow",
+    "MonitorRow",
     "OAuthClientRow",
     "OriginRow",
     "OutputRow",
     "PriceRow",
+    "ReplayRow",
     "RevisionRow",
+    "RunReviewRow",
     "RunRow",
     "RunTallyRow",
+    "ScoreDayRow",
     "ScoreRow",
     "SessionRow",
     "SetRow",
     "SetupLinkRow",
     "SpanRow",
     "Stamp",
+    "TaskRow",
     "TenantRow",
     "TokenRow",
+    "TraceDayRow",
     "TraceRow",
     "TrialRow",
     "UploadRow",
     "UserRow",
+    "WatchRow",
     "metadata",
     "table",
 ]

@@ -1,11 +1,11 @@
-"""Endpoints, and the jobs that call them."""
+"""Endpoints, and the jobs and deliveries that call them."""
 
 from typing import Any
 
-from sqlalchemy import Index
+from sqlalchemy import ForeignKeyConstraint, Index
 from sqlmodel import Field
 
-from evalshelf.contracts.endpoints import EndpointKind
+from evalshelf.contracts.endpoints import AnyEndpointKind, DeliveryStatus
 from evalshelf.contracts.jobs import AnyJobKind
 from evalshelf.contracts.runs import RunStatus
 from evalshelf.store.tables.base import (
@@ -27,7 +27,7 @@ class EndpointRow(Row, table=True):
     __tablename__ = "endpoint"
     tenant_id: int = owner("tenant", primary_key=True)
     name: str = key()
-    kind: EndpointKind = choice()
+    kind: AnyEndpointKind = choice()
     url: str
     key_env: str | None
     key_header: str | None
@@ -78,3 +78,34 @@ class JobRow(Authored, table=True):
     claims: int
     # The sum of its judges' `Use`s. The agent's are its run's.
     usage: str | None
+
+
+class DeliveryRow(Row, table=True):
+    """One event on its way to one webhook."""
+
+    __tablename__ = "delivery"
+    __table_args__ = (
+        ForeignKeyConstraint(
+            ["tenant_id", "endpoint"], ["endpoint.tenant_id", "endpoint.name"], ondelete="CASCADE"
+        ),
+        # The next to send.
+        Index("delivery_by_due", "due_at", **partial("due_at IS NOT NULL")),
+        # The last ones, in Settings.
+        Index("delivery_by_tenant", "tenant_id", "id"),
+        NO_REUSE,
+    )
+    id: int = serial()
+    tenant_id: int = Field(sa_type=SERIAL)
+    endpoint: str
+    event_id: str
+    type: str
+    # The link is added to both when they are sent, since only a worker need know the public URL.
+    text: str
+    data: dict[str, Any] = Field(sa_type=DOCUMENT)
+    path: str
+    created_at: int = big()
+    status: DeliveryStatus = choice()
+    # Any worker may send it from then on. Null once it has ended.
+    due_at: int | None = big()
+    tries: int
+    outcome: str | None

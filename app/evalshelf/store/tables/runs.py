@@ -25,6 +25,7 @@ from evalshelf.store.tables.base import (
 
 SCORE_KEY = "run_pk", "case_id", "trial", "name", "source", "span_id", "judge_version"
 AWAITS_SPAN = "response_id IS NOT NULL AND trace_id IS NULL"
+UNSEEN = "arrived_at IS NOT NULL"
 
 
 class RunRow(Authored, table=True):
@@ -98,6 +99,20 @@ class CaseUsageRow(Row, table=True):
     trials: int
 
 
+class RunReviewRow(Row, table=True):
+    """A run that is to be compared with the baseline that its set had when it completed, for webhooks."""
+
+    __tablename__ = "run_review"
+    # The next to compare.
+    __table_args__ = (Index("review_by_due", "due_at", **partial("due_at IS NOT NULL")),)
+
+    run_pk: int = owner("run", primary_key=True)
+    baseline_pk: int = owner("run")
+    due_at: int | None = big()
+    # Webhooks hear of a run once.
+    is_told: bool
+
+
 class UploadRow(Row, table=True):
     """A file that a run has taken in, so that sending it again cannot undo a later one."""
 
@@ -167,6 +182,8 @@ class ScoreRow(Authored, table=True):
         ),
         # The scores that wait for the span of their model call.
         Index("score_by_response", "dataset_id", "response_id", **partial(AWAITS_SPAN)),
+        # The scores that alerts have yet to look at, in order.
+        Index("score_unseen", "dataset_id", "arrived_at", "id", **partial(UNSEEN)),
         NO_REUSE,
     )
 
@@ -202,6 +219,12 @@ class ScoreRow(Authored, table=True):
     superseded: bool = Field(sa_column_kwargs={"server_default": false()})
     # The model call that it is about, if it came without a trace id.
     response_id: str | None
+    # Of a production score, until alerts have looked at it. 0 if it only teaches the usual rate.
+    arrived_at: int | None = big()
+    # Whether it is the one that counts for its production trace and its evaluator.
+    counted: bool = Field(sa_column_kwargs={"server_default": false()})
+    # The id and revision of the monitor that made it.
+    monitor: str | None
 
 
 class EvaluatorRow(Row, table=True):

@@ -5,10 +5,12 @@ from typing import Any
 from sqlalchemy import Index, false
 from sqlmodel import Field
 
+from evalshelf.rules.traces.span_tree import Lack
 from evalshelf.store.tables.base import (
     DOCUMENT,
     Row,
     big,
+    choice,
     key,
     ordered,
     owner,
@@ -16,6 +18,7 @@ from evalshelf.store.tables.base import (
 )
 
 STANDS_IN, UNREAD = "stands_in", "facets IS NULL"
+UNSETTLED = "changed_at IS NOT NULL"
 
 
 class OriginRow(Row, table=True):
@@ -105,6 +108,8 @@ class TraceRow(Row, table=True):
         Index("trace_by_stand_in", "dataset_id", "agent", "start_at", **partial(STANDS_IN)),
         # What an upgrade has yet to read, which every start asks.
         Index("trace_unread", "dataset_id", "trace_id", **partial(UNREAD)),
+        # What a worker has yet to settle, in order.
+        Index("trace_unsettled", "dataset_id", "changed_at", "start_at", **partial(UNSETTLED)),
     )
 
     dataset_id: int = owner("dataset", primary_key=True)
@@ -132,3 +137,19 @@ class TraceRow(Row, table=True):
     answer: str | None
     # The sum of its model calls' `Use`s.
     usage: str | None
+    # Why more of it may be on its way.
+    lacks: Lack | None = choice()
+    # When its last part came; 0 if that was before alerts began. Null once a worker has settled it.
+    changed_at: int | None = big()
+    # What it has added to the daily totals, as a `Visit`.
+    counted: str | None
+
+
+class ReplayRow(Row, table=True):
+    """A trace that is known to be no real use, maybe before it arrives and before any trial names it."""
+
+    __tablename__ = "replay"
+
+    dataset_id: int = owner("dataset", primary_key=True)
+    trace_id: str = ordered(primary_key=True)
+    created_at: int = big()

@@ -18,13 +18,26 @@ from evalshelf.web.api import (
     scores,
     sets,
     traces,
+    watching,
 )
 from evalshelf.web.api.endpoint import Endpoint
 from evalshelf.web.credentials import PUBLIC
 
 GROUPS = {
     str(module.__doc__): [value for value in vars(module).values() if isinstance(value, Endpoint)]
-    for module in (sets, cases, runs, compare, jobs, judges, scores, evaluators, classification, traces)
+    for module in (
+        sets,
+        cases,
+        runs,
+        compare,
+        jobs,
+        judges,
+        scores,
+        evaluators,
+        classification,
+        traces,
+        watching,
+    )
 }
 
 

@@ -5,12 +5,15 @@ from typing import Self, TypeVar
 from pydantic import BaseModel, Field, model_validator
 
 from evalshelf.contracts import limits
+from evalshelf.contracts.agents import AgentQuery
+from evalshelf.contracts.alerts import AlertQuery
 from evalshelf.contracts.base import Id, Input
 from evalshelf.contracts.cases import AppendCases, Cases
 from evalshelf.contracts.compare import CaseOfPair, CompareQuery, SaveRegressions
 from evalshelf.contracts.jobs import StartJudge, StartRubricTest
 from evalshelf.contracts.judges import VersionQuery
 from evalshelf.contracts.matrix import MatrixQuery
+from evalshelf.contracts.monitors import MonitorQuery
 from evalshelf.contracts.results import ResultsUpload
 from evalshelf.contracts.runs import ResultRow, RunQuery
 from evalshelf.contracts.sets import NewSet, Pull, SetFields, SetQuery
@@ -116,3 +119,20 @@ class OneJob(Where):
 
 class SaveRegressed(SaveRegressions, Where):
     pass
+
+
+class ListAlerts(AlertQuery, Where):
+    pass
+
+
+class OneAlert(Where):
+    alert_id: Id
+
+
+class ListMonitors(MonitorQuery, Where):
+    pass
+
+
+class OneAgent(AgentQuery, Where):
+    agent: str
+    days: int = Field(default=7, ge=1, le=90)

@@ -25,6 +25,7 @@ from evalshelf.services.jobs import jobs
 from evalshelf.services.runs import runs, uploads
 from evalshelf.services.sets import cases, sets
 from evalshelf.services.traces import from_traces, traces
+from evalshelf.services.watching import agents, alerts, monitors
 from evalshelf.store.database import Database
 from evalshelf.web.mcp import arguments
 
@@ -56,7 +57,7 @@ def _tool(*needs: Permission, destructive: bool = False) -> Callable[[Function],
 
 def _shown(contract: BaseModel) -> Result:
     """Without links to HTTP routes, which a model cannot follow."""
-    nested = {name: {"__all__": {"links"}} for name in ("items", "results")}
+    nested = {name: {"__all__": {"links"}} for name in ("items", "results", "alerts")}
     unlinked: Any = {"links": True, "baseline_run": {"links"}, "candidate_run": {"links"}, **nested}
     return contract.model_dump(mode="json", exclude=unlinked)
 
@@ -257,3 +258,30 @@ async def get_eval_job(db: Database, caller: Caller, given: arguments.OneJob) ->
     """Returns a job, with its progress and its error or result. It is over once its status is completed or
     failed. A failed job says nothing about the agent."""
     return _shown(await jobs.get(db, caller, given.job_id))
+
+
+@_tool("evals:read")
+async def list_alerts(db: Database, caller: Caller, given: arguments.ListAlerts) -> Result:
+    """Lists alerts, the open ones first. Each says that an agent has begun to crash, or to fail an evaluator,
+    more often in production than noise explains."""
+    return _paged(_shown(await alerts.page(db, caller, given)), given.page, given.limit)
+
+
+@_tool("evals:read")
+async def get_alert(db: Database, caller: Caller, given: arguments.OneAlert) -> Result:
+    """Explains an alert: the version or model that changed, and what the failing traces share. Read one with
+    get_trace, and make cases of them with append_eval_cases_from_traces."""
+    return _shown(await alerts.get(db, caller, given.alert_id))
+
+
+@_tool("evals:read")
+async def list_monitors(db: Database, caller: Caller, given: arguments.ListMonitors) -> Result:
+    """Lists the judges and checks that score production traces, with what waits, is skipped or fails."""
+    return _paged(_shown(await monitors.page(db, caller, given)), given.page, given.limit)
+
+
+@_tool("evals:read", "traces:read")
+async def get_agent_health(db: Database, caller: Caller, given: arguments.OneAgent) -> Result:
+    """Says how an agent is doing in production, by day: traces, crashes, pass rates, latency and cost, with
+    its open alerts and its sets' newest verdicts."""
+    return _shown(await agents.get(db, caller, given.agent, given))

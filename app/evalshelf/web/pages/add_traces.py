@@ -40,14 +40,13 @@ async def add_traces(request: Call) -> Template:
 
 @post("/evals/add-to-set/choose", needs=READ + WRITE + TRACES, status_code=200)
 async def add_to_set_dialog(request: Call) -> Template:
-    trace_ids = (await request.fields()).all("trace_id")
-    if not trace_ids:
+    form = await request.fields()
+    if not (trace_ids := form.all("trace_id")):
         raise Invalid("Tick at least one trace.")
     first = await traces.turn(request.db, request.caller, trace_ids[0])
     found = await sets.listed(request.db, request.caller, SetQuery())
-    return fragment(
-        request, "traces/add_to_set.html", trace_ids=trace_ids, agent=first.agent, sets=found.items
-    )
+    shown = {"trace_ids": trace_ids, "agent": first.agent, "are_failing": bool(form.text("failing"))}
+    return fragment(request, "traces/add_to_set.html", sets=found.items, **shown)
 
 
 @post("/evals/add-to-set/preview", needs=WRITE + TRACES, status_code=200)

@@ -66,11 +66,11 @@ def fields(form: Form, stored: Case | None = None) -> dict[str, Any]:
             for name, given in form.rows("call_name", "call_arguments")
             if name.strip() or given.strip()
         ],
-        "checks": _checks(form, stored.checks if stored else []),
+        "checks": checks(form, stored.checks if stored else []),
     }
 
 
-def _checks(form: Form, stored: list[CaseCheck]) -> list[dict[str, Any]]:
+def checks(form: Form, stored: list[CaseCheck]) -> list[dict[str, Any]]:
     kept = {(check.type, _lines(as_text(check.value))): check.value for check in stored}
     found = []
     for must, kind, typed, letters in form.rows("check_must", "check_type", "check_value", "check_case"):

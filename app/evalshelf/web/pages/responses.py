@@ -10,6 +10,7 @@ from litestar.datastructures import Cookie
 from litestar.response import Template
 
 from evalshelf.services.common import callers, links
+from evalshelf.services.watching import alerts
 from evalshelf.web.call import Call
 
 READ, WRITE, TRACES, ADMIN = ["evals:read"], ["evals:write"], ["traces:read"], ["admin"]
@@ -29,7 +30,13 @@ def fragment(call: Call, template: str, /, **context: Any) -> Template:
 
 
 async def page(call: Call, template: str, /, **context: Any) -> Template:
-    return fragment(call, template, places=await callers.places(call.db, call.caller), **context)
+    db, caller = call.db, call.caller
+    async with db.read():
+        frame = {
+            "places": await callers.places(db, caller),
+            "open_alerts": await alerts.count_open(db, caller),
+        }
+    return fragment(call, template, **frame, **context)
 
 
 def ask(question: str, yes: str) -> Response[str]:

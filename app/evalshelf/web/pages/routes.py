@@ -4,6 +4,8 @@ from litestar.handlers import HTTPRouteHandler
 
 from evalshelf.web.pages import (
     add_traces,
+    agents,
+    alerts,
     cases,
     classification,
     compare,
@@ -12,6 +14,7 @@ from evalshelf.web.pages import (
     jobs,
     judges,
     matrix,
+    monitors,
     new_set,
     review,
     runs,
@@ -42,6 +45,9 @@ _MODULES = (
     classification,
     evaluators,
     traces,
+    monitors,
+    alerts,
+    agents,
 )
 ROUTES = [
     value for module in _MODULES for value in vars(module).values() if isinstance(value, HTTPRouteHandler)

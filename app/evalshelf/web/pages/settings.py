@@ -1,4 +1,4 @@
-"""A tenant's keys, datasets, members, endpoints and prices."""
+"""A tenant's keys, datasets, members, endpoints, webhooks and prices."""
 
 from dataclasses import replace
 from typing import get_args
@@ -12,7 +12,7 @@ from evalshelf.contracts.endpoints import NewEndpoint
 from evalshelf.contracts.roles import DEFAULT, Role, Scope
 from evalshelf.services.accounts import datasets, keys, members, oauth
 from evalshelf.services.common import links, prices
-from evalshelf.services.jobs import endpoints
+from evalshelf.services.jobs import endpoints, webhooks
 from evalshelf.web.call import Call
 from evalshelf.web.pages.responses import ADMIN, done, fragment, page
 
@@ -26,6 +26,8 @@ async def settings(request: Call) -> Template:
         keys=await keys.listed(db, caller) if caller.may("admin") else None,
         members=await members.listed(db, caller),
         endpoints=await endpoints.listed(db, caller),
+        webhooks=await webhooks.listed(db, caller),
+        deliveries=await webhooks.last_deliveries(db, caller),
         prices=await prices.listed(db, caller),
         apps=await oauth.connected(db, caller),
         scopes=get_args(Scope),
@@ -87,18 +89,22 @@ async def remove_member(request: Call) -> Response[str]:
 async def add_endpoint(request: Call) -> Response[str]:
     new = (await request.fields()).into(NewEndpoint)
     await endpoints.add(request.db, request.caller, new)
-    return done(f"Added the endpoint {new.name}.")
+    return done(f"Added the {'webhook' if new.kind == 'webhook' else 'endpoint'} {new.name}.")
 
 
 @post("/settings/endpoints/{name:str}/test", needs=["instance_admin"])
 async def test_endpoint(request: Call) -> Response[str]:
-    return done(await endpoints.test(request.db, request.caller, request.segment("name")))
+    return done(
+        await endpoints.test(
+            request.db, request.caller, request.segment("name"), request.app.state.public_url
+        )
+    )
 
 
 @delete("/settings/endpoints/{name:str}", needs=["instance_admin"], status_code=200)
 async def remove_endpoint(request: Call) -> Response[str]:
     await endpoints.remove(request.db, request.caller, request.segment("name"))
-    return done("Removed the endpoint.")
+    return done(f"Removed {request.segment('name')}.")
 
 
 @post("/settings/prices", needs=ADMIN)

@@ -33,12 +33,15 @@ async def seen(call: Call) -> dict[str, Any]:
 
 def wanted(form: Form, **fixed: Any) -> FromTraces:
     """As a dry run: what is stored is a preview, through `ticked`."""
-    rows = form.rows("filter_field", "filter_op", "filter_value")
-    filters = [_predicate(field.strip(), op, value.strip()) for field, op, value in rows if field.strip()]
     window = {"from": f"now-{form.text('window')}"} if form.text("window") else None
     return form.into(
-        FromTraces, range=window, filters=filters, tags=form.names("tags"), dry_run=True, **fixed
+        FromTraces, range=window, filters=filters(form), tags=form.names("tags"), dry_run=True, **fixed
     )
+
+
+def filters(form: Form) -> list[dict[str, Any]]:
+    rows = form.rows("filter_field", "filter_op", "filter_value")
+    return [_predicate(field.strip(), op, value.strip()) for field, op, value in rows if field.strip()]
 
 
 def shown(call: Call, form: Form, report: AddedFromTraces | None, may_be_empty: bool = False) -> Template:

@@ -11,7 +11,7 @@ _OPENING = re.compile(r"(?:[^\s.!?]+ ){3,}[^\s.!?]+[.!?](?= )")
 _NUMBER = re.compile(r"\d+")
 
 
-def _texts(attempt: Attempt) -> tuple[str, ...]:
+def texts_of(attempt: Attempt) -> tuple[str, ...]:
     """The answer, and its first sentence without numbers."""
     text = shorten(" ".join(as_text(attempt.output)[: 3 * SUBJECT_LENGTH].split()), SUBJECT_LENGTH)
     if opening := _OPENING.match(text):
@@ -21,7 +21,7 @@ def _texts(attempt: Attempt) -> tuple[str, ...]:
 
 def _find(before: Conduct, after: Conduct) -> Iterable[Sighting]:
     return risen(
-        [_texts(one) for one in before.answered], [_texts(one) for one in after.answered], after.answered
+        [texts_of(one) for one in before.answered], [texts_of(one) for one in after.answered], after.answered
     )
 
 

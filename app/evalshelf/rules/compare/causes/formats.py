@@ -16,13 +16,22 @@ _SAYS = {
     JSON: "now answer in JSON",
 }
 _FENCED = "fenced"
+# The same where there is no baseline to have changed from.
+STATES = {
+    EMPTY: "have an empty answer",
+    CUT_OFF: "have an answer that seems cut off",
+    CUT_JSON: "answer in JSON that is cut off",
+    TEXT: "do not answer in JSON",
+    JSON: "answer in JSON",
+    _FENCED: "answer in a code fence",
+}
 _OPENS_JSON, _OPENS_FENCE = re.compile(r'\[\s*[\[{"]|\{\s*"'), re.compile(r"```(?:json)?\s*[\[{]", re.I)
 _SENTENCE_ENDS = tuple(".!?。！？")
 # Shorter texts often lack a full stop, or begin as another does, without having been cut.
 _PROSE, _OPENING = 80, 15
 
 
-def _form(attempt: Attempt) -> str:
+def form_of(attempt: Attempt) -> str:
     if not isinstance(attempt.output, str):
         return JSON if isinstance(attempt.output, dict | list) else TEXT
     if not (text := attempt.output.strip()):
@@ -41,7 +50,7 @@ def _form(attempt: Attempt) -> str:
 
 
 def _find(before: Conduct, after: Conduct) -> Iterable[Sighting]:
-    was, now = [_form(one) for one in before.answered], [_form(one) for one in after.answered]
+    was, now = [form_of(one) for one in before.answered], [form_of(one) for one in after.answered]
     if TEXT in now:
         whole = [one.output.strip() for one in before.answered if isinstance(one.output, str)]
         now = [

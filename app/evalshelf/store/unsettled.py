@@ -1,0 +1,120 @@
+"""The traces and production scores that have arrived, and that a worker has yet to settle."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+from sqlalchemy import bindparam, exists, select, text
+
+from evalshelf.store import sql
+from evalshelf.store.accounts import datasets
+from evalshelf.store.database import Tx
+from evalshelf.store.spans import origins, scores, spans, traces
+from evalshelf.store.tables import ScoreRow, TraceRow
+from evalshelf.store.tables.runs import UNSEEN
+from evalshelf.store.tables.traces import UNSETTLED
+
+# A trace without its texts and calls.
+OUTLINE = [
+    *(c for c in traces.c if c.name not in ("facets", "input", "answer", "tool_calls", "later_calls")),
+    traces.c.answer.is_not(None).label("answer"),
+]
+_SCORE = [
+    scores.c[name]
+    for name in (
+        *("id", "trace_id", "response_id", "name", "agent", "source", "value", "label", "passed"),
+        *("number_decides", "judge_version", "monitor", "created_at", "arrived_at", "counted"),
+    )
+]
+
+
+class Deadlines(NamedTuple):
+    """What last changed by then has waited long enough."""
+
+    whole: int
+    # For a trace that lacks its root, or a score that lacks its trace.
+    partial: int
+
+
+def _is_quiet(dataset_id: Any, by: Deadlines) -> Any:
+    c = traces.c
+    has_waited = (c.changed_at <= by.whole) & (c.lacks.is_(None) | (c.changed_at <= by.partial))
+    return (c.dataset_id == dataset_id) & text(UNSETTLED) & has_waited
+
+
+def _is_ready(by: Deadlines) -> Any:
+    """A score waits for its trace, which says whose it is, and whether it is a replay."""
+    c = scores.c
+    is_settled = exists().where(
+        traces.c.dataset_id == c.dataset_id, traces.c.trace_id == c.trace_id, traces.c.changed_at.is_(None)
+    )
+    return (c.arrived_at <= by.partial) | is_settled
+
+
+def _in_line(dataset_id: Any, *columns: Any) -> Any:
+    query = select(*columns).where(scores.c.dataset_id == dataset_id, text(UNSEEN))
+    return query.order_by(scores.c.arrived_at, scores.c.id)
+
+
+async def due_datasets(tx: Tx, by: Deadlines) -> list[int]:
+    first_score = _in_line(datasets.c.id, _is_ready(by)).limit(1).scalar_subquery()
+    return await sql.column(
+        tx, select(datasets.c.id).where(exists().where(_is_quiet(datasets.c.id, by)) | first_score)
+    )
+
+
+async def quiet_traces(tx: Tx, dataset_id: int, by: Deadlines, limit: int) -> list[TraceRow]:
+    """As outlines, whose `answer` only says whether there is one."""
+    query = select(*OUTLINE).where(_is_quiet(dataset_id, by))
+    return await sql.every(tx, query.order_by(traces.c.changed_at, traces.c.start_at).limit(limit))
+
+
+async def count_traces(tx: Tx, dataset_id: int, most: int) -> int:
+    query = select(traces.c.changed_at).where(traces.c.dataset_id == dataset_id, text(UNSETTLED))
+    return await sql.count(tx, query.limit(most))
+
+
+async def heads(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[str, tuple[str | None, str]]:
+    """The version on each one's agent span, and the digest of that span's resource and scope."""
+    same = [spans.c.dataset_id == dataset_id, spans.c.trace_id == traces.c.trace_id]
+    query = select(traces.c.trace_id, spans.c.version, spans.c.origin).where(
+        traces.c.dataset_id == dataset_id, *same, spans.c.span_id == traces.c.agent_span_id
+    )
+    rows = await sql.tuples_in(tx, query, traces.c.trace_id, trace_ids)
+    return {trace_id: (version, origin) for trace_id, version, origin in rows}
+
+
+async def origins_of(tx: Tx, dataset_id: int, digests: Collection[str]) -> list[Any]:
+    query = origins.select().where(origins.c.dataset_id == dataset_id)
+    return await sql.every_in(tx, query, origins.c.digest, digests)
+
+
+async def settle(tx: Tx, dataset_id: int, counted: Mapping[str, str | None]) -> None:
+    one = traces.update().where(traces.c.dataset_id == dataset_id, traces.c.trace_id == bindparam("settled"))
+    if rows := [{"settled": trace_id, "counted": visit} for trace_id, visit in counted.items()]:
+        await tx.execute(one.values(changed_at=None), rows)
+
+
+async def touch(tx: Tx, dataset_id: int, trace_ids: Collection[str], now: int) -> None:
+    """Those that were counted are settled again."""
+    if trace_ids:
+        c = traces.c
+        these = c.dataset_id == dataset_id, sql.among(tx, c.trace_id, trace_ids), c.counted.is_not(None)
+        await tx.execute(traces.update().where(*these).values(changed_at=now))
+
+
+async def visits(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[str]:
+    query = select(traces.c.counted).where(traces.c.dataset_id == dataset_id, traces.c.counted.is_not(None))
+    return [visit for (visit,) in await sql.tuples_in(tx, query, traces.c.trace_id, trace_ids)]
+
+
+async def ready_scores(tx: Tx, dataset_id: int, by: Deadlines, limit: int) -> list[ScoreRow]:
+    """In the order in which they came: none overtakes one that still waits."""
+    rows = await sql.every(tx, _in_line(dataset_id, *_SCORE, _is_ready(by).label("is_ready")).limit(limit))
+    return rows[: next((n for n, row in enumerate(rows) if not row.is_ready), None)]
+
+
+async def scores_of(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[ScoreRow]:
+    """Those that count, or may yet."""
+    c = scores.c
+    query = select(*_SCORE).where(c.dataset_id == dataset_id, c.counted | (c.arrived_at + 0 >= 0))
+    return await sql.every_in(tx, query, c.trace_id, trace_ids)
