@@ -15,7 +15,7 @@ from e2e.steps import choose_file, open_dialog
 from tests.support import otlp, planted, showcase
 from tests.support.api import EVALS, cases, ok, scores
 from tests.support.data import RESULTS
-from tests.support.judging import answered, by_words, judged, rubric_of, save
+from tests.support.judging import DOWN, answered, by_words, judged, rubric_of, save
 from tests.support.mcp import App
 from tests.support.waiting import until
 
@@ -37,7 +37,7 @@ LOOKS["narrow-light"] = LOOKS["narrow-dark"] | {"color_scheme": "light"}
 SCREENSHOTS = os.environ.get("SCREENSHOTS")
 LISTS = [
     *(f"/evals/{name}" for name in ("sets", "runs", "compare", "evaluators", "classification", "jobs")),
-    *("/traces", "/settings"),
+    *("/traces", "/evals/agents", "/evals/monitors", "/evals/alerts", "/settings"),
 ]
 
 
@@ -217,6 +217,33 @@ def test_conversations(sign_in, api, look):
     tour.visit("/evals/sets/core", "/evals/sets/core?tab=history", "/evals/runs/b?case_id=c1")
     pair = "baseline=a&candidate=b"
     tour.visit(f"/evals/compare?{pair}", f"/evals/compare/case?{pair}&case_id=c1")
+    assert tour.findings == []
+
+
+@in_looks("narrow-dark")
+def test_watching(sign_in, live, api, register, look):
+    register("openai", lambda _: DOWN)
+    register("webhook", lambda _: DOWN)
+    save(api, name="tone")
+    long = "Unbroken" * 12
+    held = live.add(
+        long, judge="tone", daily_limit=20, filters=[{"field": long, "op": "exists", "value": False}]
+    )
+    live.add()
+    live.answer("Hi", age=86_400)
+    alert = live.alarm()
+    until(lambda: live.monitor(held)["trouble"])
+    api.record("a", scores(c1=1))
+    api.record("b", scores(c1=0))
+    tour = Tour(sign_in(reduced_motion="reduce", **LOOKS[look]), f"watching-{look}")
+    tour.visit(
+        f"/evals/agents/{alert['agent']}", "/evals/agents", "/evals/alerts", f"/evals/alerts/{alert['id']}"
+    )
+    tour.visit("/settings", "/evals/monitors")
+    tour.page.get_by_role("button", name="Edit…").last.click()
+    tour.page.get_by_role("button", name="Preview").click()
+    expect(tour.page.locator("#tried table")).to_be_visible()
+    tour.look_at_dialog("preview")
     assert tour.findings == []
 
 

@@ -16,16 +16,18 @@ from tests.support import otlp
 from tests.support.api import EVALS, SETS, jsonl
 from tests.support.memory import peak_mib
 from tests.support.oversized import OVERSIZED
+from tests.support.waiting import until
 
 PAGES = {
     "The set list": "/evals/sets",
     "A set's page, of 10,000 cases": "/evals/sets/big",
     "Runs": "/evals/runs",
     "The traces list": "/traces",
+    "Evaluators": "/evals/evaluators",
+    "An agent's page, over a year": f"/evals/agents/{workload.AGENT}?days=366",
     "Compare of two 10,000-case runs, the page": "/evals/compare?baseline=big-0&candidate=big-1",
     "The same from the API, without causes": f"{EVALS}/compare?baseline=big-0&candidate=big-1&causes=false",
     "A run's page, of 10,000 cases": "/evals/runs/big-1",
-    "Evaluators": "/evals/evaluators",
     "Traces that called a tool": "/traces?tool=issue_refund",
     "Traces, the slowest first": "/traces?sort=duration",
     "Traces that fail an evaluator": "/traces?failing_evaluator=Tone",
@@ -59,6 +61,14 @@ def fill(server, scale):
     server.create("big", workload.cases(10_000))
     for run in range(2):
         server.record("big", f"big-{run}", results(10_000, run))
+
+
+def has_settled(server):
+    """Whether the worker has counted every trace, and stopped finding scores."""
+    path, query = f"{EVALS}/agents/{workload.AGENT}", {"days": 366, "verdicts": False}
+    before = server.get(path, **query)
+    time.sleep(5)
+    return not before["uncounted"] and before == server.get(path, **query)
 
 
 def seconds(action, *arguments):
@@ -142,6 +152,7 @@ def main():
         with Evalshelf(args.evalshelf.absolute(), home, args.port) as server:
             if not server.get(SETS)["items"]:
                 fill(server, args.scale)
+            until(lambda: has_settled(server), seconds=1800, every=5)
             print(f"\n{sum(file.stat().st_size for file in home.glob('*.db*')) / 2**30:.1f} GiB on disk\n")
             time_pages(server)
     time_large_inputs(args.evalshelf.absolute(), args.port)

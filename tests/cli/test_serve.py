@@ -1,5 +1,7 @@
 import pytest
 
+from evalshelf.contracts.errors import Invalid
+from evalshelf.settings import Settings
 from tests.support.api import EVALS, SETS, Api, ok
 from tests.support.command import COMMAND, as_process
 from tests.support.server import Server
@@ -49,6 +51,11 @@ def test_the_demo_is_filled_once_and_shows_regressions_a_crash_and_a_flaky_case(
         assert ok(api.get(f"{EVALS}/runs/chats-v1.3"))["warnings"] == []
         assert in_cents["cases"]["results"][0]["tools"][-1]["changed_arguments"][0]["argument"] == "amount"
         assert ok(api.get("/api/v1/traces/session?id=chat-801"))["count"] == 3
+        [alert] = ok(api.get(f"{EVALS}/alerts"))["results"]
+        shown = ok(api.get(alert["_links"]["self"]["href"]))
+        assert (shown["evaluator"], shown["causes"][0]["subject"]) == ("Valid JSON", "JSON cut off")
+        made = {case["source"]["trace_id"] for case in api.pull("returns-cut-off")["cases"]}
+        assert len(made) == 8 and made < set(shown["trace_ids"])
         assert (
             api.post(server.setup_link, data=PERSON).headers["Location"]
             == "/evals/sets/support-core?dataset=demo"
@@ -65,3 +72,11 @@ def test_a_wrong_length_of_time_stops_a_worker_by_name_and_no_client(cli, tmp_pa
     env = cli.env | Server(tmp_path).env | {name: "soon"}
     assert f"{name}: must be a length of time" in cli("worker", env=env, code=2, how=as_process).stderr
     cli("eval-sets list", env=env)
+
+
+def test_a_wrong_address_or_size_is_named(monkeypatch):
+    monkeypatch.setenv("EVALSHELF_PUBLIC_URL", "evals.example.com")
+    monkeypatch.setenv("EVALSHELF_OTLP_BODY_LIMIT", "64")
+    for read, name in ((Settings().link_base, "PUBLIC_URL"), (Settings().otlp_body_bytes, "OTLP_BODY_LIMIT")):
+        with pytest.raises(Invalid, match=f"EVALSHELF_{name}: must be"):
+            read()

@@ -12,12 +12,13 @@ from sqlalchemy import text
 from tests.release import surface
 from tests.release.stored import FOLDER, KEY, answers
 from tests.support import otlp
-from tests.support.api import cases, ok, scores
+from tests.support.api import EVALS, cases, ok, scores
 from tests.support.data import OWN
 from tests.support.judging import by_words, figures, versions
 from tests.support.server import Server
 from tests.support.stub import Stub
-from tests.support.tenant import PASSWORD
+from tests.support.tenant import PASSWORD, Tenant
+from tests.support.watching import FALLEN, STEADY, Live
 
 
 def recorded(name):
@@ -248,3 +249,28 @@ def test_a_trace_of_the_first_release_gains_its_session_model_and_calls(tmp_path
         "tiny",
         {"id": 1},
     )
+
+
+def test_what_the_first_release_stored_only_teaches_the_usual_rate(tmp_path):
+    server = Server(tmp_path, "--no-worker")
+    server.file.parent.mkdir()
+    with closing(sqlite3.connect(server.file)) as db, db:
+        db.executescript((FOLDER / "0001.sql").read_text())
+        db.row_factory = sqlite3.Row
+        score = dict(db.execute("SELECT * FROM score WHERE run_pk IS NULL AND passed = 0").fetchone())
+        db.execute("DELETE FROM score WHERE run_pk IS NULL")
+        for n, passed in enumerate(STEADY + FALLEN):
+            row = score | {"id": None, "trace_id": f"{n:032x}", "created_at": otlp.NOW + n, "passed": passed}
+            db.execute(f"INSERT INTO score VALUES ({', '.join('?' * len(row))})", list(row.values()))
+        [name] = db.execute("SELECT name FROM tenant ORDER BY id DESC").fetchone()
+    with server, server.api(KEY) as api:
+        [day] = next(e for e in ok(api.get(f"{EVALS}/evaluators"))["items"] if e["name"] == "correct")[
+            "production"
+        ]
+        assert (day["passes"], day["failures"]) == (213, 52)
+        live = Live(Tenant(server, name, is_new=False), api)
+        assert live.alerts() == [] and live.health(days=366)["evaluators"][0]["unwatched"] is None
+        live.spans()
+        live.spans()
+        live.verdicts(FALLEN * 2)
+        assert [alert["before_count"] for alert in live.alerts()] == [265]

@@ -15,6 +15,7 @@ from tests.support.postgres import Postgres
 from tests.support.server import Server
 from tests.support.stub import Stub
 from tests.support.tenant import Tenant
+from tests.support.watching import Live
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -89,6 +90,11 @@ def api(tenant):
 
 
 @pytest.fixture
+def live(tenant, api):
+    return Live(tenant, api)
+
+
+@pytest.fixture
 def client(tenant):
     with Client(tenant.server.url, tenant.key()) as opened:
         yield opened
@@ -110,7 +116,7 @@ def cli(tenant, tmp_path):
 
 @pytest.fixture
 def register(tenant):
-    """Starts a stub, and registers it as an endpoint: `bot` for an HTTP agent, or `openai`."""
+    """Starts a stub, and registers it as an endpoint: `bot` for an HTTP agent, or else as its kind."""
     with ExitStack() as stack:
 
         def start(kind, answer, key_env=None):

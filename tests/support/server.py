@@ -12,6 +12,8 @@ from tests.support.api import Api
 from tests.support.command import in_process
 from tests.support.forked import Forked
 
+HOOK_KEY = "whsec_c2lnbnMgdGhlIGV2ZW50cyBvZiB0ZXN0cw=="
+
 
 def _stop(process):
     process.terminate()
@@ -21,15 +23,17 @@ def _stop(process):
 
 
 class Server:
-    def __init__(self, folder, *flags, database=None, lease="", command=None):
+    def __init__(self, folder, *flags, database=None, lease="", command=None, **settings):
         """With a `command` it starts as users start it, for tests of the start itself or of memory."""
         self.folder, self.flags = folder, flags
         self.file = folder / "data" / "evalshelf.db"
         self.env = {"EVALSHELF_DATA_DIR": str(self.file.parent), "EVALSHELF_DATABASE_URL": database or ""}
         self.env["EVALSHELF_JOB_LEASE"] = lease
+        self.env |= {f"EVALSHELF_{name.upper()}": value for name, value in settings.items()}
         self.database = database or f"sqlite:///{self.file}"
         # For endpoints that name them.
         self.env |= {"STUB_KEY": "stub-secret", "OPENAI_API_KEY": "not-for-every-endpoint"}
+        self.env["HOOK_KEY"] = HOOK_KEY
         self.log = folder / "server.log"
         self.command = command
         self._stack, self._shared = ExitStack(), None

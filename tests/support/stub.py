@@ -11,6 +11,7 @@ class Seen(NamedTuple):
     path: str
     headers: dict
     body: object
+    raw: bytes = b""
 
 
 class Stub(ThreadingHTTPServer):
@@ -36,7 +37,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         is_json = body and "json" in self.headers.get("Content-Type", "")
-        self.server.seen.append(seen := Seen(self.path, self.headers, json.loads(body) if is_json else body))
+        seen = Seen(self.path, self.headers, json.loads(body) if is_json else body, body)
+        self.server.seen.append(seen)
         if (answer := self.server.answer(seen)) is None:
             return
         status, content, headers = answer if isinstance(answer, tuple) else (200, answer, {})

@@ -12,9 +12,10 @@ PASSWORD = "a long password"
 
 
 class Tenant:
-    def __init__(self, server, name=None):
+    def __init__(self, server, name=None, is_new=True):
         self.server, self.name, self.clients = server, name or f"t-{secrets.token_hex(4)}", []
-        server.on_shared_database(lambda db: operator.create_tenant(db, Named(name=self.name)))
+        if is_new:
+            server.on_shared_database(lambda db: operator.create_tenant(db, Named(name=self.name)))
 
     def as_admin(self, service, *arguments):
         async def action(db):

@@ -33,7 +33,9 @@ GUARDED = [
         GET ~evals/compare/next-trials ; GET ~evals/runs/{}/check ; GET ~evals/rubrics/versions
         GET /evals/evaluators/judge ; GET /evals/classify/warnings ; GET /evals/compare/causes
         GET ~evals/matrix ; GET ~evals/matrix/case ; GET /evals/matrix ; GET /evals/matrix/case
-        GET ~evals/prices
+        GET ~evals/prices ; GET ~evals/monitors ; GET ~evals/monitors/{} ; GET /evals/monitors
+        GET ~evals/alerts ; GET ~evals/alerts/{} ; GET /evals/alerts ; GET /evals/alerts/{}
+        GET /evals/agents/{}/verdicts
         """,
     ),
     (
@@ -55,6 +57,8 @@ GUARDED = [
         POST ~evals/jobs/{}/resume ; POST /evals/jobs/{}/resume ; POST /evals/runs/{}/judge/alike
         GET ~evals/endpoints/{}/models ; GET /evals/models
         PATCH ~evals/definitions/{} ; DELETE ~evals/definitions/{} ; DELETE /evals/definitions/{}
+        DELETE ~evals/monitors/{} ; DELETE /evals/monitors/{}
+        POST ~evals/alerts/{}/close ; POST /evals/alerts/{}/close
         """,
     ),
     (
@@ -75,9 +79,17 @@ GUARDED = [
         POST ~sets/{}/cases/from-traces ; POST /evals/new-set/traces ; POST /evals/add-to-set
         POST /evals/add-to-set/preview
         POST /evals/sets/{}/add-traces ; POST /evals/sets/{}/add-traces/preview
+        POST ~evals/monitors ; POST ~evals/monitors/preview ; PATCH ~evals/monitors/{}
+        POST /evals/monitors/{}
         """,
     ),
     (READ | WRITE | TRACES, "GET /evals/sets/{}/add-traces ; POST /evals/add-to-set/choose"),
+    (
+        READ | WRITE | TRACES,
+        "GET /evals/monitor-form ; POST /evals/monitor-form ; POST /evals/monitor-form/preview",
+    ),
+    (READ | TRACES, "GET ~evals/agents ; GET ~evals/agents/{} ; GET /evals/agents ; GET /evals/agents/{}"),
+    (set(), "POST /v1/metrics"),
     (TRACES, "GET /api/v1/traces ; GET /api/v1/traces/{} ; GET /traces ; GET /traces/{}"),
     (TRACES, "GET /api/v1/traces/session ; GET /traces/session"),
     (
@@ -108,6 +120,8 @@ TOOLS = {
     **dict.fromkeys(["list_judge_versions", "get_eval_job", "compare_eval_case", "get_eval_matrix"], READ),
     **dict.fromkeys(["upload_eval_results", "judge_eval_run"], WRITE),
     **dict.fromkeys(["list_traces", "get_trace", "list_session_turns"], TRACES),
+    **dict.fromkeys(["list_alerts", "get_alert", "list_monitors"], READ),
+    "get_agent_health": READ | TRACES,
     "append_eval_cases_from_traces": WRITE | TRACES,
     **dict.fromkeys(["save_regressed_cases", "test_rubric"], READ | WRITE),
 }
@@ -159,7 +173,7 @@ def test_each_caller_gets_exactly_what_it_may(tenant):
             response = client.request(method, path.replace("{}", "999999"), content=b"{")
             to_login = response.headers.get("Location", "").startswith("/login")
             status = 401 if to_login else response.status_code if response.status_code in (401, 403) else None
-            forged = client is careless and method != "GET"
+            forged = client in (stranger, outsider) or (client is careless and method != "GET")
             if status != (401 if granted is None else None if needs <= granted and not forged else 403):
                 wrong.append((name, method, path, response.status_code))
     assert wrong == []

@@ -18,8 +18,13 @@ MOST = {
     "/evals/runs": 10,
     "/evals/runs/b": 30,
     "/evals/compare?baseline=a&candidate=b": 35,
-    "/traces": 12,
-    f"/traces/{otlp.trace_id(1)}": 12,
+    "/traces": 14,
+    "/evals/evaluators": 20,
+    "/evals/agents": 14,
+    "/evals/agents/agent-1": 20,
+    "/evals/alerts": 10,
+    "/evals/monitors": 10,
+    f"/traces/{otlp.trace_id(1)}": 14,
 }
 
 

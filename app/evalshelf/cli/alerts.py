@@ -48,7 +48,7 @@ def get_alert(client: "Client", alert_id: int, as_json: bool) -> None:
     for change in alert.changes:
         say(change.summary)
     for cause in alert.causes:
-        say(f"{cause.summary}, such as {cause.trace_ids[0]}.")
+        say(f"{cause.summary}, such as {cause.trace_ids[0]}. {cause.remarks}")
     tell(*filter(None, [alert.note]))
 
 

@@ -38,6 +38,8 @@ class Figures(Priced):
 
 class AgentDay(Figures):
     day: date
+    versions: list[str] = Field(description="The busiest first.")
+    models: list[str]
     new_versions: list[str] = Field(description="Those that its last day with traces did not have.")
     new_models: list[str]
 

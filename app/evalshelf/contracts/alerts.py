@@ -77,6 +77,14 @@ class Trait(Output):
     summary: str
     trace_ids: list[str] = Field(description="Newest first.")
     others: int = Field(description="The passing traces that have it too.")
+    also: list[str] = Field(description="Up to three more things that all its traces do.")
+
+    @property
+    def remarks(self) -> str:
+        """What to read beside the summary."""
+        also = f"They also {'; '.join(self.also)}. " * bool(self.also)
+        others = f"{self.others:,} that passed {'has' if self.others == 1 else 'have'} it too."
+        return also + (others if self.others else "No passing trace has it.")
 
 
 class AlertDetail(Alert):

@@ -11,8 +11,8 @@ from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.replays import is_replay
 from evalshelf.store.spans import scores, traces
-from evalshelf.store.tables import MonitorRow, Stamp, TaskRow, TraceRow, table
-from evalshelf.store.unsettled import OUTLINE
+from evalshelf.store.tables import MonitorRow, Stamp, TaskRow, table
+from evalshelf.store.unsettled import OUTLINE, Outline
 
 monitors, tasks = table(MonitorRow), table(TaskRow)
 _COUNTERS = "revision", "lease_until", "claims", "setbacks", "retry_at", "worked_at", "day", "calls"
@@ -148,12 +148,13 @@ def _of_agent(dataset_id: int, agent: str, since: int, *columns: Any) -> Any:
 
 async def newest_traces(
     tx: Tx, dataset_id: int, agent: str, since: int, before: tuple[int, str], limit: int
-) -> list[TraceRow]:
-    """Outlines of an agent's production traces. `before` is a start and a trace id."""
+) -> list[Outline]:
+    """Of an agent in production. `before` is a start and a trace id."""
     c = traces.c
     is_earlier = tuple_(c.start_at, c.trace_id) < tuple_(*map(sql.typed, (c.start_at, c.trace_id), before))
     query = _of_agent(dataset_id, agent, since, *OUTLINE).where(c.start_at <= before[0], is_earlier)
-    return await sql.every(tx, query.order_by(c.start_at.desc(), c.trace_id.desc()).limit(limit))
+    rows = await sql.tuples(tx, query.order_by(c.start_at.desc(), c.trace_id.desc()).limit(limit))
+    return list(map(Outline._make, rows))
 
 
 async def count_traces(tx: Tx, dataset_id: int, agent: str, since: int) -> tuple[int, int | None]:

@@ -2,9 +2,10 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache
 from typing import Any
 
-from sqlalchemy import case, false, func, literal_column, select
+from sqlalchemy import Insert, bindparam, case, false, func, literal_column, select
 
 from evalshelf.rules.common.windows import DAY
 from evalshelf.rules.scoring.unset import UNIT
@@ -37,35 +38,42 @@ def _sums() -> dict[str, Any]:
 _SUMS = _sums()
 
 
-async def _shift(tx: Tx, sign: int, *chosen: Any) -> None:
+def _shift(dialect: str, sign: int, *chosen: Any) -> Insert:
     day = scores.c.created_at // literal_column(str(DAY), scores.c.created_at.type)
     key = [day if name == "day" else scores.c[name] for name in _KEY]
     # Written so that no index fits, or SQLite might walk through every production score.
     in_production = func.coalesce(scores.c.run_pk, 0) == 0
     sums = select(*key, *(one if sign > 0 else -one for one in _SUMS.values()))
-    statement = sql.insert(tx, days).from_select(
+    statement = sql.insert_for(dialect, days).from_select(
         [*_KEY, *_SUMS], sums.where(in_production, *chosen).group_by(*key)
     )
     added: dict[str, Any] = {name: days.c[name] + statement.excluded[name] for name in _SUMS}
     # No rounding error stays behind in an emptied row.
     added["total"] = case((added["numbers"] == 0, 0.0), else_=added["total"])
-    await tx.execute(statement.on_conflict_do_update(index_elements=_KEY, set_=added))
+    return statement.on_conflict_do_update(index_elements=_KEY, set_=added)
+
+
+@cache
+def _adding(dialect: str) -> Insert:
+    """Built once, since ingest waits for it."""
+    c = scores.c
+    return _shift(dialect, 1, c.id > bindparam("after"), c.dataset_id + 0 == bindparam("of_dataset"))
 
 
 async def add_after(tx: Tx, dataset_id: int, score_id: int) -> None:
-    await _shift(tx, 1, scores.c.id > score_id, scores.c.dataset_id + 0 == dataset_id)
+    await tx.execute(_adding(tx.dialect.name), {"after": score_id, "of_dataset": dataset_id})
 
 
 async def take_out(tx: Tx, *chosen: Any) -> None:
-    await _shift(tx, -1, *chosen)
+    await tx.execute(_shift(tx.dialect.name, -1, *chosen))
 
 
 @asynccontextmanager
 async def changing(tx: Tx, *chosen: Any) -> AsyncIterator[None]:
     """Around a change of the scores that fit these conditions."""
-    await _shift(tx, -1, *chosen)
+    await take_out(tx, *chosen)
     yield
-    await _shift(tx, 1, *chosen)
+    await tx.execute(_shift(tx.dialect.name, 1, *chosen))
 
 
 async def forget_empty(tx: Tx, dataset_id: int) -> None:

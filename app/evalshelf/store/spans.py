@@ -121,6 +121,13 @@ async def nodes(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[str
     return found
 
 
+async def bare_nodes(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[str, list[Node]]:
+    """Up to `tool`, without what was said and used."""
+    columns = (spans.c[name] for name in _NODE_COLUMNS[: _NODE_COLUMNS.index("tool") + 1])
+    query = select(spans.c.trace_id, *columns).where(spans.c.dataset_id == dataset_id)
+    return sql.grouped(await sql.tuples_in(tx, query, spans.c.trace_id, trace_ids), lambda row: Node(*row))
+
+
 async def content(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[ContentRow]:
     query = contents.select().where(contents.c.dataset_id == dataset_id)
     rows = await sql.every_in(tx, query, contents.c.trace_id, trace_ids)

@@ -1,30 +1,63 @@
 """The traces and production scores that have arrived, and that a worker has yet to settle."""
 
 from collections.abc import Collection, Mapping
+from itertools import takewhile
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, exists, select, text
 
+from evalshelf.rules.traces.span_tree import Lack
 from evalshelf.store import sql
 from evalshelf.store.accounts import datasets
 from evalshelf.store.database import Tx
 from evalshelf.store.spans import origins, scores, spans, traces
-from evalshelf.store.tables import ScoreRow, TraceRow
 from evalshelf.store.tables.runs import UNSEEN
 from evalshelf.store.tables.traces import UNSETTLED
 
-# A trace without its texts and calls.
+
+class Outline(NamedTuple):
+    """A trace without its texts and calls."""
+
+    trace_id: str
+    agent: str | None
+    agent_span_id: str | None
+    start_at: int
+    end_at: int
+    model: str | None
+    usage: str | None
+    lacks: Lack | None
+    changed_at: int | None
+    counted: str | None
+    crashed: bool
+    has_answer: bool
+
+
+class Arrival(NamedTuple):
+    """Of a production score, what alerts need."""
+
+    id: int
+    trace_id: str | None
+    response_id: str | None
+    name: str
+    agent: str
+    source: str
+    value: float | None
+    label: str | None
+    passed: bool | None
+    number_decides: bool
+    judge_version: int
+    monitor: str | None
+    created_at: int
+    arrived_at: int | None
+    counted: bool
+
+
 OUTLINE = [
-    *(c for c in traces.c if c.name not in ("facets", "input", "answer", "tool_calls", "later_calls")),
-    traces.c.answer.is_not(None).label("answer"),
+    *(traces.c[name] for name in Outline._fields[:-2]),
+    *(part.is_not(None) for part in (traces.c.agent_error, traces.c.answer)),
 ]
-_SCORE = [
-    scores.c[name]
-    for name in (
-        *("id", "trace_id", "response_id", "name", "agent", "source", "value", "label", "passed"),
-        *("number_decides", "judge_version", "monitor", "created_at", "arrived_at", "counted"),
-    )
-]
+_SCORE = [scores.c[name] for name in Arrival._fields]
 
 
 class Deadlines(NamedTuple):
@@ -62,10 +95,10 @@ async def due_datasets(tx: Tx, by: Deadlines) -> list[int]:
     )
 
 
-async def quiet_traces(tx: Tx, dataset_id: int, by: Deadlines, limit: int) -> list[TraceRow]:
-    """As outlines, whose `answer` only says whether there is one."""
+async def quiet_traces(tx: Tx, dataset_id: int, by: Deadlines, limit: int) -> list[Outline]:
     query = select(*OUTLINE).where(_is_quiet(dataset_id, by))
-    return await sql.every(tx, query.order_by(traces.c.changed_at, traces.c.start_at).limit(limit))
+    rows = await sql.tuples(tx, query.order_by(traces.c.changed_at, traces.c.start_at).limit(limit))
+    return list(map(Outline._make, rows))
 
 
 async def count_traces(tx: Tx, dataset_id: int, most: int) -> int:
@@ -107,14 +140,18 @@ async def visits(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[st
     return [visit for (visit,) in await sql.tuples_in(tx, query, traces.c.trace_id, trace_ids)]
 
 
-async def ready_scores(tx: Tx, dataset_id: int, by: Deadlines, limit: int) -> list[ScoreRow]:
+async def ready_scores(tx: Tx, dataset_id: int, by: Deadlines, limit: int) -> list[Arrival]:
     """In the order in which they came: none overtakes one that still waits."""
-    rows = await sql.every(tx, _in_line(dataset_id, *_SCORE, _is_ready(by).label("is_ready")).limit(limit))
-    return rows[: next((n for n, row in enumerate(rows) if not row.is_ready), None)]
+    rows = await sql.tuples(tx, _in_line(dataset_id, _is_ready(by), *_SCORE).limit(limit))
+    return [Arrival._make(row[1:]) for row in takewhile(itemgetter(0), rows)]
 
 
-async def scores_of(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[ScoreRow]:
+async def scores_of(
+    tx: Tx, dataset_id: int, trace_ids: Collection[str], but: Collection[int] = ()
+) -> list[Arrival]:
     """Those that count, or may yet."""
     c = scores.c
-    query = select(*_SCORE).where(c.dataset_id == dataset_id, c.counted | (c.arrived_at + 0 >= 0))
-    return await sql.every_in(tx, query, c.trace_id, trace_ids)
+    query = select(*_SCORE).where(
+        c.dataset_id == dataset_id, c.counted | text(UNSEEN), ~sql.among(tx, c.id, but)
+    )
+    return list(map(Arrival._make, await sql.tuples_in(tx, query, c.trace_id, trace_ids)))

@@ -68,7 +68,7 @@ def test_bad_bodies_get_an_rpc_status(api, path):
     assert ok(api.post(path, content=b"[1]", headers=JSON), 400)["message"]
     assert "gzip" in ok(api.post(path, content=b"not gzip", headers=JSON | GZIP), 400)["message"]
     zeros = gzip.compress(bytes(100 * 2**20), 1)
-    assert "32 MiB" in ok(api.post(path, content=zeros, headers=JSON | GZIP), 413)["message"]
+    assert "64 MiB" in ok(api.post(path, content=zeros, headers=JSON | GZIP), 413)["message"]
     assert api.post(path, content=b"x", headers={"Content-Type": "text/plain"}).status_code == 415
     response = api.post(path, content=b"\xff\xff\xff", headers=PROTOBUF)
     assert response.status_code == 400 and Status.FromString(response.content).message

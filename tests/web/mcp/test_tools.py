@@ -231,3 +231,20 @@ def test_a_coding_agent_goes_from_worse_to_the_case_that_shows_why(tenant, api):
         )
 
     with_key(tenant, scenario)
+
+
+def test_from_an_alert_to_cases(tenant, live, api):
+    live.alarm()
+    live.add()
+    api.create([])
+
+    async def scenario(call):
+        [alert] = (await call("list_alerts", status="open"))["results"]
+        shown = await call("get_alert", alert_id=alert["id"])
+        assert (await call("append_eval_cases_from_traces", name="core", trace_ids=shown["trace_ids"]))[
+            "added"
+        ] == 31
+        assert (await call("get_agent_health", agent=alert["agent"]))["alerts"] == [alert]
+        assert (await call("list_monitors"))["results"][0]["name"] == "polite"
+
+    with_key(tenant, scenario)

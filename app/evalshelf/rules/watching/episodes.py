@@ -11,7 +11,9 @@ from evalshelf.rules.common.wording import percent, plural, shorten
 from evalshelf.rules.compare.causes import answers, crashes, formats
 from evalshelf.rules.compare.causes.traits import Attempt
 
-_LEAST = 3
+_LEAST, _BESIDE = 3, 3
+# What at most this share of passing traces have goes before all else.
+_RARE = 0.1
 # A version or model has come into use if its share of traces rose by so much.
 _RISE = 0.1
 # A trace goes to the first kind that explains it, so each stands before those that it can lead to.
@@ -25,6 +27,7 @@ _SAYS: dict[TraitKind, Callable[[str], str]] = {
     "version": lambda version: f"are of version {version}",
     "model": lambda model: f"use {model}",
 }
+_ORDER = {kind: rank for rank, kind in enumerate(_SAYS)}
 Mark = tuple[TraitKind, str]
 
 
@@ -83,17 +86,25 @@ def causes(before: Sequence[Sighted], since: Sequence[Sighted]) -> list[Trait]:
         (fisher_p(min(n, failing), failing, max(0, n - failing), len(passing)) for n in sizes), SIGNIFICANCE
     )
     suspects = [mark for mark, n in shared.items() if n >= _LEAST and 2 * spared[mark] <= len(passing)]
-    order = list(_SAYS)
-    suspects.sort(key=lambda m: (order.index(m[0]), chance(m, shared[m], failing), m[1].endswith(" …"), m[1]))
+    rare = {mark for mark in suspects if spared[mark] <= _RARE * len(passing)}
+    suspects.sort(
+        key=lambda m: (m not in rare, _ORDER[m[0]], chance(m, shared[m], failing), m[1].endswith(" …"), m[1])
+    )
     found = []
     for mark in filter(has_risen, suspects):
         ids = [trace_id for trace_id, marks in left.items() if mark in marks]
         if len(ids) >= _LEAST and (not passing or chance(mark, len(ids), len(left)) <= level):
-            summary = f"{len(ids):,} of {plural(failing, 'failing trace')} {_SAYS[mark[0]](mark[1])}"
-            found.append(
-                Trait(kind=mark[0], subject=mark[1], summary=summary, trace_ids=ids, others=spared[mark])
+            of_all = rare.intersection(*(left.pop(trace_id) for trace_id in ids))
+            beside = {m[0]: m for m in reversed(suspects) if m in of_all and m[0] != mark[0]}
+            trait = Trait(
+                kind=mark[0],
+                subject=mark[1],
+                summary=f"{len(ids):,} of {plural(failing, 'failing trace')} {_SAYS[mark[0]](mark[1])}",
+                trace_ids=ids,
+                others=spared[mark],
+                also=[says(beside[kind][1]) for kind, says in _SAYS.items() if kind in beside][:_BESIDE],
             )
-            left = {trace_id: marks for trace_id, marks in left.items() if mark not in marks}
+            found.append(trait)
     return sorted(found, key=lambda one: -len(one.trace_ids))
 
 

@@ -1,12 +1,12 @@
 """Evaluators: their scales, and how they have scored."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.base import Page, Paging
 from evalshelf.contracts.errors import Conflict, Invalid, NotFound
-from evalshelf.contracts.runs import Run, RunQuery, RunScope
+from evalshelf.contracts.runs import Run, RunQuery, RunScope, RunTotals
 from evalshelf.contracts.scores import (
     Coverage,
     Evaluator,
@@ -21,7 +21,7 @@ from evalshelf.rules.common.windows import DAY
 from evalshelf.rules.scoring import names, unset
 from evalshelf.rules.scoring.passing import DEFAULT_SCALE
 from evalshelf.services.runs import production
-from evalshelf.services.runs.lookup import run_contracts
+from evalshelf.services.runs.tallies import stored_totals
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.services.sets.lookup import find_set_id
 from evalshelf.store import evaluators, runs, score_days
@@ -40,7 +40,7 @@ async def listed(db: Database, caller: Caller, scope: RunScope) -> list[Evaluato
         rows = await evaluators.listed(tx, caller.dataset_id)
         _, newest = await runs.page(tx, caller.dataset_id, wanted, await find_set_id(tx, caller, scope.set))
         days = production.by_name(await score_days.since(tx, caller.dataset_id, since, scope.agent))
-        in_runs = trends_of(await run_contracts(tx, caller, db.now(), newest))
+    in_runs = _trends((run.run_id, run.set_name, run.version, stored_totals(run)) for run, _ in newest)
     return [
         Evaluator(
             id=row.id,
@@ -55,12 +55,20 @@ async def listed(db: Database, caller: Caller, scope: RunScope) -> list[Evaluato
 
 
 def trends_of(newest_first: Sequence[Run]) -> dict[str, list[TrendPoint]]:
-    found = defaultdict(list)
-    for run in reversed(newest_first):
-        of_run = run.model_dump(include={"run_id", "set", *Coverage.model_fields})
-        for summary in run.evaluators:
-            found[summary.name].append(TrendPoint(label=run.version, **of_run, **dict(summary)))
-    return {name: points[-TREND_POINTS:] for name, points in sorted(found.items())}
+    return _trends((run.run_id, run.set, run.version, run) for run in newest_first)
+
+
+def _trends(newest_first: Iterable[tuple[str, str, str, RunTotals]]) -> dict[str, list[TrendPoint]]:
+    """Each run as its id, set, version and totals."""
+    found: dict[str, list[TrendPoint]] = defaultdict(list)
+    for run_id, set_name, version, totals in newest_first:
+        for summary in totals.evaluators:
+            if len(points := found[summary.name]) < TREND_POINTS:
+                coverage = totals.model_dump(include={*Coverage.model_fields})
+                points.append(
+                    TrendPoint(label=version, run_id=run_id, set=set_name, **coverage, **dict(summary))
+                )
+    return {name: points[::-1] for name, points in sorted(found.items())}
 
 
 async def configs_by_name(db: Database, caller: Caller) -> dict[str, ScoreConfig | None]:

@@ -17,7 +17,7 @@ from evalshelf.rules.sets.revisions import digest
 from evalshelf.rules.traces.nodes import Node
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.services.traces import otlp_scores, summaries
-from evalshelf.services.traces.lookup import load_trees
+from evalshelf.services.traces.lookup import load_bare_trees, load_trees
 from evalshelf.store import replays, spans
 from evalshelf.store.database import Database
 from evalshelf.store.spans import ContentValues, OriginValues, SpanValues
@@ -140,5 +140,5 @@ async def _store(db: Database, caller: Caller, export: _Export) -> None:
         await summaries.put(writer, changed, writer.now)
         reports = await otlp_scores.on_their_responses(writer, export.reports)
         scored = {report.trace_id for report in reports if report.trace_id}
-        trees = changed | await load_trees(tx, caller.dataset_id, scored - grown)
+        trees = changed | await load_bare_trees(tx, caller.dataset_id, scored - grown)
         export.refusals += await otlp_scores.record(writer, reports, trees)

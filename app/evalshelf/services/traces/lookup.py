@@ -29,6 +29,12 @@ async def load_trees(
     return trees
 
 
+async def load_bare_trees(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[str, SpanTree]:
+    """They tell which span is whose, and no more."""
+    found = await spans.bare_nodes(tx, dataset_id, trace_ids)
+    return {trace_id: SpanTree(nodes) for trace_id, nodes in found.items()}
+
+
 def raw_span(stored: Details, logged: Sequence[Event] = ()) -> RawSpan:
     """As it came, with the log records about it among its events."""
     events = [*(Event(*event) for event in stored.events), *logged]

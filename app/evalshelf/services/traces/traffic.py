@@ -10,13 +10,13 @@ from evalshelf.rules.costs.usage import unpacked
 from evalshelf.rules.traces.traffic import Slot, Visit, visit_in
 from evalshelf.store import trace_days, unsettled
 from evalshelf.store.database import Tx
-from evalshelf.store.tables import TraceRow
+from evalshelf.store.unsettled import Outline
 
 # PostgreSQL limits the size of a key.
 _NAME_LENGTH = 100
 
 
-async def visits(tx: Tx, dataset_id: int, rows: Sequence[TraceRow]) -> dict[str, Visit]:
+async def visits(tx: Tx, dataset_id: int, rows: Sequence[Outline]) -> dict[str, Visit]:
     """Of those that have an agent span, or one that stands in for it."""
     heads = await unsettled.heads(tx, dataset_id, [row.trace_id for row in rows if row.agent])
     stated = {
@@ -28,7 +28,7 @@ async def visits(tx: Tx, dataset_id: int, rows: Sequence[TraceRow]) -> dict[str,
         if head := heads.get(row.trace_id):
             names = (shorten(name or "", _NAME_LENGTH) for name in (head[0] or stated[head[1]], row.model))
             slot = Slot(row.agent or "", row.start_at // DAY, *names)
-            crashed, took = row.agent_error is not None, row.end_at - row.start_at
+            crashed, took = bool(row.crashed), row.end_at - row.start_at
             found[row.trace_id] = Visit.of(slot, crashed, took, unpacked(row.usage))
     return found
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from operator import attrgetter
 from typing import Any
 
 from evalshelf.contracts import limits
@@ -120,22 +121,24 @@ async def verdicts(db: Database, caller: Caller, agent: str) -> list[SetVerdict]
 
 def _days(slots: Mapping[Slot, Traffic], days: range, prices: Prices) -> list[AgentDay]:
     of_day: dict[int, list[Slot]] = defaultdict(list)
-    for slot in sorted(slots):
+    for slot in sorted(slots, key=lambda slot: (-slots[slot].traces, slot)):
         of_day[slot.day].append(slot)
     found, last = [], list[Slot]()
     for day in range(min([days.start, *of_day]), days.stop):
         now = of_day[day]
-        new = {
-            f"new_{field}s": sorted(
-                {getattr(s, field) for s in now} - {"", *(getattr(s, field) for s in last or now)}
-            )
-            for field in ("version", "model")
-        }
         if day in days:
             figures = _figures(Traffic.together(slots[slot] for slot in now), day, prices)
-            found.append(AgentDay(day=moment(day * DAY).date(), **figures | new))
+            in_use = _in_use("version", now, last) | _in_use("model", now, last)
+            found.append(AgentDay(day=moment(day * DAY).date(), **figures | in_use))
         last = now or last
     return found
+
+
+def _in_use(field: str, now: Sequence[Slot], last: Sequence[Slot]) -> dict[str, list[str]]:
+    names, earlier = (list(dict.fromkeys(filter(None, map(attrgetter(field), of)))) for of in (now, last))
+    # On an agent's first day, only several are a change.
+    is_first = not last and len(names) == 1
+    return {f"{field}s": names, f"new_{field}s": [] if is_first else [n for n in names if n not in earlier]}
 
 
 def _figures(traffic: Traffic, day: int, prices: Prices) -> dict[str, Any]:

@@ -12,7 +12,8 @@ from evalshelf.services.traces.search import fitting
 from evalshelf.store import monitors
 from evalshelf.store.database import Tx
 from evalshelf.store.monitors import TaskValues
-from evalshelf.store.tables import MonitorRow, TraceRow
+from evalshelf.store.tables import MonitorRow
+from evalshelf.store.unsettled import Outline
 
 _SCANNED_AT_ONCE = 500
 
@@ -22,27 +23,25 @@ def calls_today(monitor: MonitorRow, now: int) -> int:
     return monitor.calls if monitor.day >= now // DAY else 0
 
 
-async def filtered(
-    tx: Tx, dataset_id: int, filters: Sequence[Any], rows: Sequence[TraceRow]
-) -> list[TraceRow]:
+async def filtered(tx: Tx, dataset_id: int, filters: Sequence[Any], rows: Sequence[Outline]) -> list[Outline]:
     keys = [(row.trace_id, row.agent_span_id or "") for row in rows]
     passing = await fitting(tx, dataset_id, compile_filters(filters) if filters else None, keys)
     return [row for row, key in zip(rows, keys, strict=True) if key in passing]
 
 
-def why_skipped(check: Any, row: TraceRow) -> Skip | None:
-    if row.agent_error is not None:
+def why_skipped(check: Any, row: Outline) -> Skip | None:
+    if row.crashed:
         return "crashed"
-    return "no_answer" if row.lacks == "answer" or (needs_answer(check) and not row.answer) else None
+    return "no_answer" if row.lacks == "answer" or (needs_answer(check) and not row.has_answer) else None
 
 
-async def offer(writer: RunWriter, monitor: MonitorRow, rows: Sequence[TraceRow]) -> None:
+async def offer(writer: RunWriter, monitor: MonitorRow, rows: Sequence[Outline]) -> None:
     """Takes its agent's production traces. One that was skipped gets another look, since it has grown."""
 
-    def is_early(row: TraceRow) -> bool:
+    def is_early(row: Outline) -> bool:
         return (row.changed_at or 0) < monitor.started_at
 
-    def is_wanted(row: TraceRow) -> bool:
+    def is_wanted(row: Outline) -> bool:
         is_in_time = not is_early(row) or (monitor.since is not None and row.start_at >= monitor.since)
         return is_in_time and is_sampled(row.trace_id, monitor.sample)
 

@@ -14,8 +14,7 @@ from evalshelf.services.traces import traffic
 from evalshelf.services.watching import intake, watches
 from evalshelf.store import monitors, replays, unsettled
 from evalshelf.store.database import Database, Tx
-from evalshelf.store.tables import ScoreRow
-from evalshelf.store.unsettled import Deadlines
+from evalshelf.store.unsettled import Arrival, Deadlines
 
 # Each batch is a short transaction of its own, so that ingest goes on beside it.
 _TRACES, _SCORES = 500, 1_000
@@ -80,22 +79,25 @@ async def _settle_scores(writer: RunWriter, by: Deadlines) -> int:
         return 0
     trace_ids = {row.trace_id for row in rows if row.trace_id}
     replayed = await replays.among(tx, dataset_id, trace_ids)
-    alike: dict[Hashable, dict[int, ScoreRow]] = defaultdict(dict)
+    alike: dict[Hashable, list[Arrival]] = defaultdict(list)
     for row in rows:
-        alike[row.trace_id or row.response_id or row.id, row.name][row.id] = row
-    for row in await unsettled.scores_of(tx, dataset_id, trace_ids):
+        alike[row.trace_id or row.response_id or row.id, row.name].append(row)
+    for row in await unsettled.scores_of(tx, dataset_id, trace_ids, but=[row.id for row in rows]):
         if (key := (row.trace_id, row.name)) in alike:
-            alike[key][row.id] = row
-    telling = (_telling(list(group.values())) for group in alike.values())
-    counted = {row.id: row for row in telling if row and row.trace_id not in replayed}
-    others = [i for group in alike.values() for i, row in group.items() if not (row.counted or i in counted)]
+            alike[key].append(row)
+    counted = {row.id: row for row in map(_telling, alike.values()) if row and row.trace_id not in replayed}
+    others = [row.id for group in alike.values() for row in group if not (row.counted or row.id in counted)]
     await writer.see_production(counted, others)
     await watches.see_scores(writer, list(counted.values()))
     return len(rows)
 
 
-def _telling(scores: Sequence[ScoreRow]) -> ScoreRow | None:
+def _telling(scores: Sequence[Arrival]) -> Arrival | None:
     """A trace counts once for an evaluator: as failed, if any of the verdicts that have come by now fails."""
-    if any(score.counted for score in scores):
-        return None
-    return min((s for s in scores if s.passed is not None), key=lambda s: bool(s.passed), default=None)
+    found = None
+    for score in scores:
+        if score.counted:
+            return None
+        if score.passed is not None and (found is None or (found.passed and not score.passed)):
+            found = score
+    return found

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import msgspec
@@ -17,7 +18,8 @@ from evalshelf.services.runs.writer import RunWriter
 from evalshelf.services.watching import lookup
 from evalshelf.store import alerts
 from evalshelf.store.alerts import WatchValues
-from evalshelf.store.tables import AlertRow, MonitorRow, ScoreRow, TraceRow
+from evalshelf.store.tables import AlertRow, MonitorRow
+from evalshelf.store.unsettled import Arrival, Outline
 
 # In place of an evaluator's name.
 CRASHES = ""
@@ -33,26 +35,31 @@ class _Verdict(NamedTuple):
     is_unrated: bool = False
 
 
-async def see_traces(writer: RunWriter, rows: Sequence[TraceRow]) -> None:
+async def see_traces(writer: RunWriter, rows: Sequence[Outline]) -> None:
     streams = defaultdict(list)
     for row in rows:
-        verdict = _Verdict(row.agent_error is not None, row.start_at, only_teaches=not row.changed_at)
+        verdict = _Verdict(bool(row.crashed), row.start_at, only_teaches=not row.changed_at)
         streams[row.agent or "", CRASHES].append(verdict)
     await _feed(writer, streams)
 
 
-async def see_scores(writer: RunWriter, rows: Sequence[ScoreRow]) -> None:
+async def see_scores(writer: RunWriter, rows: Sequence[Arrival]) -> None:
     streams, scales = defaultdict(list), await writer.scales()
-    for row in rows:
-        scale, grounds = scales[row.name], unset.grounds_of(row.value, row.label, row.number_decides)
-        is_doubted = unset.doubts_direction(row.name, scale)
+
+    @cache
+    def reading(name: str, grounds: int, source: str) -> tuple[str, bool]:
+        scale = scales[name]
+        is_doubted = unset.doubts_direction(name, scale)
         # A judge's 1 is always its best.
         is_unrated = unset.lacks_threshold(scale, grounds) or bool(
-            grounds and is_doubted and row.source != "judge"
+            grounds and is_doubted and source != "judge"
         )
+        return f"{scale.pass_threshold} {scale.higher_is_better} {is_doubted}", is_unrated
+
+    for row in rows:
+        read = reading(row.name, unset.grounds_of(row.value, row.label, row.number_decides), row.source)
         scorer = row.monitor and f"{row.monitor}@{row.judge_version}"
-        rule = f"{scale.pass_threshold} {scale.higher_is_better} {is_doubted}"
-        verdict = _Verdict(not row.passed, row.created_at, not row.arrived_at, scorer, rule, is_unrated)
+        verdict = _Verdict(not row.passed, row.created_at, not row.arrived_at, scorer, *read)
         streams[row.agent, row.name].append(verdict)
     await _feed(writer, streams)
 
