@@ -61,13 +61,13 @@ def test_the_table_of_settings_has_each_with_its_default():
     }
 
 
-def test_only_the_settings_an_endpoints_key_and_the_job_summary_come_from_the_environment():
+def test_only_settings_keys_the_job_summary_and_the_mark_of_replays_use_the_environment():
     readers = [
         file.name
         for file in (ROOT / "app").rglob("*.py")
         if re.search(r"\b(environ|getenv)\b", file.read_text())
     ]
-    assert sorted(readers) == ["files.py", "wire.py"]
+    assert sorted(readers) == ["files.py", "marking.py", "wire.py"]
 
 
 def test_links_between_pages_lead_somewhere():

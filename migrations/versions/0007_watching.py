@@ -69,10 +69,10 @@ def _monitors() -> None:
         "monitor",
         "id",
         _columns(TEXT, "username user_email user_full_name name agent judge?")
-        + _columns(sa.JSON(), "check? filters")
+        + _columns(sa.JSON(), "check? filters skipped")
         + _columns(REAL, "sample")
         + _columns(BOOL, "enabled")
-        + _columns(INT, "daily_limit revision claims setbacks day calls")
+        + _columns(INT, "daily_limit revision claims setbacks day calls admitted")
         + _columns(BIG, "created_at since? started_at scanned_at? due_at? lease_until retry_at worked_at")
         + _columns(BIG, "scored errors")
         + _columns(TEXT, "scanned_id? trouble? last_error? usage?"),
@@ -85,11 +85,11 @@ def _monitors() -> None:
         _columns(ORDERED, "trace_id")
         + _columns(TEXT, "state")
         + _columns(BOOL, "is_early")
-        + _columns(INT, "doubts")
-        + _columns(BIG, "ended_at queued_at doubted_at due_at"),
+        + _columns(INT, "strikes")
+        + _columns(BIG, "ended_at queued_at put_off_at due_at"),
         {"monitor_id": "monitor"},
     )
-    _index("task_in_order", "monitor_task", "monitor_id state is_early ended_at")
+    _index("task_in_order", "monitor_task", "monitor_id state put_off_at is_early ended_at")
 
 
 def _alerts() -> None:
@@ -104,7 +104,7 @@ def _alerts() -> None:
         _columns(TEXT, "agent evaluator? closed_because? closed_by?")
         + _columns(BIG, "started_at last_at opened_at closed_at? after_count after_failures")
         + _columns(INT, "before_count before_failures")
-        + _columns(REAL, "after_at_opening"),
+        + _columns(BIG, "opening_count opening_failures"),
     )
     _index("alert_by_dataset", "alert", "dataset_id id")
     _index("alert_open", "alert", "dataset_id", "closed_at IS NULL")

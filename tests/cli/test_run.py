@@ -156,7 +156,6 @@ span = trace.get_tracer("bot").start_as_current_span
         trial = by_case(api)[name]
         assert said(trial) == {"tools": label}
         assert trial["tools_called"] == api.trace(trial["trace_id"])["tools"] == [name]
-        # Without the run, its spans still say that they are no real use.
         assert all(span["attributes"]["evalshelf.replay"] for span in api.trace(trial["trace_id"])["spans"])
 
 

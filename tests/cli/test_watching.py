@@ -12,10 +12,10 @@ def test_a_monitor_from_its_preview_to_its_end(cli, live, api, register):
     tried = cli(f"{create} --judge tone --dry-run").stdout
     assert "bad is not listed" in tried and "judge calls, for $" in tried
     assert "needs a case" in cli(f"{create} --check exact", code=2).stderr
-    monitor = json.loads(cli(f"{create} --judge tone --since now-1d --daily-limit 1 --json").stdout)
+    monitor = json.loads(cli(f"{create} --judge tone --since 1d --daily-limit 1 --json").stdout)
     live.scored(monitor)
     listed = cli("evals monitors list")
-    assert "at its limit" in listed.stdout and "polite skipped: 1 over the daily limit" in listed.stderr
+    assert "at its limit" in listed.stdout and "polite: Skipped: 1 over the daily limit" in listed.stderr
     change, wanted = f"evals monitors change {monitor['id']}", {"field": "env", "op": "exists"}
     assert (
         "paused"

@@ -37,7 +37,7 @@ def later(api):
 
 
 @pytest.mark.filterwarnings("error")
-def test_every_reply_is_read_and_written_out_again(later, tenant, api):
+def test_every_reply_is_read_and_written_out_again(later, tenant, api, live):
     result, job = showcase.fill(tenant, api)
     with Client(later.url) as client:
         found = old_program.replies(client, result, job)
@@ -47,6 +47,8 @@ def test_every_reply_is_read_and_written_out_again(later, tenant, api):
         api.record("rude", scores("toxicity", **dict.fromkeys("abcdef", 0.9)), set="other")
         assert client.compare_eval_runs("calm", "rude").evaluators[0].reason == NEW
         assert client.get_next_trials("a", "r").outcome == NEW
+        ok(api.post(live.alarm()["_links"]["close"]["href"]))
+        assert client.list_alerts().results[0].closed_because == NEW
     # Only an upload's reply has these, and the stub passes on reads alone.
     assert later.unchanged() == {"paired_by", "decided_by"}
     assert sum(NEW in reply.model_dump_json() for reply in found) > 15

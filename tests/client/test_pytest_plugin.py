@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tests.support.api import run_path
+from tests.support.command import as_process
 
 SUITE = """
 import pytest
@@ -201,3 +202,39 @@ def test_each_trial_is_linked_to_its_trace(tenant, api, tmp_path):
     for trial in api.trials("r"):
         assert trial["tools_called"] == api.trace(trial["trace_id"])["tools"] == [trial["case_id"]]
         assert (trial["cost_usd"], trial["agent_error"]) == (0.0035, None)
+
+
+OWN_PROVIDERS = """
+import functools, pytest
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.sdk.trace import TracerProvider, export
+
+@functools.cache
+def tracer(name):
+    provider = TracerProvider()
+    provider.add_span_processor(export.SimpleSpanProcessor(OTLPSpanExporter()))
+    return provider.get_tracer(name)
+
+tracer("early")
+
+def answer(text):
+    for name in ("early", "lazy"):
+        tracer(name).start_span(name, attributes={"gen_ai.operation.name": "invoke_agent"}).end()
+    return "Hi"
+
+@pytest.mark.evalshelf("core")
+def test_answer(eval_case):
+    answer(eval_case.input)
+"""
+
+
+def test_spans_are_replays_even_from_a_provider_that_is_lazy_or_not_global(tenant, api, cli, tmp_path):
+    api.create([{"id": "c1", "input": "Hello"}])
+    env = tenant.env() | {
+        "OTEL_EXPORTER_OTLP_ENDPOINT": tenant.server.url,
+        "OTEL_EXPORTER_OTLP_HEADERS": f"Authorization=Bearer%20{api.key}",
+    }
+    assert "1 passed" in run_pytest(tmp_path, OWN_PROVIDERS, env).stdout
+    (tmp_path / "bot.py").write_text(OWN_PROVIDERS)
+    cli("evals run core --version ci --target bot:answer", env=env, how=as_process)
+    assert [trace["origin"] for trace in api.get("/api/v1/traces").json()["results"]] == ["replay"] * 4

@@ -57,7 +57,7 @@ OVERSIZED = {
     "a body in chunks": ("32 MiB", lambda: {"url": SETS, "content": (bytes(MIB) for _ in range(33))}),
     "a file": ("32 MiB", lambda: _upload("c.csv", bytes(33 * MIB))),
     "2 GiB, gzipped": (
-        "32 MiB",
+        "64 MiB",
         lambda: {
             "url": "/v1/traces",
             "content": gzip.compress(bytes(16 * MIB)) * 128,

@@ -19,6 +19,8 @@ STEADY, FALLEN = ([True] * 9 + [False]) * 22, [False, False, True] * 15
 class Live:
     def __init__(self, tenant, api):
         self.tenant, self.api, self._numbers = tenant, api, count(1)
+        # Seconds by which its worker's clock is ahead.
+        self.ahead = 0
 
     def spans(self, answer="Hi", **fields):
         """Of a new trace, a second after the last."""
@@ -44,12 +46,14 @@ class Live:
         """Calls it so much later."""
 
         async def later(db, caller):
-            return await service(replace(db, now=lambda: db.now() + int(seconds * 1e9)), caller, *arguments)
+            return await service(
+                replace(db, now=lambda: db.now() + int((self.ahead + seconds) * 1e9)), caller, *arguments
+            )
 
         return self.tenant.as_admin(later)
 
     def settle(self):
-        self.tenant.as_admin(settling.settle, 0)
+        self.at(0, settling.settle, 0)
 
     def work(self, monitor, later=0):
         self.at(later, lambda db, _: scoring.work(db, monitor["id"], 60 * 10**9))
@@ -128,3 +132,7 @@ def delays(before, after, repeats, **options):
     rng = random.Random(2)
     raised = (first_alert(stream(rng, (before, 1000), (after, 2000), **options)) for _ in range(repeats))
     return sorted(float("inf") if at is None else at - 999 for at in raised if at is None or at >= 1000)
+
+
+def counts(monitor, *names):
+    return [monitor[name] for name in names or ("scored", "waiting", "skipped", "errors")]

@@ -175,7 +175,7 @@ def append(client: "Client", name: str, file: IO[bytes], as_json: bool, **option
 )
 @click.option("--trace-id", "trace_ids", multiple=True, help="Take this trace. Repeatable.")
 @click.option("--skip-duplicate-inputs", is_flag=True)
-@click.option("--skip-replays", is_flag=True, help="Leave out traces that are trials of a run.")
+@click.option("--skip-replays", is_flag=True, help="Leave out traces that are no real use, such as trials.")
 @click.option("--redact", is_flag=True, help="Replace emails, phone and card numbers and API keys.")
 @dry_run_option
 @json_option

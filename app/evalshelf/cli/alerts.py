@@ -43,8 +43,9 @@ def get_alert(client: "Client", alert_id: int, as_json: bool) -> None:
     alert = client.get_alert(alert_id)
     if as_json:
         return show_json(alert)
-    since = f"from {when(alert.started_at)}, over {plural(alert.after_count, 'trace')}"
-    say(f"{alert.summary}, {since} ({alert.state}).")
+    say(f"{alert.summary} ({alert.state}). {client.url}{alert.links['page'].href}")
+    passed = f"{percent(alert.after)} of {plural(alert.after_count, 'trace')} passed"
+    say(f"Since about {when(alert.started_at)}, {passed}.")
     for change in alert.changes:
         say(change.summary)
     for cause in alert.causes:
@@ -83,6 +84,8 @@ def get_agent(client: "Client", agent: str, days: int, as_json: bool) -> None:
         return show_json(health)
     for alert in health.alerts:
         say(f"Alert {alert.id}: {alert.summary}.")
+    for monitor in health.monitors:
+        tell(*(f"The monitor {monitor.name}: {text}" for text in monitor.hindrances))
     rows = [
         (day.day, *_figures(day), ", ".join(day.new_versions + day.new_models))
         for day in health.days

@@ -1,5 +1,6 @@
 """`evalshelf evals monitors`: the judges and checks that score production traces."""
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -38,12 +39,14 @@ _monitor_options = several(
         help='On the agent span, such as \'{"field": "env", "op": "eq", "value": "prod"}\'.',
     ),
     click.option("--daily-limit", type=int, help="Judge calls a day. A new monitor has 1,000."),
-    click.option("--since", help="Also takes in earlier traces: such as now-7d, or a date."),
+    click.option("--since", help="Also takes in earlier traces: such as 7d, or a date."),
 )
 _SAMPLE = "The share of traces, from 0 to 1."
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
+    if re.fullmatch(r"\d+[smhdw]", options["since"] or ""):
+        options["since"] = f"now-{options['since']}"
     return {name: value for name, value in options.items() if value not in (None, [])}
 
 
@@ -55,37 +58,22 @@ def list_monitors(client: "Client", agent: str | None, as_json: bool) -> None:
     found = list(client.iter_monitors(agent=agent))
     if as_json:
         return show_json({"results": found})
-    table(
+    header = "ID", "NAME", "AGENT", "BY", "SAMPLE", "STATE", "SCORED", "WAITING", "SKIPPED", "ERRORS"
+    rows = [
         (
-            "ID",
-            "NAME",
-            "AGENT",
-            "BY",
-            "SAMPLE",
-            "STATE",
-            "SCORED",
-            "WAITING",
-            "SKIPPED",
-            "ERRORS",
-            "CALLS TODAY",
-            "COST",
-        ),
-        [
-            (
-                *(one.id, one.name, one.agent, brief(one.judge or one.check), percent(one.sample), one.state),
-                *(one.scored, one.waiting, one.skipped, one.errors),
-                *(
-                    (f"{one.calls_today:,} of {one.daily_limit:,}", dollars(one.cost_usd, one.cost_partial))
-                    if one.judge
-                    else "--"
-                ),
-            )
-            for one in found
-        ],
-    )
+            *(one.id, one.name, one.agent, brief(one.judge or one.check), percent(one.sample), one.state),
+            *(one.scored, one.waiting, one.skipped, one.errors),
+            f"{one.calls_today:,} of {one.daily_limit:,}" if one.judge else "-",
+            dollars(one.cost_usd, one.cost_partial) if one.cost_usd is not None or one.cost_note else "-",
+        )
+        for one in found
+    ]
+    table((*header, "CALLS TODAY", "COST"), rows)
     for one in found:
-        said = {"is held up": one.trouble, "skipped": one.skips, "last failed with": one.last_error}
-        tell(*(f"{one.name} {what}: {text}" for what, text in said.items() if text))
+        said = [f"Skipped: {one.skips}."] * bool(one.skipped) + [f"Last error: {one.last_error}"] * bool(
+            one.errors
+        )
+        tell(*(f"{one.id} {one.name}: {text}" for text in one.hindrances + said))
 
 
 @monitors.command()
@@ -104,6 +92,7 @@ def create(client: "Client", name: str, dry_run: bool, as_json: bool, **options:
         return show_json(tried) if as_json else _show_preview(tried)
     made = client.create_monitor(name, **_given(options))
     show_json(made) if as_json else say(f"Added the monitor {made.name}, with the id {made.id}.")
+    tell(*made.hindrances)
 
 
 @monitors.command()

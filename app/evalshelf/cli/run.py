@@ -53,7 +53,7 @@ running = RemoteGroup()
 @gate_options
 def run(client: "Client", name: str, version: str, compare_to: str | None, **options: Any) -> None:
     """Run a Python function on every case of a set, and print the verdict."""
-    from evalshelf.client import user_code
+    from evalshelf.client import marking, user_code
     from evalshelf.client.judging import JudgeFailed, Judges
     from evalshelf.client.runner import Plan, Runner
     from evalshelf.client.scoring import Check
@@ -63,7 +63,7 @@ def run(client: "Client", name: str, version: str, compare_to: str | None, **opt
     ending = Ending.take(options)
     wanted = ending.until_clear(options, compare_to)
     # What the agent prints is not the report.
-    with redirect_stdout(sys.stderr):
+    with redirect_stdout(sys.stderr), marking.in_environment():
         function, checks = user_code.load(options["target"]), [Check(check) for check in options["checks"]]
         runner = Runner(function, checks, options["concurrency"], options["timeout"])
         plan = Plan.make(client, name, version, options["run_id"] or new_run_id(), options["trials"])

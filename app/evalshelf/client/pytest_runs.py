@@ -7,6 +7,7 @@ from typing import Any, Self, cast
 
 import pytest
 
+from evalshelf.client import marking
 from evalshelf.client.clients import Client
 from evalshelf.client.recorder import Recorder
 from evalshelf.client.scoring import finding_of
@@ -164,7 +165,7 @@ class Recording:
 
     @contextmanager
     def traced(self, trial: EvalTrial) -> Iterator[None]:
-        with self._tracing.trial(trial.case.id) as trial._trace:
+        with marking.in_environment(), self._tracing.trial(trial.case.id) as trial._trace:
             yield
 
     def flush_traces(self) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from evalshelf.client.marking import Marker
 from evalshelf.contracts.calls import ToolCall
 from evalshelf.contracts.traces import REPLAY_ATTRIBUTE
 from evalshelf.contracts.validation import clean
@@ -52,9 +53,15 @@ class Tracing:
     def __init__(self) -> None:
         self._open: dict[int, TrialTrace] = {}
         self._provider: Any = None
+        self._marker = Marker()
 
     @contextmanager
     def trial(self, case_id: str) -> Iterator[TrialTrace]:
+        with self._marker.during_trial(), self._trace(case_id) as traced:
+            yield traced
+
+    @contextmanager
+    def _trace(self, case_id: str) -> Iterator[TrialTrace]:
         traced = TrialTrace()
         if not self._attach():
             yield traced
@@ -84,12 +91,6 @@ class Tracing:
             trials = self._open
 
             class Collector(SpanProcessor):
-                def on_start(self, span: Any, parent_context: Any = None) -> None:
-                    # Not the root alone: that is sent last, and never if the process is killed. And an
-                    # agent's thread may begin a trace of its own.
-                    if trials:
-                        span.set_attribute(REPLAY_ATTRIBUTE, True)
-
                 def on_end(self, span: ReadableSpan) -> None:
                     if span.context and (traced := trials.get(span.context.trace_id)):
                         traced.spans.append(span)

@@ -9,6 +9,7 @@ from evalshelf.contracts.base import Input, Linked, Output
 from evalshelf.contracts.choices import Open
 from evalshelf.contracts.compare import Verdict
 from evalshelf.contracts.costs import Priced
+from evalshelf.contracts.monitors import Monitor
 from evalshelf.contracts.scores import TrendPoint
 
 DEFAULT_DAYS = 30
@@ -38,8 +39,6 @@ class Figures(Priced):
 
 class AgentDay(Figures):
     day: date
-    versions: list[str] = Field(description="The busiest first.")
-    models: list[str]
     new_versions: list[str] = Field(description="Those that its last day with traces did not have.")
     new_models: list[str]
 
@@ -69,11 +68,14 @@ class SetVerdict(Output):
 
 class AgentHealth(Linked):
     agent: str
+    version: str | None = Field(description="That of its last trace.")
+    model: str | None
     overall: Figures
     days: list[AgentDay] = Field(description="Oldest first, with the days that had no trace.")
     crashes_unwatched: str | None = Field(description="Why its crashes cannot raise an alert yet.")
     evaluators: list[AgentEvaluator]
     alerts: list[Alert] = Field(description="The open ones.")
+    monitors: list[Monitor]
     sets: list[SetVerdict] = Field(description="The ten that were run last.")
     uncounted: int = Field(
         description="At least so many of the dataset's traces are not in these figures yet."

@@ -14,11 +14,12 @@ from evalshelf.contracts.jobs import CheckName
 from evalshelf.contracts.validation import parse
 
 DEFAULT_DAILY_LIMIT = 1_000
-Skip = Literal["crashed", "no_answer", "over_limit"]
+Skip = Literal["crashed", "no_answer", "unfinished", "over_limit"]
 TaskState = Literal["waiting", Skip]
 _SKIPS: dict[str, str] = {
     "crashed": "crashed",
     "no_answer": "without an answer's text",
+    "unfinished": "unfinished so far",
     "over_limit": "over the daily limit",
 }
 
@@ -107,19 +108,33 @@ class Monitor(Priced, Linked, Creator):
     scored: int = Field(description="The traces that it has given a verdict.")
     waiting: int
     skipped: int
-    skipped_because: dict[str, int] = Field(description="By `crashed`, `no_answer` and `over_limit`.")
+    skipped_because: dict[str, int] = Field(
+        description="By `crashed`, `no_answer`, `unfinished` and `over_limit`."
+    )
     errors: int = Field(description="The traces that got an evaluator error.")
     last_error: str | None
     trouble: str | None = Field(description="Why its judge cannot be called, while that lasts.")
     calls_today: int
+    warnings: list[str] = Field(description="What in its set-up keeps it from scoring.")
 
     @property
     def state(self) -> str:
         if not self.enabled:
             return "paused"
         if self.trouble:
-            return "failing"
-        return "at its limit" if self.judge and self.calls_today >= self.daily_limit else "on"
+            return "held up"
+        if self.judge and self.calls_today >= self.daily_limit:
+            return "at its limit"
+        return "idle" if self.warnings else "on"
+
+    @property
+    def hindrances(self) -> list[str]:
+        """Why it is not scoring, though it is enabled."""
+        said = {
+            "held up": f"It is held up, and tries again by itself. No waiting trace is lost. {self.trouble}",
+            "at its limit": f"It has made its {self.daily_limit:,} calls, and waits for midnight UTC.",
+        }
+        return [*filter(None, [said.get(self.state)]), *self.warnings] if self.enabled else []
 
     @property
     def checks(self) -> list[CaseCheck]:

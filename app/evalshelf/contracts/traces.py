@@ -39,7 +39,7 @@ class TraceChoice(Input):
     reference_from_answer: bool = False
     tags: list[str] = Field(default_factory=list)
     skip_duplicate_inputs: bool = False
-    skip_replays: bool = Field(default=False, description="Leave out traces that are trials of a run.")
+    skip_replays: bool = Field(default=False, description="Leave out trials, and traces marked as replays.")
     redact: bool = False
     dry_run: bool = False
     history: bool = Field(

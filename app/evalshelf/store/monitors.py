@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, cast
 from sqlalchemy import func, select, tuple_
 
 from evalshelf.contracts.monitors import TaskState
+from evalshelf.rules.traces.span_tree import Lack
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.replays import is_replay
@@ -16,7 +17,7 @@ from evalshelf.store.unsettled import OUTLINE, Outline
 
 monitors, tasks = table(MonitorRow), table(TaskRow)
 _COUNTERS = "revision", "lease_until", "claims", "setbacks", "retry_at", "worked_at", "day", "calls"
-_FRESH = dict.fromkeys([*_COUNTERS, "scored", "errors"], 0)
+_FRESH: dict[str, Any] = dict.fromkeys([*_COUNTERS, "admitted", "scored", "errors"], 0) | {"skipped": {}}
 
 
 class TaskValues(NamedTuple):
@@ -26,8 +27,8 @@ class TaskValues(NamedTuple):
     is_early: bool
     ended_at: int
     queued_at: int
-    doubts: int = 0
-    doubted_at: int = 0
+    put_off_at: int
+    strikes: int = 0
     due_at: int = 0
 
 
@@ -88,14 +89,19 @@ async def count_waiting(tx: Tx, monitor_id: int) -> int:
     return await sql.count(tx, select(tasks.c.state).where(_waiting(monitor_id)))
 
 
-async def next_due(tx: Tx, monitor_id: int) -> int | None:
-    return cast(int | None, await tx.scalar(select(func.min(tasks.c.due_at)).where(_waiting(monitor_id))))
+async def next_due(tx: Tx, monitor_id: int, queued_since: int) -> int | None:
+    query = select(func.min(tasks.c.due_at)).where(_waiting(monitor_id), tasks.c.queued_at >= queued_since)
+    return cast(int | None, await tx.scalar(query))
 
 
-async def next_tasks(tx: Tx, monitor_id: int, now: int, but: Collection[str], limit: int) -> list[TaskRow]:
-    """Live traces first, and the oldest of them."""
-    query = tasks.select().where(_waiting(monitor_id), tasks.c.due_at <= now, tasks.c.trace_id.not_in(but))
-    return await sql.every(tx, query.order_by(tasks.c.is_early, tasks.c.ended_at).limit(limit))
+async def next_tasks(
+    tx: Tx, monitor_id: int, now: int, queued_since: int, but: Collection[str], limit: int
+) -> list[TaskRow]:
+    """Those that have not failed first, of them the live ones, and of those the oldest."""
+    c = tasks.c
+    query = tasks.select().where(_waiting(monitor_id), c.due_at <= now, c.queued_at >= queued_since)
+    query = query.where(c.trace_id.not_in(but)).order_by(c.put_off_at, c.is_early, c.ended_at)
+    return await sql.every(tx, query.limit(limit))
 
 
 async def taken_already(tx: Tx, monitor: MonitorRow, trace_ids: Collection[str]) -> set[str]:
@@ -114,9 +120,9 @@ async def put_tasks(tx: Tx, rows: Sequence[TaskValues]) -> None:
     await sql.add_all(tx, sql.replacing(tx, tasks), rows)
 
 
-async def doubt(tx: Tx, task: TaskRow, now: int, due_at: int) -> None:
+async def put_off(tx: Tx, task: TaskRow, now: int, strikes: int, due_at: int) -> None:
     one = tasks.update().filter_by(monitor_id=task.monitor_id, trace_id=task.trace_id)
-    await tx.execute(one.values(doubts=task.doubts + 1, doubted_at=now, due_at=due_at))
+    await tx.execute(one.values(put_off_at=now, strikes=strikes, due_at=due_at))
 
 
 async def drop_tasks(tx: Tx, monitor_id: int, trace_ids: Collection[str] | None) -> None:
@@ -128,16 +134,28 @@ async def drop_tasks(tx: Tx, monitor_id: int, trace_ids: Collection[str] | None)
         await tx.execute(statement.where(sql.among(tx, tasks.c.trace_id, trace_ids)))
 
 
-async def let_in(tx: Tx, monitor_id: int, queued_since: int, limit: int | None) -> None:
-    """The newest of those that were over the limit."""
+async def let_in(tx: Tx, monitor_id: int, is_early: bool, limit: int) -> int:
+    """The last of those that were over the limit. Returns how many."""
     c = tasks.c
-    over = select(c.trace_id).where(
-        c.monitor_id == monitor_id, c.state == "over_limit", c.queued_at >= queued_since
-    )
-    newest = over.order_by(c.ended_at.desc()).limit(limit).correlate(None)
-    await tx.execute(
-        tasks.update().where(c.monitor_id == monitor_id, c.trace_id.in_(newest)).values(state="waiting")
-    )
+    over = select(c.trace_id).filter_by(monitor_id=monitor_id, state="over_limit", is_early=is_early)
+    last = over.order_by(c.put_off_at.desc(), c.ended_at.desc()).limit(limit).correlate(None)
+    statement = tasks.update().where(c.monitor_id == monitor_id, c.trace_id.in_(last))
+    return (await tx.execute(statement.values(state="waiting", put_off_at=0))).rowcount
+
+
+async def drop_skipped(tx: Tx, monitor_id: int) -> Counter[str]:
+    """Returns how many there were, by reason."""
+    c = tasks.c
+    skipped = c.monitor_id == monitor_id, c.state != "waiting"
+    counts = dict(await sql.tuples(tx, select(c.state, func.count()).where(*skipped).group_by(c.state)))
+    await tx.execute(tasks.delete().where(*skipped))
+    return Counter(counts)
+
+
+async def last_lacks(tx: Tx, dataset_id: int, agent: str, before: int, limit: int) -> list[Lack | None]:
+    c = traces.c
+    query = select(c.lacks).where(c.dataset_id == dataset_id, c.agent == agent, c.start_at < before)
+    return await sql.column(tx, query.order_by(c.start_at.desc()).limit(limit))
 
 
 def _of_agent(dataset_id: int, agent: str, since: int, *columns: Any) -> Any:
@@ -161,3 +179,12 @@ async def count_traces(tx: Tx, dataset_id: int, agent: str, since: int) -> tuple
     """How many of those there are, and when the first began."""
     row = await sql.first(tx, _of_agent(dataset_id, agent, since, func.count(), func.min(traces.c.start_at)))
     return row[0], row[1]
+
+
+async def count_between(tx: Tx, dataset_id: int, agent: str, window: tuple[int, int]) -> int:
+    """With replays, which saves reading the traces."""
+    c = traces.c
+    return await sql.count(
+        tx,
+        select(c.start_at).filter_by(dataset_id=dataset_id, agent=agent).where(c.start_at.between(*window)),
+    )

@@ -140,6 +140,14 @@ async def visits(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[st
     return [visit for (visit,) in await sql.tuples_in(tx, query, traces.c.trace_id, trace_ids)]
 
 
+async def last_visit(tx: Tx, dataset_id: int, agent: str) -> str | None:
+    """Among its last thousand traces, since a large run may have come after."""
+    last = select(traces.c.counted, traces.c.start_at).filter_by(dataset_id=dataset_id, agent=agent)
+    c = last.order_by(traces.c.start_at.desc()).limit(1_000).subquery().c
+    query = select(c.counted).where(c.counted.is_not(None)).order_by(c.start_at.desc())
+    return next(iter(await sql.column(tx, query.limit(1))), None)
+
+
 async def ready_scores(tx: Tx, dataset_id: int, by: Deadlines, limit: int) -> list[Arrival]:
     """In the order in which they came: none overtakes one that still waits."""
     rows = await sql.tuples(tx, _in_line(dataset_id, _is_ready(by), *_SCORE).limit(limit))

@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
@@ -15,12 +16,13 @@ from evalshelf.formats.otlp.replies import Encoding
 from evalshelf.rules.common.access import Caller, Permission
 from evalshelf.services.common import callers
 from evalshelf.services.common.callers import Place
+from evalshelf.services.common.threads import to_the_end
 from evalshelf.services.traces import ingest
 from evalshelf.store.database import Database
 from evalshelf.web.admission import Capacity, Ticket
 from evalshelf.web.credentials import bearer_in
 
-Receive = Callable[[Database, Caller, bytes, Encoding], Awaitable[bytes]]
+Receive = Callable[[Database, Caller, bytes, Encoding], Coroutine[Any, Any, bytes]]
 _SERVICES: dict[str, tuple[Receive, list[Permission]]] = {
     "trace.v1.TraceService": (ingest.receive_spans, ["traces:write"]),
     "logs.v1.LogsService": (ingest.receive_logs, ["logs:write"]),
@@ -43,6 +45,10 @@ class Receiver:
         }
         self._server, self._capacity = grpc.aio.server(options=list(options.items())), capacity
         self._reading = asyncio.Semaphore(_READ_AT_ONCE)
+        # So that stalled senders to one dataset leave room for the others.
+        self._of_dataset: dict[int, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(_READ_AT_ONCE - 1)
+        )
         try:
             self.port = self._server.add_insecure_port(
                 f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
@@ -73,7 +79,9 @@ class Receiver:
                 ticket.enter()
                 caller = await _identify(db, dict(context.invocation_metadata()))
                 caller.require(*needs)
-                return await receive(db, caller, await self._read(context, ticket), "application/x-protobuf")
+                body = await self._read(context, caller, ticket)
+                # As over HTTP, what has arrived is stored even if its sender stops waiting.
+                return await to_the_end(receive(db, caller, body, "application/x-protobuf"))
         except EvalshelfError as error:
             status, message = error.status, error.message
             if isinstance(error, Unavailable):
@@ -84,9 +92,9 @@ class Receiver:
         await context.abort(_CODES[replies.code_of(status)], message)
         return b""
 
-    async def _read(self, context: Any, ticket: Ticket) -> bytes:
+    async def _read(self, context: Any, caller: Caller, ticket: Ticket) -> bytes:
         try:
-            async with asyncio.timeout(_READ_SECONDS), self._reading:
+            async with asyncio.timeout(_READ_SECONDS), self._of_dataset[caller.dataset_id], self._reading:
                 body = await context.read()
         except TimeoutError:
             raise Unavailable("The message did not arrive in time. Nothing was stored.") from None

@@ -97,8 +97,15 @@ def _day(day: date) -> str:
     return f"{day.day} {day:%b}"
 
 
+def _version(name: str) -> str:
+    return f"v{name}" if name[:1].isdigit() and len(name) < 7 else name
+
+
 def _frame(health: AgentHealth) -> tuple[list[str], dict[int, str]]:
-    new = {n: ", ".join(day.new_versions or day.new_models) for n, day in enumerate(health.days)}
+    new = {
+        n: ", ".join(map(_version, day.new_versions)) or ", ".join(day.new_models)
+        for n, day in enumerate(health.days)
+    }
     return [_day(day.day) for day in health.days], {n: text for n, text in new.items() if text}
 
 
@@ -147,11 +154,14 @@ def of_alert(alert: AlertDetail) -> Series:
             else (one.pass_rate, one.interval, one.passes)
         )
         rates.append(_share(*shown, count, one.is_since))
-    labels = [f"{_day(one.began_at)} {one.began_at:%H:%M}" for one in alert.trend]
+    times = [one.began_at for one in alert.trend]
+    is_one_day = len({time.date() for time in times}) == 1
+    labels = [f"{time:%H:%M:%S}" if is_one_day else f"{_day(time)} {time:%H:%M}" for time in times]
     marks: dict[int, str] = {}
     for change in alert.changes:
         at = max(0, sum(one.began_at <= change.first_seen_at for one in alert.trend) - 1)
-        marks[at] = ", ".join(filter(None, [marks.get(at), change.after]))
+        name = _version(change.after) if change.kind == "version" else change.after
+        marks[at] = ", ".join(filter(None, [marks.get(at), name]))
     usual = 1 - alert.before if of_crashes else alert.before
     axis = _share_axis([*rates, Reading(usual, "", (usual, usual))], of_crashes)
     return _laid_out(labels, rates, percent, marks, axis)._replace(usual=axis.at(usual))

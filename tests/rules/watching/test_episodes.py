@@ -17,13 +17,13 @@ FAULTS = {
 }
 
 
-def traffic(rng, start, count, failing, fault=None, versions=("v1",)):
-    """Its tools are skewed, and a third of the failures of any time call `guess`."""
+def traffic(rng, start, count, failing, fault=None, versions=("v1",), guesses=False):
+    """Its tools are skewed, and with `guesses` a third of its usual failures call `guess`."""
     found = []
     for n in range(start, start + count):
         is_faulty, failed = fault and rng.random() < 0.2, rng.random() < failing
         calls = [LOOK, ToolCall(f"tool-{int(rng.paretovariate(1))}")]
-        calls += [ToolCall("guess")] * (fault is not None and failed and rng.random() < 0.3)
+        calls += [ToolCall("guess")] * (guesses and failed and rng.random() < 0.3)
         attempt = fault(n) if is_faulty else Attempt(output=f"Answer {n}", calls=calls)
         found.append(Sighted(str(n), n, bool(is_faulty or failed), rng.choice(versions), "", attempt))
     return found
@@ -32,7 +32,10 @@ def traffic(rng, start, count, failing, fault=None, versions=("v1",)):
 @pytest.mark.parametrize("planted", FAULTS)
 def test_a_planted_fault_is_the_cause_and_the_usual_failures_are_not(planted):
     rng = random.Random(1)
-    before, since = traffic(rng, 0, 600, 0.15, False), traffic(rng, 600, 120, 0.15, FAULTS[planted])
+    before, since = (
+        traffic(rng, 0, 600, 0.15, guesses=True),
+        traffic(rng, 600, 120, 0.15, FAULTS[planted], guesses=True),
+    )
     [cause] = causes(before, since)
     assert (cause.kind, cause.subject, cause.others) == (*planted, 0) and len(cause.trace_ids) > 15
 
@@ -54,3 +57,13 @@ def test_a_version_is_named_whether_it_came_just_before_the_start_or_as_a_canary
     for before, since in ((old + new[:40], new[40:]), (old, canary)):
         [change] = changes(before, since)
         assert (change.kind, change.before, change.after) == ("version", "v1", "v2")
+
+
+def test_a_version_is_a_cause_only_against_another_of_the_same_time():
+    rng = random.Random(4)
+    before, refusing = traffic(rng, 0, 600, 0.1), FAULTS["same_answer", "I cannot help."]
+    assert [one.kind for one in causes(before, traffic(rng, 600, 200, 0.1, refusing, ["v2"]))] == [
+        "same_answer"
+    ]
+    canary = traffic(rng, 600, 150, 0.1) + traffic(rng, 800, 50, 0.7, versions=["v2"])
+    assert [(one.kind, one.subject) for one in causes(before, canary)] == [("version", "v2")]

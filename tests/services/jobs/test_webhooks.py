@@ -115,7 +115,7 @@ def test_so_is_one_that_went_quiet_or_that_a_judge_showed_to_be_worse(live, api,
     judged(api, "b")
     work(live, reviews.find_due, later=601)
     told = until(lambda: len(found := deliveries(tenant)) == 2 and found)
-    assert sorted(one.text.split()[3] for one in told) == ["b", "quiet"]
+    assert sorted(one.text.split()[8] for one in told) == ["b", "quiet"]
 
 
 def test_an_event_is_sent_again_under_one_id_for_a_day_and_its_url_is_never_told(live, api, tenant):

@@ -36,7 +36,9 @@ def test_one_episode_is_one_alert_which_says_why_and_recovers(live, api):
     blind = ok(live.tenant.api("evals:read").get(later["_links"]["self"]["href"]))
     assert (blind["causes"], blind["trace_ids"], blind["trend"]) == ([], [], shown["trend"])
 
-    live.verdicts([True] * 120)
+    live.verdicts([True] * 120, version="v3")
+    shown = ok(api.get(live.alerts()[0]["_links"]["self"]["href"]))
+    assert [one["after"] for one in shown["changes"]] == ["v2"] and len(shown["causes"]) == 1
     [ended] = live.alerts()
     assert (ended["status"], ended["closed_because"]) == ("closed", "recovered") and live.alerts(
         status="open"
@@ -96,12 +98,33 @@ def test_what_is_not_the_agents_failure_in_production_counts_for_nothing(live, a
     )
     live.verdicts(FALLEN, values={"evalshelf.replay": True})
     live.answer(*[None] * 40, values={"evalshelf.replay": True}, status=CRASH)
+    untraced = [otlp.score(1, 0.0, age=age) | {"traceId": "", "spanId": ""} for age in range(1, 40)]
+    api.logs(*untraced, service_name=AGENT, evalshelf_replay="true")
     tried = live.verdicts(FALLEN)
     api.record("ci", [{"case_id": str(n), "trace_id": otlp.trace_id(n), "output": "x"} for n in tried])
     api.record("other", scores(**dict.fromkeys(map(str, range(40)), 0)))
     assert live.alerts() == []
     [correct] = live.health()["evaluators"]
     assert (correct["overall"]["passes"], correct["overall"]["failures"]) == (198, 23)
+
+
+def test_a_score_on_a_model_call_is_its_agents_whichever_span_comes_first(live, api):
+    for trace, order in ((1, 1), (2, -1)):
+        spans = otlp.span(trace, 2, {"gen_ai.operation.name": "chat"}, 1), otlp.agent(trace)
+        api.logs(otlp.score(trace, 0.0) | {"spanId": f"{2:016x}"}, service_name="shop")
+        for span in spans[::order]:
+            api.spans(span, service_name="shop")
+    assert live.health()["evaluators"][0]["overall"]["failures"] == 2
+
+
+def test_a_stray_number_or_clock_changes_no_alert(live, api):
+    live.verdicts(STEADY[:-1])
+    live.settle()
+    api.logs(otlp.score(5000, 0.0, age=-3600), service_name=AGENT)
+    live.verdicts(FALLEN)
+    api.logs(otlp.score(5001, -1.0), service_name=AGENT)
+    [alert] = live.alerts(status="open")
+    assert len(ok(api.get(f"{ALERTS}/{alert['id']}"))["trace_ids"]) == 30
 
 
 def test_scores_without_spans_count_for_the_agent_that_they_name(live, api):

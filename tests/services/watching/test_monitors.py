@@ -7,24 +7,12 @@ from evalshelf.rules.watching.monitoring import is_sampled
 from evalshelf.services.watching.settling import settle
 from tests.support import otlp
 from tests.support.api import EVALS, cases, ok, refused, scores
-from tests.support.judging import DOWN, NO_CREDIT, by_words, save
+from tests.support.judging import by_words, save
 from tests.support.stub import completion, judged_case
 from tests.support.waiting import until
-from tests.support.watching import AGENT, MONITORS, NO_SORRY
+from tests.support.watching import AGENT, MONITORS, NO_SORRY, counts
 
 DAY = 86_400
-
-
-def counts(monitor, *names):
-    return [monitor[name] for name in names or ("scored", "waiting", "skipped", "errors")]
-
-
-@pytest.fixture
-def judge(api, register):
-    """Passes the answer `good`, until its `answer` is replaced."""
-    stub = register("openai", by_words)
-    save(api, name="tone", llm_name="gpt-4o-mini")
-    return stub
 
 
 @pytest.mark.both_databases
@@ -121,59 +109,18 @@ def test_the_judge_sees_the_conversation_and_the_calls_and_follows_the_saved_ver
     assert said == [("judge", 2, "gpt-4o-mini", False), ("judge", 1, "gpt-4o-mini", True)]
 
 
-@pytest.mark.both_databases
-def test_the_daily_limit_is_never_passed_and_a_higher_one_or_a_new_day_lets_more_in(live, judge):
-    monitor = live.add(judge="tone", daily_limit=5)
-    live.answer(*["good"] * 12)
-    done = live.scored(monitor)
-    assert (len(judge.seen), done["calls_today"], done["skipped_because"]) == (5, 5, {"over_limit": 7})
-    live.change(monitor, daily_limit=8)
-    until(lambda: live.scored(monitor)["scored"] == 8)
-    live.answer("good")
-    assert counts(live.scored(monitor)) == [8, 0, 5, 0] and len(judge.seen) == 8
-
-    live.answer("good", "good")
-    live.at(DAY, settle, 0)
-    until(lambda: live.work(monitor, later=DAY) or live.monitor(monitor)["scored"] == 10)
-    assert len(judge.seen) == 10
-
-
-@pytest.mark.parametrize("fault", [DOWN, NO_CREDIT, None, (200, b"<html>", {}), (400, {"error": "Eh"}, {})])
-def test_a_providers_fault_delays_scores_and_loses_none(live, judge, fault):
-    judge.answer = lambda _: fault
-    monitor = live.add(judge="tone", daily_limit=60)
-    live.answer(*["good"] * 10)
-    live.settle()
-    for later in (0, 400, 800):
-        live.work(monitor, later)
-    held = until(lambda: (found := live.monitor(monitor))["trouble"] and found)
-    assert counts(held) == [0, 10, 0, 0] and live.scores() == []
-    judge.answer = by_words
-    until(lambda: live.work(monitor, 2000) or not live.monitor(monitor)["waiting"])
-    done = live.monitor(monitor)
-    assert counts(done) == [10, 0, 0, 0] and done["trouble"] is None
-    # A refused call costs nothing. One that was cut short or garbled may have.
-    assert (done["calls_today"] == 10) == (fault is not None and fault[0] != 200)
-
-
-def test_a_traces_own_fault_is_an_evaluator_error_and_holds_up_no_other(live, judge):
-    faults = {
-        "long": (400, {"error": {"message": "The context length is exceeded"}}, {}),
-        "odd": (400, {"error": {"message": "Eh"}}, {}),
-        "vague": completion("Hard to say"),
-    }
-    judge.answer = lambda seen: faults.get(judged_case(seen)["output"]) or by_words(seen)
-    monitor = live.add(judge="tone")
-    live.answer(*faults, "good")
-    live.settle()
-    until(lambda: live.work(monitor) or live.monitor(monitor)["errors"] >= 2)
-    live.answer("good")
-    live.settle()
-    for later in (400, 800):
-        live.work(monitor, later)
-    done = until(lambda: not (found := live.monitor(monitor))["waiting"] and found)
-    assert counts(done) == [2, 0, 0, 3] and "Eh" in done["last_error"]
-    assert sorted(str(score["passed"]) for score in live.scores()) == ["None"] * 3 + ["True"] * 2
+def test_a_draft_is_not_judged_for_an_agent_that_usually_sends_its_span(live, api):
+    monitor = live.add()
+    live.answer("Hi")
+    draft = {"gen_ai.operation.name": "chat", "gen_ai.output.messages": otlp.messages("assistant", "sorry")}
+    api.spans(otlp.span(7, 2, draft, 1), service_name=AGENT)
+    assert live.scored(monitor)["skipped_because"] == {"unfinished": 1}
+    api.spans(otlp.agent(7))
+    assert live.scored(monitor)["skipped"] == 0 and [score["passed"] for score in live.scores()] == [True] * 2
+    plain = live.add(agent="plain")
+    assert plain["warnings"] == ["No trace is of the agent 'plain' yet."]
+    api.spans(otlp.span(8, 2, draft, 1), service_name="plain")
+    assert counts(live.scored(plain), "scored", "warnings") == [1, []]
 
 
 def test_a_deleted_judge_holds_the_monitor_up_and_a_paused_one_takes_nothing(live, api, judge):
@@ -182,7 +129,8 @@ def test_a_deleted_judge_holds_the_monitor_up_and_a_paused_one_takes_nothing(liv
     live.answer("good")
     live.settle()
     assert "no rubric is saved" in until(lambda: live.work(monitor) or live.monitor(monitor)["trouble"])
-    live.change(monitor, enabled=False)
+    assert "held up" in live.tenant.session("viewer").get(f"/evals/agents/{AGENT}").text
+    assert "No rubric is saved" in live.change(monitor, enabled=False)["warnings"][0]
     live.answer("While paused")
     live.settle()
     changed = live.change(monitor, enabled=True, check=NO_SORRY)

@@ -79,6 +79,7 @@ def read_score(record: RawLog, on_span: Attributes | None = None) -> Report:
         created_at=record.event.time or None,
         digest=digest([*content, response_id] if response_id else content),
         response_id=response_id,
+        is_replay=says_replay(attributes, record.origin),
     )
     attribution = _attribution(attributes, record.origin)
     return Report(trace_id, span_id, record.event.time, attribution, placement, score)

@@ -52,6 +52,8 @@ class IncomingScore(msgspec.Struct, frozen=True):
     monitor: str | None = None
     # It is of a trace from before its monitor began, so it raises no alert.
     is_early: bool = False
+    # Its record says that it is no real use.
+    is_replay: bool = False
 
 
 class IncomingTrial(msgspec.Struct, frozen=True):

@@ -11,8 +11,8 @@ from evalshelf.contracts.calls import ToolCall
 from evalshelf.rules.traces import echoes, tool_calls
 from evalshelf.rules.traces.nodes import Node, in_time
 
-# Its outermost span; or also the answer, since the agent was last seen asking for a tool.
-Lack = Literal["root", "answer"]
+# Its outermost span; also an agent span; or also the answer, since it was last seen asking for a tool.
+Lack = Literal["root", "agent", "answer"]
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,11 @@ class SpanTree:
         named = self._agent or self._plain_model or next((n for n in self.nodes.values() if n.agent), None)
         return named.agent if named else None
 
+    def owners(self, span_id: str | None) -> list[Node]:
+        """Those that can say whose span it is, the surest first. A model call may name only its service."""
+        own = [node, *self._ancestors(node)] if (node := self.nodes.get(span_id or "")) else []
+        return [*[one for one in own if one.role == "agent"][:1], *filter(None, [self._agent]), *own[:1]]
+
     def session_id(self) -> str | None:
         """The outermost, since a sub-agent may begin a session of its own."""
         return next((node.session_id for node, _ in self.walk if node.session_id), None)
@@ -92,7 +97,7 @@ class SpanTree:
             return "root"
         models = (node for node in self.nodes.values() if node.role == "model")
         last = max(models, key=lambda node: node.end, default=None)
-        return "answer" if last and last.calls_tool else "root"
+        return "answer" if last and last.calls_tool else "agent"
 
     def exchange(self, node: Node | None = None) -> Exchange:
         """The exchange that this span is part of, handoffs included. By default, the trace's own."""

@@ -65,6 +65,7 @@ def changes(before: Sequence[Sighted], since: Sequence[Sighted]) -> list[Change]
 def causes(before: Sequence[Sighted], since: Sequence[Sighted]) -> list[Trait]:
     """Largest first. The failing traces are set against the passing ones of both times."""
     passing = [one for one in (*before, *since) if not one.failed]
+    alongside = [one for one in since if not one.failed]
     called = Counter(name for one in passing for name in {call.name for call in one.attempt.calls or ()})
     usual_tools = {name for name, count in called.items() if 2 * count >= len(passing)}
     spared, earlier = (
@@ -75,6 +76,11 @@ def causes(before: Sequence[Sighted], since: Sequence[Sighted]) -> list[Trait]:
     shared, failing = Counter(mark for marks in left.values() for mark in marks), len(left)
 
     def chance(mark: Mark, has: int, of: int) -> float:
+        if mark[0] in ("version", "model"):
+            # What came into use is on every trace since, so only those of the same time can tell.
+            return fisher_p(
+                has, of, sum(getattr(one, mark[0]) == mark[1] for one in alongside), len(alongside)
+            )
         return fisher_p(has, of, spared[mark], len(passing))
 
     def has_risen(mark: Mark) -> bool:
@@ -93,13 +99,17 @@ def causes(before: Sequence[Sighted], since: Sequence[Sighted]) -> list[Trait]:
     found = []
     for mark in filter(has_risen, suspects):
         ids = [trace_id for trace_id, marks in left.items() if mark in marks]
-        if len(ids) >= _LEAST and (not passing or chance(mark, len(ids), len(left)) <= level):
+        # What most of its traces owe to an earlier cause is only that one's echo.
+        if len(ids) >= max(_LEAST, shared[mark] / 2) and (
+            not passing or chance(mark, len(ids), len(left)) <= level
+        ):
             of_all = rare.intersection(*(left.pop(trace_id) for trace_id in ids))
             beside = {m[0]: m for m in reversed(suspects) if m in of_all and m[0] != mark[0]}
+            more = "" if len(ids) == shared[mark] else " more"
             trait = Trait(
                 kind=mark[0],
                 subject=mark[1],
-                summary=f"{len(ids):,} of {plural(failing, 'failing trace')} {_SAYS[mark[0]](mark[1])}",
+                summary=f"{len(ids):,}{more} of {plural(failing, 'failing trace')} {_SAYS[mark[0]](mark[1])}",
                 trace_ids=ids,
                 others=spared[mark],
                 also=[says(beside[kind][1]) for kind, says in _SAYS.items() if kind in beside][:_BESIDE],

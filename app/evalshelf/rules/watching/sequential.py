@@ -7,6 +7,9 @@ import msgspec
 
 WARM_UP = 200
 _REMEMBERED, _LONGEST_DOUBT, _THRESHOLD = 1_000, 300, 10.0
+_STRAY = 10
+# The start is the earliest of so many verdicts, since one sender's clock may be ahead.
+_FIRST = 10
 _FAILED, _PASSED = "x", "."
 
 
@@ -26,17 +29,23 @@ class Watch(msgspec.Struct):
     # Who gives the verdicts, and by which threshold and direction. Another's say nothing of these.
     scorer: str | None = None
     scale: str | None = None
-    # After a number that lacks a threshold or a direction, so many more verdicts are passed over.
+    # Grows with each number that lacks a threshold or a direction, and shrinks with each other verdict.
     unrated: int = 0
+
+    @property
+    def is_unrated(self) -> bool:
+        """One stray number does not make it so."""
+        return self.unrated >= 5 * _STRAY
+
+    def note(self, is_unrated: bool) -> None:
+        self.unrated = min(WARM_UP, self.unrated + _STRAY) if is_unrated else max(0, self.unrated - 1)
 
     @property
     def usual_failures(self) -> int:
         return self.usual.count(_FAILED)
 
     def teach(self, failed: bool) -> None:
-        if self.unrated:
-            self.unrated -= 1
-        elif not self.is_alarmed:
+        if not self.is_alarmed:
             self._learn(_FAILED if failed else _PASSED)
 
     def see(self, failed: bool, at: int = 0) -> Literal["opened", "recovered"] | None:
@@ -50,6 +59,8 @@ class Watch(msgspec.Struct):
             self.count + 1,
             self.failures + failed,
         )
+        if self.count <= _FIRST:
+            self.began_at = min(self.began_at, at)
         # The log of how much likelier this verdict is if the odds of failing have doubled.
         rate = (self.usual_failures + 1) / (len(self.usual) + 2)
         self.evidence = max(0, self.evidence + math.log((2 if failed else 1) / (1 + rate)))

@@ -11,6 +11,7 @@ from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.windows import SECOND
 from evalshelf.rules.costs.usage import tokens_of
 from evalshelf.rules.runs.incoming import Results
+from evalshelf.services.common.threads import to_the_end
 from evalshelf.services.jobs.jobs import set_run_status
 from evalshelf.services.jobs.steps import Kinds, LeaseLost, Shift, Step, StepResult, Work
 from evalshelf.services.runs.writer import RunWriter
@@ -91,7 +92,8 @@ class Lease:
         """Also renews the lease, and so notices a cancel within a second."""
         while not self._is_over:
             self._wake.clear()
-            await _to_the_end(asyncio.create_task(self._store()))
+            # So that a failing step or a shutdown loses no finished trial.
+            await to_the_end(self._store())
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(1.0, self.worker.lease / SECOND / 5)):
                     await self._wake.wait()
@@ -149,11 +151,3 @@ class Lease:
             async with RunWriter.open(self.db, self.caller) as writer:
                 if await jobs.end(writer.tx, self.job, reason, None):
                     await set_run_status(writer, self.job, "failed")
-
-
-async def _to_the_end(task: asyncio.Task[None]) -> None:
-    """Even if the caller is cancelled, so that a failing step or a shutdown loses no finished trial."""
-    try:
-        await asyncio.wait([task])
-    finally:
-        await task

@@ -79,7 +79,8 @@ def scores(
         passed, number_decides = decided(score.name, value, label, error)
         agent, version = score.attribution or of_run
         case_id, trial = score.trial or (None, None)
-        arrived_at = None if run or score.source == "human" else 0 if score.is_early else stamp.created_at
+        is_watched = not (run or score.source == "human" or score.is_replay)
+        arrived_at = (0 if score.is_early else stamp.created_at) if is_watched else None
         # By position, since 30 keywords a row would slow an upload by a tenth.
         row = ScoreValues(
             dataset_id, run_pk, case_id, trial, score.name, score.source,

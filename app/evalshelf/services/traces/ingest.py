@@ -43,6 +43,8 @@ class _Export:
         try:
             if found := read(*source):
                 self.reports.append(found)
+                if found.trace_id and found.score and found.score.is_replay:
+                    self.replays.add(found.trace_id)
         except ValueError as error:
             self.refusals.append(str(error))
 
@@ -70,8 +72,6 @@ class _Export:
     def add_record(self, record: RawLog) -> None:
         event = record.event
         if evaluations.is_score(event):
-            if record.trace_id and evaluations.says_replay(event.attributes, record.origin):
-                self.replays.add(record.trace_id)
             self.report(evaluations.read_score, record)
         elif record.trace_id and record.span_id and is_content(event):
             self.content.append(

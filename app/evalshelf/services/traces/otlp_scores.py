@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from evalshelf.contracts.errors import Conflict, Invalid
 from evalshelf.formats.otlp.evaluations import Report
 from evalshelf.rules.common.windows import SECOND
-from evalshelf.rules.runs.attribution import Attribution, on_span
+from evalshelf.rules.runs.attribution import UNKNOWN, Attribution, on_span
 from evalshelf.rules.runs.incoming import IncomingScore, IncomingTrial, Results, TrialKey
 from evalshelf.rules.traces.nodes import Node
 from evalshelf.rules.traces.span_tree import SpanTree
@@ -89,9 +89,11 @@ async def catch_up(writer: RunWriter, trees: Mapping[str, SpanTree]) -> None:
 
 
 def _attributed(known: Attribution, tree: SpanTree | None, span_id: str | None) -> Attribution:
-    for node in filter(None, [tree.nodes.get(span_id or ""), tree.main_agent()] if tree else []):
-        known = known.learning(on_span(node.agent, node.version))
-    return known
+    """What the spans say now stands over what fewer of them said earlier."""
+    seen = Attribution(UNKNOWN, UNKNOWN)
+    for node in tree.owners(span_id) if tree else ():
+        seen = seen.learning(on_span(node.agent, node.version))
+    return seen.learning(known)
 
 
 def _scores(reports: Iterable[Report]) -> list[IncomingScore]:

@@ -21,20 +21,22 @@ from evalshelf.contracts.alerts import AlertQuery
 from evalshelf.contracts.base import moment
 from evalshelf.contracts.compare import DEFAULT_MARGIN, RunPair
 from evalshelf.contracts.errors import NotFound
+from evalshelf.contracts.monitors import MonitorQuery
 from evalshelf.rules.common import statistics
 from evalshelf.rules.common.access import Caller
+from evalshelf.rules.common.ordering import natural
 from evalshelf.rules.common.windows import DAY
 from evalshelf.rules.compare import headline
 from evalshelf.rules.costs.prices import Prices
 from evalshelf.rules.scoring.passing import Scale
-from evalshelf.rules.traces.traffic import Slot, Traffic
+from evalshelf.rules.traces.traffic import Slot, Traffic, visit_in
 from evalshelf.rules.watching.sequential import WARM_UP, Watch
 from evalshelf.services.common import links
 from evalshelf.services.common.prices import prices_for
 from evalshelf.services.compare.lookup import load_comparison
 from evalshelf.services.runs import production
 from evalshelf.services.runs.runs import usual_baseline
-from evalshelf.services.watching import alerts
+from evalshelf.services.watching import alerts, monitors
 from evalshelf.services.watching.watches import CRASHES, watch_in
 from evalshelf.store import alerts as stored_alerts
 from evalshelf.store import evaluators, runs, score_days, trace_days, traces, unsettled
@@ -82,7 +84,16 @@ async def get(db: Database, caller: Caller, agent: str, wanted: AgentQuery) -> A
             w.evaluator: watch_in(w.state) for w in await stored_alerts.watches_of(tx, dataset_id, [agent])
         }
         newest = await runs.newest_of_agent(tx, dataset_id, db.now(), agent, _SETS)
-        if not (slots or scored or watches or newest or agent in await traces.agents(tx, dataset_id)):
+        watching = await monitors.page(db, caller, MonitorQuery(agent=agent, limit=limits.MONITORS))
+        last = await unsettled.last_visit(tx, dataset_id, agent) if slots else None
+        if not (
+            slots
+            or scored
+            or watches
+            or newest
+            or watching.count
+            or agent in await traces.agents(tx, dataset_id)
+        ):
             raise NotFound(
                 f"The dataset {caller.dataset} has no traces, scores or runs of the agent {agent!r}."
             )
@@ -97,6 +108,9 @@ async def get(db: Database, caller: Caller, agent: str, wanted: AgentQuery) -> A
     costs = [day.cost_usd for day in by_day if day.cost_usd is not None]
     return AgentHealth(
         agent=agent,
+        version=(last and visit_in(last).slot.version) or None,
+        model=(last and visit_in(last).slot.model) or None,
+        monitors=watching.results,
         # Each day at its own prices.
         overall=Figures(**_figures(whole, today, prices) | {"cost_usd": sum(costs) if costs else None}),
         days=by_day,
@@ -121,24 +135,24 @@ async def verdicts(db: Database, caller: Caller, agent: str) -> list[SetVerdict]
 
 def _days(slots: Mapping[Slot, Traffic], days: range, prices: Prices) -> list[AgentDay]:
     of_day: dict[int, list[Slot]] = defaultdict(list)
-    for slot in sorted(slots, key=lambda slot: (-slots[slot].traces, slot)):
+    for slot in sorted(slots, key=lambda slot: (natural(slot.version), slot)):
         of_day[slot.day].append(slot)
     found, last = [], list[Slot]()
     for day in range(min([days.start, *of_day]), days.stop):
         now = of_day[day]
         if day in days:
             figures = _figures(Traffic.together(slots[slot] for slot in now), day, prices)
-            in_use = _in_use("version", now, last) | _in_use("model", now, last)
-            found.append(AgentDay(day=moment(day * DAY).date(), **figures | in_use))
+            new = {f"new_{field}s": _new(field, now, last) for field in ("version", "model")}
+            found.append(AgentDay(day=moment(day * DAY).date(), **figures | new))
         last = now or last
     return found
 
 
-def _in_use(field: str, now: Sequence[Slot], last: Sequence[Slot]) -> dict[str, list[str]]:
+def _new(field: str, now: Sequence[Slot], last: Sequence[Slot]) -> list[str]:
     names, earlier = (list(dict.fromkeys(filter(None, map(attrgetter(field), of)))) for of in (now, last))
     # On an agent's first day, only several are a change.
     is_first = not last and len(names) == 1
-    return {f"{field}s": names, f"new_{field}s": [] if is_first else [n for n in names if n not in earlier]}
+    return [] if is_first else [name for name in names if name not in earlier]
 
 
 def _figures(traffic: Traffic, day: int, prices: Prices) -> dict[str, Any]:
@@ -160,10 +174,14 @@ def _evaluator(name: str, rows: Sequence[ScoreDayRow], scale: Scale, watch: Watc
 
 
 def _unwatched(watch: Watch | None) -> str | None:
-    if watch and watch.unrated:
+    if watch and watch.is_unrated:
         return "No alerts until its threshold or direction is set."
     learnt = len(watch.usual) if watch else 0
-    return f"No alerts yet: learning the usual rate, {learnt} of {WARM_UP}." if learnt < WARM_UP else None
+    return (
+        f"Cannot raise an alert yet: learning the usual rate, {learnt} of {WARM_UP}."
+        if learnt < WARM_UP
+        else None
+    )
 
 
 def _of_run(run: RunRow) -> SetVerdict:

@@ -72,7 +72,8 @@ async def get(db: Database, caller: Caller, alert_id: int) -> AlertDetail:
     return AlertDetail(
         **dict(alert_contract(caller, row)),
         trend=_stretches(before, size, False) + _stretches(since, size, True),
-        changes=episodes.changes(seen_before, seen_since),
+        # What came after it opened is more likely the fix.
+        changes=episodes.changes(seen_before, seen_since[: row.opening_count]),
         causes=await asyncio.to_thread(episodes.causes, seen_before, seen_since),
         trace_ids=failing,
         note=" ".join(notes) or None,

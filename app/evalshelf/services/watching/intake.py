@@ -1,8 +1,10 @@
 """Decides which traces a monitor will score, and which it skips. All under the dataset's lock."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from evalshelf.contracts import limits
 from evalshelf.contracts.monitors import Skip, TaskState
 from evalshelf.rules.common.windows import DAY
 from evalshelf.rules.traces.filters import compile_filters
@@ -15,12 +17,20 @@ from evalshelf.store.monitors import TaskValues
 from evalshelf.store.tables import MonitorRow
 from evalshelf.store.unsettled import Outline
 
-_SCANNED_AT_ONCE = 500
+_SCANNED_AT_ONCE, _USUAL_AMONG = 500, 50
 
 
 def calls_today(monitor: MonitorRow, now: int) -> int:
     # A worker whose clock is behind must not begin the day again.
     return monitor.calls if monitor.day >= now // DAY else 0
+
+
+async def begin_day(writer: RunWriter, monitor: MonitorRow) -> MonitorRow:
+    """Unless it has begun. Skipped traces become counts, so that they do not pile up."""
+    if monitor.day >= (today := writer.now // DAY):
+        return monitor
+    skipped = Counter(monitor.skipped) + await monitors.drop_skipped(writer.tx, monitor.id)
+    return await monitors.change(writer.tx, monitor.id, day=today, calls=0, admitted=0, skipped=dict(skipped))
 
 
 async def filtered(tx: Tx, dataset_id: int, filters: Sequence[Any], rows: Sequence[Outline]) -> list[Outline]:
@@ -32,7 +42,9 @@ async def filtered(tx: Tx, dataset_id: int, filters: Sequence[Any], rows: Sequen
 def why_skipped(check: Any, row: Outline) -> Skip | None:
     if row.crashed:
         return "crashed"
-    return "no_answer" if row.lacks == "answer" or (needs_answer(check) and not row.has_answer) else None
+    if row.lacks == "answer":
+        return "unfinished"
+    return "no_answer" if needs_answer(check) and not row.has_answer else None
 
 
 async def offer(writer: RunWriter, monitor: MonitorRow, rows: Sequence[Outline]) -> None:
@@ -52,13 +64,31 @@ async def offer(writer: RunWriter, monitor: MonitorRow, rows: Sequence[Outline])
     )
     if not new:
         return
-    room, tasks = await _room(writer, monitor), []
+    monitor, tasks = await begin_day(writer, monitor), []
+    room, is_usual = await _room(writer, monitor), await _usually_lacks_its_agent(tx, monitor, new)
+    admitted = monitor.admitted
     for row in new:
-        state: TaskState = why_skipped(monitor.check, row) or ("over_limit" if room == 0 else "waiting")
-        room = room and room - (state == "waiting")
-        tasks.append(TaskValues(monitor.id, row.trace_id, state, is_early(row), row.end_at, writer.now))
+        skip = why_skipped(monitor.check, row) or (
+            "unfinished" if row.lacks == "agent" and not is_usual else None
+        )
+        state: TaskState = skip or ("waiting" if room[is_early(row)] > 0 else "over_limit")
+        if state == "waiting":
+            room[is_early(row)] -= 1
+            admitted += not is_early(row)
+        put_off_at = 0 if state == "waiting" else writer.now
+        tasks.append(
+            TaskValues(monitor.id, row.trace_id, state, is_early(row), row.end_at, writer.now, put_off_at)
+        )
     await monitors.put_tasks(tx, tasks)
-    await monitors.change(tx, monitor.id, due_at=0)
+    await monitors.change(tx, monitor.id, due_at=0, admitted=admitted)
+
+
+async def _usually_lacks_its_agent(tx: Tx, monitor: MonitorRow, rows: Sequence[Outline]) -> bool:
+    """So does a plain client whose caller sends no spans. For another agent, more of the trace is to come."""
+    if not (starts := [row.start_at for row in rows if row.lacks == "agent"]):
+        return True
+    lacks = await monitors.last_lacks(tx, monitor.dataset_id, monitor.agent, min(starts), _USUAL_AMONG)
+    return 5 * lacks.count("agent") >= len(lacks)
 
 
 async def scan(writer: RunWriter, monitor: MonitorRow) -> MonitorRow:
@@ -77,13 +107,24 @@ async def scan(writer: RunWriter, monitor: MonitorRow) -> MonitorRow:
 
 async def fill_room(writer: RunWriter, monitor: MonitorRow) -> None:
     """With today's traces that were over the limit, as after that was raised."""
-    if (room := await _room(writer, monitor)) != 0:
-        await monitors.let_in(writer.tx, monitor.id, writer.now // DAY * DAY, room)
+    for is_early in (False, True):
+        room = (await _room(writer, monitor))[is_early]
+        if (
+            room > 0
+            and (more := await monitors.let_in(writer.tx, monitor.id, is_early, room))
+            and not is_early
+        ):
+            await monitors.change(writer.tx, monitor.id, admitted=monitor.admitted + more)
 
 
-async def _room(writer: RunWriter, monitor: MonitorRow) -> int | None:
-    """More than the day's calls never wait, or each day would be spent on the one before. A check is free."""
+async def _room(writer: RunWriter, monitor: MonitorRow) -> dict[bool, int]:
+    """For live traces, and for earlier ones. Failed calls and earlier traces take no live one's place."""
     if monitor.judge is None:
-        return None
-    promised = calls_today(monitor, writer.now) + await monitors.count_waiting(writer.tx, monitor.id)
-    return max(0, monitor.daily_limit - promised)
+        return dict.fromkeys((False, True), limits.MAX_INT)
+    promised = monitor.calls + await monitors.count_waiting(writer.tx, monitor.id)
+    if monitor.since is not None:
+        # Those that came yesterday from this hour on are kept room for, up to half of the limit.
+        window = writer.now - DAY, monitor.day * DAY
+        coming = await monitors.count_between(writer.tx, monitor.dataset_id, monitor.agent, window)
+        promised += min(monitor.daily_limit // 2, round(coming * monitor.sample))
+    return {False: monitor.daily_limit - monitor.admitted, True: monitor.daily_limit - promised}

@@ -12,16 +12,7 @@ from evalshelf.store import alerts, monitors
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import AlertRow, MonitorRow
 
-_COPIED = [
-    "id",
-    "agent",
-    "evaluator",
-    "before_count",
-    "after_count",
-    "after_at_opening",
-    "closed_because",
-    "closed_by",
-]
+_COPIED = "id", "agent", "evaluator", "before_count", "after_count", "closed_because", "closed_by"
 
 
 async def find_monitor(tx: Tx, caller: Caller, monitor_id: int) -> MonitorRow:
@@ -38,7 +29,7 @@ async def find_alert(tx: Tx, caller: Caller, alert_id: int) -> AlertRow:
 
 
 def alert_contract(caller: Caller, row: AlertRow) -> Alert:
-    before, after = _rates(row)
+    before, after, at_opening = _rates(row)
     return Alert(
         **{name: getattr(row, name) for name in _COPIED},
         status="open" if row.closed_at is None else "closed",
@@ -47,6 +38,7 @@ def alert_contract(caller: Caller, row: AlertRow) -> Alert:
         closed_at=None if row.closed_at is None else moment(row.closed_at),
         before=before,
         after=after,
+        after_at_opening=at_opening,
         summary=summary_of(row),
         links=links.of_alert(caller, row.id, row.closed_at is None),
     )
@@ -54,14 +46,16 @@ def alert_contract(caller: Caller, row: AlertRow) -> Alert:
 
 def summary_of(row: AlertRow, quoted: Callable[[str], str] = str) -> str:
     """A closed one names its lower rate, since that since its start also holds the way back up."""
-    before, after = _rates(row)
-    low = min(after, row.after_at_opening) if row.closed_at else after
+    before, after, at_opening = _rates(row)
+    low = min(after, at_opening) if row.closed_at else after
     if row.evaluator is None:
-        return f"Crashes of {quoted(row.agent)} rose from {percent(1 - before)} to {percent(1 - low)}"
-    return f"{quoted(row.evaluator)} of {quoted(row.agent)} fell from {percent(before)} to {percent(low)}"
+        rose = "had risen" if row.closed_at else "rose"
+        return f"Crashes of {quoted(row.agent)} {rose} from {percent(1 - before)} to {percent(1 - low)}"
+    fell = "had fallen" if row.closed_at else "fell"
+    return f"{quoted(row.evaluator)} of {quoted(row.agent)} {fell} from {percent(before)} to {percent(low)}"
 
 
-def _rates(row: AlertRow) -> tuple[float, float]:
-    counts = (row.before_count, row.before_failures), (row.after_count, row.after_failures)
-    before, after = ((count - failures) / count for count, failures in counts)
-    return before, after
+def _rates(row: AlertRow) -> list[float]:
+    counts = row.before_count, row.after_count, row.opening_count
+    failures = row.before_failures, row.after_failures, row.opening_failures
+    return [(count - failed) / count for count, failed in zip(counts, failures, strict=True)]

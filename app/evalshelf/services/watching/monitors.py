@@ -1,5 +1,6 @@
 """Adds, reads, changes and deletes monitors."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,8 @@ from evalshelf.contracts.validation import parse
 from evalshelf.rules.common import windows
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.costs.usage import unpacked
+from evalshelf.rules.scoring import names
+from evalshelf.rules.scoring.judge_versions import readings
 from evalshelf.rules.traces.filters import compile_filters
 from evalshelf.services.common import authorship, links
 from evalshelf.services.common.prices import prices_for
@@ -19,7 +22,7 @@ from evalshelf.services.runs.evaluators import inherit
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.services.watching import intake, watches
 from evalshelf.services.watching.lookup import find_monitor
-from evalshelf.store import evaluators, monitors
+from evalshelf.store import evaluators, monitors, traces
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.tables import MonitorRow
 
@@ -129,17 +132,33 @@ async def _checked(
 async def _contracts(tx: Tx, caller: Caller, now: int, rows: Sequence[MonitorRow]) -> list[Monitor]:
     states = await monitors.states(tx, [row.id for row in rows])
     prices = await prices_for(tx, caller, (unpacked(row.usage) for row in rows))
+    agents = await traces.agents(tx, caller.dataset_id) if rows else []
+    saved = (
+        [row.name for row in await evaluators.listed(tx, caller.dataset_id) if row.criteria] if rows else []
+    )
     return [
         Monitor(
+            warnings=_warnings(row, agents, saved),
             **{name: getattr(row, name) for name in _COPIED},
             **authorship.shown(row),
             **prices.priced(unpacked(row.usage), moment(now)),
             since=None if row.since is None else moment(row.since),
             waiting=states[row.id].pop("waiting", 0),
-            skipped=states[row.id].total(),
-            skipped_because=dict(states[row.id]),
+            skipped=(skips := Counter(row.skipped) + Counter[str](states[row.id])).total(),
+            skipped_because=dict(skips),
             calls_today=intake.calls_today(row, now),
             links=links.of_monitor(caller, row.id),
         )
         for row in rows
     ]
+
+
+def _warnings(row: MonitorRow, agents: Sequence[str], saved: Sequence[str]) -> list[str]:
+    meant = readings(row.judge) if row.judge else []
+    applies = {
+        f"No trace is of the agent {row.agent!r} yet.": row.agent not in agents,
+        f"No rubric is saved as {row.judge!r} any more.": meant
+        and not any(version or names.spelling(name, saved) in saved for name, version in meant),
+        "Its sample is 0.": not row.sample,
+    }
+    return [text for text, is_so in applies.items() if is_so]

@@ -15,7 +15,10 @@ from evalshelf.services.runs.writer import RunWriter
 from evalshelf.store import monitors
 from evalshelf.store.tables import MonitorRow, TaskRow
 
-_LONGEST_DOUBT_SECONDS = 300
+# A failure is the trace's own once it has come again so often, each time after another call has worked. What
+# a provider says of itself, such as a 500, is believed for far longer.
+_STRIKES, _STRIKES_IN_AN_OUTAGE, _OUTAGE = 2, 20, 3600 * SECOND
+_LONGEST_WAIT = 300 * SECOND
 
 
 class Call(NamedTuple):
@@ -50,6 +53,11 @@ class Outcome(NamedTuple):
             isinstance(self.failure, NotServed) and self.failure.may_have_run
         )
 
+    def is_the_traces(self, strikes: int, now: int) -> bool:
+        if isinstance(self.failure, NotServed):
+            return strikes >= _STRIKES_IN_AN_OUTAGE and now - self.task.queued_at > _OUTAGE
+        return isinstance(self.failure, CallFailed) and (strikes >= _STRIKES or not self.is_in_doubt)
+
     def score(self, finding: Finding) -> IncomingScore:
         monitor, task, call = self.monitor, self.task, self.call
         version = visit_in(self.visit).slot.version if self.visit else None
@@ -79,17 +87,14 @@ async def store(writer: RunWriter, monitor: MonitorRow, outcomes: Sequence[Outco
         change = {"worked_at": now, "trouble": None, "setbacks": 0}
     given, setback = [], None
     for one in outcomes:
-        # It is the trace's own once it has failed on both sides of a call that worked.
-        is_own = 0 < one.task.doubted_at <= change.get("worked_at", monitor.worked_at)
-        if one.finding:
-            given.append(one.score(one.finding))
-        elif isinstance(one.failure, CallFailed) and (is_own or not one.is_in_doubt):
-            given.append(one.score(Finding(error=str(one.failure))))
+        strikes = one.task.strikes + (0 < one.task.put_off_at <= change.get("worked_at", monitor.worked_at))
+        if one.finding or one.is_the_traces(strikes, now):
+            given.append(one.score(one.finding or Finding(error=str(one.failure))))
         else:
             setback = one.failure
-            if one.is_in_doubt:
-                wait = min(_LONGEST_DOUBT_SECONDS, retries.delivery_delay(one.task.doubts + 1, None))
-                await monitors.doubt(tx, one.task, now, now + round(wait * SECOND))
+            # A call that counts toward the limit is made less and less often.
+            wait = 0 if one.was_free else min(_LONGEST_WAIT, (now - one.task.queued_at) // 4)
+            await monitors.put_off(tx, one.task, now, strikes, now + wait)
     await writer.record_production(given)
     await monitors.drop_tasks(tx, monitor.id, [score.trace_id or "" for score in given])
     errors = [score.finding.error for score in given if score.finding.error]

@@ -1,6 +1,7 @@
 """Tries a monitor on five recent traces, and estimates what it would take a day. Nothing is stored."""
 
 import asyncio
+import math
 from collections.abc import Sequence
 
 from evalshelf.contracts.base import moment
@@ -47,13 +48,9 @@ async def preview(db: Database, caller: Caller, new: NewMonitor) -> MonitorPrevi
             said = await Asker(connection, chosen).try_on([shown[row.trace_id] for row in rows], _TRIED)
     else:
         said = list(map(Judgement, await asyncio.to_thread(scorers.checked, check, rows)))
-    scale = (
-        evaluators.scale_of(own)
-        if own and own.data_type
-        else chosen.scale
-        if chosen
-        else passing.DEFAULT_SCALE
-    )
+    scale = chosen.scale if chosen else passing.DEFAULT_SCALE
+    if own and own.data_type:
+        scale = evaluators.scale_of(own)
     results = [
         PreviewedTrace(
             trace_id=row.trace_id,
@@ -68,23 +65,26 @@ async def preview(db: Database, caller: Caller, new: NewMonitor) -> MonitorPrevi
     ]
     share = new.sample * len(usable) / len(recent) if recent else 0
     # Over the time that it has had traces, or a new agent would look cheap.
-    taken = share * count * DAY / max(_HOUR, now - (first or now))
+    seen_for = max(_HOUR, now - (first or now))
+    taken = share * count * DAY / seen_for
     calls, earlier = min(taken, new.daily_limit) if chosen else 0, round(share * earlier)
     cost = await _cost_of(db, caller, said, calls) if chosen else Priced(cost_usd=0)
     if chosen and taken > calls:
         warnings.append(
             f"That is over the daily limit, so each day's later traces would be skipped. A sample of"
-            f" {number(new.sample * calls / taken * 100)}% would fit."
+            f" {number(math.floor(new.sample * calls / taken * 1000) / 10)}% would fit."
         )
     if chosen and earlier + calls > new.daily_limit and earlier:
-        warnings.append("The earlier traces count toward today's limit, and those past it are skipped.")
+        warnings.append(
+            "The earlier traces share today's limit with the live ones. Those past it are skipped."
+        )
     return MonitorPreview(
         results=results,
         traces_per_day=taken,
         calls_per_day=calls,
         cost_per_day=cost,
         earlier_traces=earlier,
-        summary=_summary(taken, calls if chosen else None, cost, earlier),
+        summary=_summary(seen_for, taken, calls if chosen else None, cost, earlier),
         warnings=warnings,
     )
 
@@ -99,11 +99,13 @@ async def _cost_of(db: Database, caller: Caller, said: Sequence[Judgement], call
     return cost
 
 
-def _summary(taken: float, calls: float | None, cost: Priced, earlier: int) -> str:
+def _summary(seen_for: int, taken: float, calls: float | None, cost: Priced, earlier: int) -> str:
     def about(count: float, noun: str) -> str:
         return f"less than one {noun}" if 0 < count < 1 else f"about {plural(round(count), noun)}"
 
-    text = f"By the last seven days, it takes {about(taken, 'trace')} a day"
+    hours = round(seen_for / _HOUR)
+    last = "hour" if hours == 1 else f"{hours} hours" if hours < 48 else f"{round(hours / 24)} days"
+    text = f"At the pace of the last {last}, it takes {about(taken, 'trace')} a day"
     if calls is None:
         text += ", and a check costs nothing."
     elif cost.cost_usd is None:

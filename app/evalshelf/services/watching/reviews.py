@@ -44,9 +44,9 @@ def _event(caller: Caller, compared: Compared) -> webhooks.Event:
     run, baseline, decision = compared.candidate.run, compared.baseline.run, compared.decision
     kinds = Counter(pair.kind for pair in decision.pairs)
     text = (
-        f"Worse: the run {chat_text(run.run_id)} of {chat_text(run.agent)} on {chat_text(run.set)},"
-        f" against the baseline {chat_text(baseline.run_id)}. {plural(kinds['regression'], 'case')} regressed"
-        f" and {kinds['improvement']:,} improved."
+        f"Worse: {chat_text(run.agent)} {chat_text(run.version)} on {chat_text(run.set)},"
+        f" in the run {chat_text(run.run_id)} against the baseline {chat_text(baseline.run_id)}."
+        f" {plural(kinds['regression'], 'case')} regressed and {kinds['improvement']:,} improved."
     )
     data = run.model_dump(include={"run_id", "agent", "version", "set"}) | {
         "baseline": baseline.run_id,

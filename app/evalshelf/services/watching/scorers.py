@@ -12,7 +12,6 @@ from evalshelf.contracts.errors import Invalid
 from evalshelf.outbound.failures import CallFailed
 from evalshelf.outbound.terms import Terms
 from evalshelf.rules.common.calls import from_stored
-from evalshelf.rules.common.windows import DAY
 from evalshelf.rules.scoring.findings import Finding
 from evalshelf.rules.watching.monitoring import checker
 from evalshelf.services.grading import judge_versions
@@ -22,7 +21,6 @@ from evalshelf.services.jobs import endpoints
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.services.traces import history
 from evalshelf.services.traces.history import Traced
-from evalshelf.services.watching import intake
 from evalshelf.services.watching.outcomes import Call, Outcome
 from evalshelf.store import monitors, traces
 from evalshelf.store.tables import MonitorRow, TaskRow, TraceRow
@@ -65,11 +63,10 @@ class Scorers:
             return [Step(ids, partial(asyncio.to_thread, _check, monitor.check, begun, rows))]
         chosen = await judge_versions.referred_to(tx, writer.caller, monitor.judge, "judge")
         version = await judge_versions.version_of(writer, chosen.name, chosen.judge)
-        day, calls = max(monitor.day, writer.now // DAY), intake.calls_today(monitor, writer.now) + len(tasks)
-        await monitors.change(tx, monitor.id, day=day, calls=calls)
+        await monitors.change(tx, monitor.id, calls=monitor.calls + len(tasks))
         shown, about = (
             await history.shown(tx, monitor.dataset_id, ids),
-            Call(chosen.judge.model, version, day),
+            Call(chosen.judge.model, version, monitor.day),
         )
         return [
             Step([trace_id], partial(self._judge, chosen, one._replace(call=about), shown[trace_id]))

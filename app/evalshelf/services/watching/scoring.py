@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, field
 from functools import partial
 
 from evalshelf.contracts.base import Creator
@@ -39,25 +40,22 @@ async def work(db: Database, monitor_id: int, lease: int) -> None:
         await _Hold(db, caller, claimed, lease, Scorers(closing)).work()
 
 
+@dataclass
 class _Hold:
-    def __init__(
-        self, db: Database, caller: Caller, claimed: MonitorRow, lease: int, scorers: Scorers
-    ) -> None:
-        self._db, self._caller, self._claimed, self._lease, self._scorers = (
-            db,
-            caller,
-            claimed,
-            lease,
-            scorers,
-        )
-        # With the ids of their traces.
-        self._flying: dict[asyncio.Task[list[Outcome]], list[str]] = {}
+    _db: Database
+    _caller: Caller
+    _claimed: MonitorRow
+    _lease: int
+    _scorers: Scorers
+    # With the ids of their traces.
+    _flying: dict[asyncio.Task[list[Outcome]], list[str]] = field(default_factory=dict)
+    _is_scanning: bool = False
 
     async def work(self) -> None:
         try:
-            while monitor := await self._round():
+            while await self._round():
                 await asyncio.sleep(BREATH_SECONDS)
-                if self._flying and monitor.scanned_at is None:
+                if self._flying and not self._is_scanning:
                     renew_in = self._lease / SECOND / 5
                     await asyncio.wait(self._flying, timeout=renew_in, return_when=asyncio.FIRST_COMPLETED)
         except asyncio.CancelledError:
@@ -70,26 +68,26 @@ class _Hold:
                 task.cancel()
             await asyncio.gather(*self._flying, return_exceptions=True)
 
-    async def _round(self) -> MonitorRow | None:
-        """Stores what is done and begins more. Returns None once the hold has ended."""
+    async def _round(self) -> bool:
+        """Stores what is done and begins more. Returns whether the hold goes on."""
         async with RunWriter.open(self._db, self._caller) as writer:
             if (monitor := await self._store(writer, writer.now + self._lease)) is None:
-                return None
-            steps, is_busy = [], False
+                return False
+            monitor, steps, self._is_scanning = await intake.begin_day(writer, monitor), [], False
             if monitor.enabled and monitor.retry_at <= writer.now:
                 monitor = await intake.scan(writer, monitor)
+                self._is_scanning = monitor.scanned_at is not None
                 if tasks := await self._next(writer, monitor):
                     try:
-                        steps, is_busy = await self._scorers.steps(writer, monitor, tasks), True
+                        steps = await self._scorers.steps(writer, monitor, tasks)
                     except Invalid as fault:
                         monitor = await outcomes.set_back(writer, monitor, fault)
-                is_busy |= monitor.scanned_at is not None
-            if not (is_busy or self._flying):
+            if not (steps or self._is_scanning or self._flying):
                 await self._release(writer, monitor)
-                return None
+                return False
         # Only now, since the calls are counted before they are made.
         self._flying |= {asyncio.create_task(step.take()): step.trace_ids for step in steps}
-        return monitor
+        return True
 
     async def _store(self, writer: RunWriter, until: int) -> MonitorRow | None:
         if (monitor := await monitors.hold(writer.tx, self._claimed, until)) is None:
@@ -101,29 +99,33 @@ class _Hold:
 
     async def _next(self, writer: RunWriter, monitor: MonitorRow) -> Sequence[TaskRow]:
         busy = [trace_id for trace_ids in self._flying.values() for trace_id in trace_ids]
-        room = _CHECKS_AT_ONCE - len(busy)
-        if monitor.judge:
-            left_today = monitor.daily_limit - intake.calls_today(monitor, writer.now)
-            room = min((_PROBES if monitor.setbacks else _CALLS_AT_ONCE) - len(busy), left_today)
-        while room > 0:
-            tasks = await monitors.next_tasks(writer.tx, monitor.id, writer.now, busy, room)
-            # A run may have named them since.
-            if not (
-                replayed := await replays.among(writer.tx, monitor.dataset_id, [t.trace_id for t in tasks])
-            ):
-                return tasks
-            await monitors.drop_tasks(writer.tx, monitor.id, replayed)
+        at_once = (_PROBES if monitor.setbacks else _CALLS_AT_ONCE) if monitor.judge else _CHECKS_AT_ONCE
+        for queued_since, left in _turns(monitor):
+            while (room := min(at_once - len(busy), left)) > 0:
+                tasks = await monitors.next_tasks(writer.tx, monitor.id, writer.now, queued_since, busy, room)
+                # A run may have named them since.
+                if replayed := await replays.among(
+                    writer.tx, monitor.dataset_id, [t.trace_id for t in tasks]
+                ):
+                    await monitors.drop_tasks(writer.tx, monitor.id, replayed)
+                elif tasks:
+                    return tasks
+                else:
+                    break
         return []
 
     async def _release(self, writer: RunWriter, monitor: MonitorRow) -> None:
         await intake.fill_room(writer, monitor)
-        due_at = await monitors.next_due(writer.tx, monitor.id)
-        if monitor.scanned_at is not None:
-            due_at = 0
-        elif (
-            due_at is not None
-            and monitor.judge
-            and intake.calls_today(monitor, writer.now) >= monitor.daily_limit
-        ):
-            due_at = (writer.now // DAY + 1) * DAY
-        await monitors.change(writer.tx, monitor.id, due_at=due_at, lease_until=0)
+        times = [] if monitor.scanned_at is None else [0]
+        for queued_since, left in _turns(monitor):
+            if (due_at := await monitors.next_due(writer.tx, monitor.id, queued_since)) is not None:
+                times.append(due_at if left > 0 else (monitor.day + 1) * DAY)
+        await monitors.change(writer.tx, monitor.id, due_at=min(times, default=None), lease_until=0)
+
+
+def _turns(monitor: MonitorRow) -> list[tuple[int, int]]:
+    """The calls left for the tasks queued since a time. Those of earlier days leave half to today's."""
+    if monitor.judge is None:
+        return [(0, _CHECKS_AT_ONCE)]
+    limit, calls = monitor.daily_limit, monitor.calls
+    return [(monitor.day * DAY, limit - calls), (0, (limit + 1) // 2 - calls)]

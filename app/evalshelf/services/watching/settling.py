@@ -56,7 +56,7 @@ async def _settle_traces(writer: RunWriter, by: Deadlines) -> int:
     await unsettled.settle(
         tx, dataset_id, dict.fromkeys(row.trace_id for row in rows) | {i: v.packed() for i, v in now.items()}
     )
-    mistaken = await unsettled.scores_of(tx, dataset_id, replayed & was.keys())
+    mistaken = await unsettled.scores_of(tx, dataset_id, replayed)
     await writer.see_production([], [score.id for score in mistaken])
     real = [row for row in rows if row.trace_id in now]
     await watches.see_traces(

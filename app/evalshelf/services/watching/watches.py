@@ -9,10 +9,9 @@ from typing import NamedTuple
 import msgspec
 
 from evalshelf.contracts.alerts import Ending
-from evalshelf.rules.common import statistics
 from evalshelf.rules.common.wording import chat_text
 from evalshelf.rules.scoring import unset
-from evalshelf.rules.watching.sequential import WARM_UP, Watch
+from evalshelf.rules.watching.sequential import Watch
 from evalshelf.services.jobs import webhooks
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.services.watching import lookup
@@ -103,9 +102,15 @@ class _Stream:
 
     async def take(self, verdict: _Verdict) -> None:
         scorer = verdict.scorer or self.watch.scorer
-        if verdict.is_unrated or (scorer, verdict.scale) != (self.watch.scorer, self.watch.scale):
+        if (scorer, verdict.scale) != (self.watch.scorer, self.watch.scale):
             await self._end("evaluator_changed")
-            self.watch = Watch(scorer=scorer, scale=verdict.scale, unrated=WARM_UP * verdict.is_unrated)
+            self.watch = Watch(scorer=scorer, scale=verdict.scale)
+        self.watch.note(verdict.is_unrated)
+        if self.watch.is_unrated:
+            await self._end("evaluator_changed")
+            self.watch = Watch(scorer=scorer, scale=verdict.scale, unrated=self.watch.unrated)
+        if self.watch.is_unrated or verdict.is_unrated:
+            return
         if verdict.only_teaches:
             self.watch.teach(verdict.failed)
         elif (turn := self.watch.see(verdict.failed, verdict.at)) == "opened":
@@ -132,7 +137,8 @@ class _Stream:
             opened_at=writer.now,
             before_count=len(watch.usual),
             before_failures=watch.usual_failures,
-            after_at_opening=statistics.share(watch.count - watch.failures, watch.failures),
+            opening_count=watch.count,
+            opening_failures=watch.failures,
             **self._since(),
         )
         self.alert_id = row.id
@@ -154,7 +160,8 @@ async def _close(writer: RunWriter, alert_id: int, because: Ending) -> None:
 async def _announce(writer: RunWriter, row: AlertRow) -> None:
     alert = lookup.alert_contract(writer.caller, row)
     kind, lead = ("opened", "Alert") if alert.status == "open" else ("closed", f"Alert {alert.state}")
-    text = f"{lead}: {lookup.summary_of(row, chat_text)}."
+    text = f"{lead}: {lookup.summary_of(row, chat_text)}"
+    text += ", and that is over." if row.closed_because == "recovered" else "."
     data = alert.model_dump(mode="json", exclude={"links"})
     event = webhooks.Event(f"alert.{kind}", text, alert.links["page"].href, data)
     await webhooks.announce(writer.tx, writer.caller, writer.now, event)

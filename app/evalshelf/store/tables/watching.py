@@ -105,21 +105,24 @@ class MonitorRow(Authored, table=True):
     retry_at: int = big()
     # When a call last worked.
     worked_at: int = big()
-    # The calls of that day. Each is counted before it is made.
+    # Of that day: the calls, each counted before it is made, and the live traces that were let in.
     day: int
     calls: int
+    admitted: int
     scored: int = big()
     errors: int = big()
     last_error: str | None
+    # By reason, the skipped traces of earlier days, whose tasks are gone.
+    skipped: dict[str, int] = Field(sa_type=DOCUMENT)
     usage: str | None
 
 
 class TaskRow(Row, table=True):
-    """A trace that a monitor has yet to score, or has skipped."""
+    """A trace that a monitor has yet to score, or has skipped today."""
 
     __tablename__ = "monitor_task"
     # The next to score, and how many are in each state.
-    __table_args__ = (Index("task_in_order", "monitor_id", "state", "is_early", "ended_at"),)
+    __table_args__ = (Index("task_in_order", "monitor_id", "state", "put_off_at", "is_early", "ended_at"),)
 
     monitor_id: int = owner("monitor", primary_key=True)
     trace_id: str = ordered(primary_key=True)
@@ -128,9 +131,10 @@ class TaskRow(Row, table=True):
     is_early: bool
     ended_at: int = big()
     queued_at: int = big()
-    # After a failure that may be the provider's: how many, when the last was, and when to try again.
-    doubts: int
-    doubted_at: int = big()
+    # When it was skipped or its call last failed, if ever. It then goes behind the others.
+    put_off_at: int = big()
+    # How often it has failed again after another trace's call had worked.
+    strikes: int
     due_at: int = big()
 
 
@@ -173,4 +177,6 @@ class AlertRow(Row, table=True):
     before_failures: int
     after_count: int = big()
     after_failures: int = big()
-    after_at_opening: float = real()
+    # The same two, when it opened.
+    opening_count: int = big()
+    opening_failures: int = big()

@@ -57,7 +57,7 @@ def _tool(*needs: Permission, destructive: bool = False) -> Callable[[Function],
 
 def _shown(contract: BaseModel) -> Result:
     """Without links to HTTP routes, which a model cannot follow."""
-    nested = {name: {"__all__": {"links"}} for name in ("items", "results", "alerts")}
+    nested = {name: {"__all__": {"links"}} for name in ("items", "results", "alerts", "monitors")}
     unlinked: Any = {"links": True, "baseline_run": {"links"}, "candidate_run": {"links"}, **nested}
     return contract.model_dump(mode="json", exclude=unlinked)
 

@@ -56,7 +56,8 @@ async def monitor_dialog(request: Call) -> Template:
 @post("/evals/monitor-form/preview", needs=_SETS_UP, status_code=200)
 async def preview_monitor(request: Call) -> Template:
     form = await request.fields()
-    new = form.into(NewMonitor, **_fields(form, await _edited(request)))
+    name = form.text("name").strip() or "Preview"
+    new = form.into(NewMonitor, name=name, **_fields(form, await _edited(request)))
     return fragment(
         request, "monitors/preview.html", tried=await preview.preview(request.db, request.caller, new)
     )
