@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Insert, bindparam, case, false, func, literal_column, select
 
@@ -16,6 +16,22 @@ from evalshelf.store.tables import ScoreDayRow, table
 
 days = table(ScoreDayRow)
 _KEY = [column.name for column in days.primary_key]
+
+
+class Day(NamedTuple):
+    """`ScoreDayRow` explains the fields."""
+
+    day: int
+    name: str
+    judge_version: int
+    passes: int
+    failures: int
+    by_number: int
+    off_scale: int
+    results: int
+    errors: int
+    numbers: int
+    total: float
 
 
 def _sums() -> dict[str, Any]:
@@ -82,11 +98,11 @@ async def forget_empty(tx: Tx, dataset_id: int) -> None:
 
 async def since(
     tx: Tx, dataset_id: int, day: int, agent: str | None, only_counted: bool = False
-) -> list[ScoreDayRow]:
+) -> list[Day]:
     """Oldest first, with one row for each name, day and version of a judge."""
     c = days.c
     key = c.day, c.name, c.judge_version
-    sums = (func.sum(c[name]).cast(c[name].type).label(name) for name in _SUMS)
+    sums = (func.sum(c[name]).cast(c[name].type) for name in Day._fields[len(key) :])
     query = select(*key, *sums).where(c.dataset_id == dataset_id, c.day >= day, c.results > 0)
     query = query.where(*[c.agent == agent] * (agent is not None), *[c.counted] * only_counted)
-    return await sql.every(tx, query.group_by(*key).order_by(*key))
+    return list(map(Day._make, await sql.tuples(tx, query.group_by(*key).order_by(*key))))

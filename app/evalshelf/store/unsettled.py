@@ -1,11 +1,12 @@
 """The traces and production scores that have arrived, and that a worker has yet to settle."""
 
 from collections.abc import Collection, Mapping
+from functools import cache
 from itertools import takewhile
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, exists, select, text
+from sqlalchemy import BigInteger, bindparam, exists, select, text
 
 from evalshelf.rules.traces.span_tree import Lack
 from evalshelf.store import sql
@@ -88,11 +89,16 @@ def _in_line(dataset_id: Any, *columns: Any) -> Any:
     return query.order_by(scores.c.arrived_at, scores.c.id)
 
 
-async def due_datasets(tx: Tx, by: Deadlines) -> list[int]:
+@cache
+def _due() -> Any:
+    """Built once, since an idle worker asks it every second."""
+    by = Deadlines._make(bindparam(name, type_=BigInteger) for name in Deadlines._fields)
     first_score = _in_line(datasets.c.id, _is_ready(by)).limit(1).scalar_subquery()
-    return await sql.column(
-        tx, select(datasets.c.id).where(exists().where(_is_quiet(datasets.c.id, by)) | first_score)
-    )
+    return select(datasets.c.id).where(exists().where(_is_quiet(datasets.c.id, by)) | first_score)
+
+
+async def due_datasets(tx: Tx, by: Deadlines) -> list[int]:
+    return list(await tx.scalars(_due(), by._asdict()))
 
 
 async def quiet_traces(tx: Tx, dataset_id: int, by: Deadlines, limit: int) -> list[Outline]:

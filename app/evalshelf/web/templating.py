@@ -59,6 +59,8 @@ def config() -> TemplateConfig[JinjaTemplateEngine]:
         transcript,
         built_from,
         predicate,
+        pc,
+        trend_y,
         typed_names,
         typed_value,
     )
@@ -101,6 +103,15 @@ def config() -> TemplateConfig[JinjaTemplateEngine]:
 def asset(name: str) -> str:
     """The URL changes with the file, so that browsers can keep it."""
     return f"/static/{name}?v={crc32((assets.STATIC / name).read_bytes()):x}"
+
+
+def pc(share: float) -> str:
+    """A position in a chart. A macro would cost several times as much, for every point."""
+    return f"{share * 100:.2f}%"
+
+
+def trend_y(share: float) -> str:
+    return f"{98 - share * 90:.1f}"
 
 
 def ago(when: datetime) -> str:

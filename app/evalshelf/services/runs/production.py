@@ -10,39 +10,37 @@ from evalshelf.rules.common import statistics
 from evalshelf.rules.common.windows import DAY
 from evalshelf.rules.scoring import unset
 from evalshelf.rules.scoring.passing import Scale
-from evalshelf.store.tables import ScoreDayRow
+from evalshelf.store.score_days import Day
 
 
-def by_name(rows: Iterable[ScoreDayRow]) -> dict[str, list[ScoreDayRow]]:
+def by_name(rows: Iterable[Day]) -> dict[str, list[Day]]:
     found = defaultdict(list)
     for row in rows:
         found[row.name].append(row)
     return found
 
 
-def trend(oldest_first: Sequence[ScoreDayRow], scale: Scale) -> list[TrendPoint]:
+def trend(oldest_first: Sequence[Day], scale: Scale) -> list[TrendPoint]:
     return [
         together(list(rows), scale, moment(day * DAY).date().isoformat())
         for day, rows in groupby(oldest_first, key=lambda row: row.day)
     ]
 
 
-def together(rows: Sequence[ScoreDayRow], scale: Scale, label: str) -> TrendPoint:
-    def total(name: str) -> int:
-        return sum(getattr(row, name) for row in rows)
-
-    grounds = unset.BY_NUMBER * bool(total("by_number")) | unset.OFF_SCALE * bool(total("off_scale"))
-    passes, failures = (
-        (0, 0) if unset.lacks_threshold(scale, grounds) else (total("passes"), total("failures"))
+def together(rows: Sequence[Day], scale: Scale, label: str) -> TrendPoint:
+    passes, failures, by_number, off_scale, results, errors, numbers, total = map(
+        sum, zip(*(row[3:] for row in rows), strict=True)
     )
+    if unset.lacks_threshold(scale, unset.BY_NUMBER * bool(by_number) | unset.OFF_SCALE * bool(off_scale)):
+        passes = failures = 0
     rate = statistics.share(passes, failures)
     return TrendPoint(
         label=label,
-        results=total("results"),
+        results=results,
         passes=passes,
         failures=failures,
-        errors=total("errors"),
-        mean=total("total") / numbers if (numbers := total("numbers")) else None,
+        errors=errors,
+        mean=total / numbers if numbers else None,
         pass_rate=rate,
         interval=None if rate is None else statistics.wilson(rate, passes + failures),
         judge_version=max(row.judge_version for row in rows) or None,

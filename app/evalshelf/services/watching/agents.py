@@ -41,7 +41,8 @@ from evalshelf.services.watching.watches import CRASHES, watch_in
 from evalshelf.store import alerts as stored_alerts
 from evalshelf.store import evaluators, runs, score_days, trace_days, traces, unsettled
 from evalshelf.store.database import Database
-from evalshelf.store.tables import RunRow, ScoreDayRow
+from evalshelf.store.score_days import Day
+from evalshelf.store.tables import RunRow
 from evalshelf.store.trace_days import AgentCounts
 
 _SETS, _UNCOUNTED = 10, 10_000
@@ -167,7 +168,7 @@ def _figures(traffic: Traffic, day: int, prices: Prices) -> dict[str, Any]:
     }
 
 
-def _evaluator(name: str, rows: Sequence[ScoreDayRow], scale: Scale, watch: Watch | None) -> AgentEvaluator:
+def _evaluator(name: str, rows: Sequence[Day], scale: Scale, watch: Watch | None) -> AgentEvaluator:
     alike = [row for row in rows if row.judge_version == rows[-1].judge_version]
     overall, days = production.together(alike, scale, "overall"), production.trend(rows, scale)
     return AgentEvaluator(name=name, overall=overall, days=days, unwatched=_unwatched(watch))

@@ -65,7 +65,7 @@ async def preview(db: Database, caller: Caller, new: NewMonitor) -> MonitorPrevi
     ]
     share = new.sample * len(usable) / len(recent) if recent else 0
     # Over the time that it has had traces, or a new agent would look cheap.
-    seen_for = max(_HOUR, now - (first or now))
+    seen_for = max(_HOUR, now - first) if first else _WEEK
     taken = share * count * DAY / seen_for
     calls, earlier = min(taken, new.daily_limit) if chosen else 0, round(share * earlier)
     cost = await _cost_of(db, caller, said, calls) if chosen else Priced(cost_usd=0)
