@@ -6,6 +6,7 @@ from itertools import count
 
 from evalshelf.rules.watching.sequential import Watch
 from evalshelf.services.watching import scoring, settling
+from evalshelf.services.watching.lookup import find_monitor
 from tests.support import otlp
 from tests.support.api import EVALS, ok
 from tests.support.waiting import until
@@ -61,9 +62,14 @@ class Live:
     def scored(self, monitor):
         """Once nothing waits. The server's own worker may be the one that does it."""
 
+        async def is_idle(db, caller):
+            async with db.read() as tx:
+                row = await find_monitor(tx, caller, monitor["id"])
+            return not row.lease_until and row.due_at != 0
+
         def done():
             self.work(monitor)
-            return not (found := self.monitor(monitor))["waiting"] and found
+            return self.at(0, is_idle) and not (found := self.monitor(monitor))["waiting"] and found
 
         self.settle()
         found = until(done)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -89,8 +89,10 @@ class Receiver:
         except Exception:
             logger.exception("An export over gRPC failed")
             status, message = 500, "Something went wrong on the server. Its log has the details."
-        await context.abort(_CODES[replies.code_of(status)], message)
-        return b""
+        with suppress(grpc.aio.InternalError):
+            await context.abort(_CODES[replies.code_of(status)], message)
+        # gRPC has ended the call itself, as it does for a message past the limit.
+        raise asyncio.CancelledError
 
     async def _read(self, context: Any, caller: Caller, ticket: Ticket) -> bytes:
         try:
