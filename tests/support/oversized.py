@@ -101,6 +101,14 @@ OVERSIZED = {
             "headers": _PROTOBUF,
         },
     ),
+    "spans in a body that is cut short": (
+        "100,000",
+        lambda: {
+            "url": "/v1/traces",
+            "content": _field(1, _field(2, b"\x12\0" * 100_002))[:-2],
+            "headers": _PROTOBUF,
+        },
+    ),
     "spans after an unknown field": (
         "100,000",
         lambda: {

@@ -34,13 +34,15 @@ def _levels(body: bytes, at: int, end: int, path: Path, level: int) -> Iterator[
         # A metric's data has numbers beside its points.
         if tag & 7 == 0 and level > len(_TO_ITEMS):
             continue
-        if tag & 7 != 2 or at + size > end:
+        if tag & 7 != 2:
             raise ValueError("these levels hold only messages and text")
         if tag >> 3 in path[level]:
             yield level
             if level + 1 < len(path):
                 yield from _levels(body, at, at + size, path, level + 1)
         at += size
+    if at > end:
+        raise ValueError("a field is cut short")
 
 
 def _varint(body: bytes, at: int) -> tuple[int, int]:
