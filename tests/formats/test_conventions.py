@@ -88,7 +88,8 @@ def test_each_form_gives_the_same_exchange(name):
         head = "t", str(n), "0" if n else None, span.pop("name", "span"), n, n + 1, None
         nodes.append(to_node(RawSpan(*head, span, events, Origin({}, {}))))
     tree = SpanTree(nodes)
-    exchange = tree.exchange(agent := tree.main_agent())
+    [agent] = tree.owners(None)
+    exchange = tree.exchange(agent)
     assert (agent.agent, exchange.input, exchange.tools, exchange.answer) == ("bot", "Q", ["find"], "A")
 
 

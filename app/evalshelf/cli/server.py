@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from evalshelf.web.otlp_grpc import Receiver
 
 
-def run(host: str, port: int, demo: bool, with_worker: bool, grpc_port: int | None = None) -> None:
+def run(host: str, port: int, demo: bool, with_worker: bool, grpc_port: int | None) -> None:
     installation.log_warnings()
     # The port first: a start that fails must not use up the one showing of the first key.
     with (

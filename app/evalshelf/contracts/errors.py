@@ -6,6 +6,9 @@ from typing import ClassVar, Literal, Self
 from evalshelf.contracts import limits
 from evalshelf.contracts.base import Output, optional
 
+# For a fault of our own, whose details are not for the caller.
+INTERNAL = "Something went wrong on the server. Its log has the details."
+
 
 class Detail(Output):
     line: int | None = optional()

@@ -12,13 +12,12 @@ from evalshelf.contracts.sets import NewSet
 from evalshelf.contracts.traces import FromTraces
 from evalshelf.demo.telemetry import Exporter, Turn
 from evalshelf.rules.common.access import Caller
-from evalshelf.rules.common.windows import DAY, SECOND
+from evalshelf.rules.common.windows import DAY, HOUR, SECOND
 from evalshelf.services.traces import from_traces, ingest
 from evalshelf.services.watching import alerts, monitors, scoring, settling
 from evalshelf.store.database import Database
 
 NAME, SET = "returns-desk", "returns-cut-off"
-_HOUR = DAY // 24
 # Each version, from and until so many days ago, with its traces and the share of answers that are cut off.
 _RELEASES = (("v3.0", 14, 2, 240, 0.03), ("v3.1-small", 2, 0.1, 60, 0.4))
 _ITEMS = ("boots", "jacket", "tent", "rucksack", "stove", "gloves")
@@ -39,7 +38,7 @@ async def fill(db: Database, caller: Caller, chance: random.Random) -> None:
         for number in range(count):
             start = now - int((first + (last - first) * number / count) * DAY)
             exporter.trace(_turn(chance, cut_off), start, {})
-        await ingest.receive_spans(at(now - 2 * _HOUR), caller, exporter.body(), "application/json")
+        await ingest.receive_spans(at(now - 2 * HOUR), caller, exporter.body(), "application/json")
     await settling.settle(db, caller, quiet=0)
     await scoring.work(db, monitor.id, lease=60 * SECOND)
     await settling.settle(db, caller, quiet=0)

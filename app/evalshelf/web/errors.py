@@ -8,7 +8,15 @@ from litestar.exceptions import HTTPException
 from litestar.response import Redirect, Template
 
 from evalshelf.contracts import limits
-from evalshelf.contracts.errors import BadData, EvalshelfError, NotFound, TooLarge, Unauthorized, Unavailable
+from evalshelf.contracts.errors import (
+    INTERNAL,
+    BadData,
+    EvalshelfError,
+    NotFound,
+    TooLarge,
+    Unauthorized,
+    Unavailable,
+)
 from evalshelf.formats.otlp import replies
 from evalshelf.services.common import links
 from evalshelf.web import otlp
@@ -63,4 +71,4 @@ def _known(exception: Exception) -> EvalshelfError:
             return TooLarge(limits.BODY_TOO_LARGE)
         case HTTPException() if exception.status_code < 500 or "disconnected" in exception.detail:
             return BadData(exception.detail)
-    return EvalshelfError("Something went wrong on the server. Its log has the details.")
+    return EvalshelfError(INTERNAL)

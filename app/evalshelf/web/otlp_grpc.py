@@ -10,7 +10,7 @@ from typing import Any
 
 import grpc
 
-from evalshelf.contracts.errors import BadData, EvalshelfError, Unauthorized, Unavailable
+from evalshelf.contracts.errors import INTERNAL, BadData, EvalshelfError, Unauthorized, Unavailable
 from evalshelf.formats.otlp import replies
 from evalshelf.formats.otlp.replies import Encoding
 from evalshelf.rules.common.access import Caller, Permission
@@ -88,7 +88,7 @@ class Receiver:
                 logger.warning("An export over gRPC: %s", error)
         except Exception:
             logger.exception("An export over gRPC failed")
-            status, message = 500, "Something went wrong on the server. Its log has the details."
+            status, message = 500, INTERNAL
         with suppress(grpc.aio.InternalError):
             await context.abort(_CODES[replies.code_of(status)], message)
         # gRPC has ended the call itself, as it does for a message past the limit.

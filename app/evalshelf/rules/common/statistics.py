@@ -76,6 +76,11 @@ def tarone(least_p_values: Iterable[float], level: float) -> float:
     return level / tests
 
 
+def least_fisher_p(hits: int, before: int, after: int) -> float:
+    """The least that `fisher_p` can be with so many hits in all."""
+    return fisher_p(min(hits, before), before, max(0, hits - before), after)
+
+
 @lru_cache(maxsize=4096)
 def fisher_p(hits_before: int, before: int, hits_after: int, after: int) -> float:
     """Fisher's one-sided exact test: the chance of so few hits among the `after` trials, or fewer."""

@@ -8,9 +8,10 @@ from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.traces import Range
 
 SECOND = 10**9
-DAY = 86_400 * SECOND
+HOUR = 3600 * SECOND
+DAY = 24 * HOUR
 END_OF_TIME = 2**63 - 1
-_UNITS = {"s": SECOND, "m": 60 * SECOND, "h": 3600 * SECOND, "d": DAY, "w": 7 * DAY}
+_UNITS = {"s": SECOND, "m": 60 * SECOND, "h": HOUR, "d": DAY, "w": 7 * DAY}
 _RELATIVE = re.compile(r"now(?:([+-][0-9]{1,12})([smhdw]))?")
 
 

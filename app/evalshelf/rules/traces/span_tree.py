@@ -66,10 +66,6 @@ class SpanTree:
                 self._echoes[first].append(node)
         self._agent, self._plain_model = self._find_agent()
 
-    def main_agent(self) -> Node | None:
-        """The first agent span that is no sub-agent; in a trace without one, the outermost chain."""
-        return self._agent
-
     def head(self) -> Node | None:
         """The span that stands for the agent. For a plain model client, that is the outermost."""
         if (model := self._plain_model) is None:

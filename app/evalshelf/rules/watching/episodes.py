@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from evalshelf.contracts.alerts import Change, Trait, TraitKind
 from evalshelf.contracts.base import moment
-from evalshelf.rules.common.statistics import SIGNIFICANCE, fisher_p, tarone
+from evalshelf.rules.common.statistics import SIGNIFICANCE, fisher_p, least_fisher_p, tarone
 from evalshelf.rules.common.wording import percent, plural, shorten
 from evalshelf.rules.compare.causes import answers, crashes, formats
 from evalshelf.rules.compare.causes.traits import Attempt
@@ -88,9 +88,7 @@ def causes(before: Sequence[Sighted], since: Sequence[Sighted]) -> list[Trait]:
         return not before or fisher_p(shared[mark], len(since), earlier[mark], len(before)) <= SIGNIFICANCE
 
     sizes = [size for size in (shared + spared).values() if size >= _LEAST]
-    level = tarone(
-        (fisher_p(min(n, failing), failing, max(0, n - failing), len(passing)) for n in sizes), SIGNIFICANCE
-    )
+    level = tarone((least_fisher_p(n, failing, len(passing)) for n in sizes), SIGNIFICANCE)
     suspects = [mark for mark, n in shared.items() if n >= _LEAST and 2 * spared[mark] <= len(passing)]
     rare = {mark for mark in suspects if spared[mark] <= _RARE * len(passing)}
     suspects.sort(

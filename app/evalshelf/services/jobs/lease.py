@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from evalshelf.contracts.errors import Conflict, Invalid, NotFound, Unavailable
+from evalshelf.contracts.errors import INTERNAL, Conflict, Invalid, NotFound, Unavailable
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.windows import SECOND
 from evalshelf.rules.costs.usage import tokens_of
@@ -142,7 +142,7 @@ class Lease:
             reason = error.message
         else:
             logger.exception("The job %s failed", self.job.id)
-            reason = "Something went wrong on the server. Its log has the details."
+            reason = INTERNAL
         try:
             # What was answered must not be asked again: a crash would be resumed away.
             if self._unstored:

@@ -1,4 +1,4 @@
-"""How each agent is doing in production. It reads daily totals, and never a score or a trace."""
+"""How each agent is doing in production. Its figures come from daily totals alone."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -107,10 +107,11 @@ async def get(db: Database, caller: Caller, agent: str, wanted: AgentQuery) -> A
     whole = Traffic.together(one for slot, one in slots.items() if slot.day in days)
     by_day = _days(slots, days, prices)
     costs = [day.cost_usd for day in by_day if day.cost_usd is not None]
+    seen_as = visit_in(last).slot if last else None
     return AgentHealth(
         agent=agent,
-        version=(last and visit_in(last).slot.version) or None,
-        model=(last and visit_in(last).slot.model) or None,
+        version=(seen_as and seen_as.version) or None,
+        model=(seen_as and seen_as.model) or None,
         monitors=watching.results,
         # Each day at its own prices.
         overall=Figures(**_figures(whole, today, prices) | {"cost_usd": sum(costs) if costs else None}),

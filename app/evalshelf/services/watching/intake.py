@@ -65,8 +65,8 @@ async def offer(writer: RunWriter, monitor: MonitorRow, rows: Sequence[Outline])
     if not new:
         return
     monitor, tasks = await begin_day(writer, monitor), []
-    room, is_usual = await _room(writer, monitor), await _usually_lacks_its_agent(tx, monitor, new)
-    admitted = monitor.admitted
+    room = {early: await _room(writer, monitor, early) for early in set(map(is_early, new))}
+    is_usual, admitted = await _usually_lacks_its_agent(tx, monitor, new), monitor.admitted
     for row in new:
         skip = why_skipped(monitor.check, row) or (
             "unfinished" if row.lacks == "agent" and not is_usual else None
@@ -108,7 +108,7 @@ async def scan(writer: RunWriter, monitor: MonitorRow) -> MonitorRow:
 async def fill_room(writer: RunWriter, monitor: MonitorRow) -> None:
     """With today's traces that were over the limit, as after that was raised."""
     for is_early in (False, True):
-        room = (await _room(writer, monitor))[is_early]
+        room = await _room(writer, monitor, is_early)
         if (
             room > 0
             and (more := await monitors.let_in(writer.tx, monitor.id, is_early, room))
@@ -117,14 +117,16 @@ async def fill_room(writer: RunWriter, monitor: MonitorRow) -> None:
             await monitors.change(writer.tx, monitor.id, admitted=monitor.admitted + more)
 
 
-async def _room(writer: RunWriter, monitor: MonitorRow) -> dict[bool, int]:
-    """For live traces, and for earlier ones. Failed calls and earlier traces take no live one's place."""
+async def _room(writer: RunWriter, monitor: MonitorRow, is_early: bool) -> int:
+    """For live traces, or for earlier ones. Failed calls and earlier traces take no live one's place."""
     if monitor.judge is None:
-        return dict.fromkeys((False, True), limits.MAX_INT)
+        return limits.MAX_INT
+    if not is_early:
+        return monitor.daily_limit - monitor.admitted
     promised = monitor.calls + await monitors.count_waiting(writer.tx, monitor.id)
     if monitor.since is not None:
         # Those that came yesterday from this hour on are kept room for, up to half of the limit.
         window = writer.now - DAY, monitor.day * DAY
         coming = await monitors.count_between(writer.tx, monitor.dataset_id, monitor.agent, window)
         promised += min(monitor.daily_limit // 2, round(coming * monitor.sample))
-    return {False: monitor.daily_limit - monitor.admitted, True: monitor.daily_limit - promised}
+    return monitor.daily_limit - promised

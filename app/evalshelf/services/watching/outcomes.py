@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from evalshelf.outbound.failures import CallFailed, Doubtful, Garbled, NotServed
 from evalshelf.rules.common import retries
-from evalshelf.rules.common.windows import SECOND
+from evalshelf.rules.common.windows import HOUR, SECOND
 from evalshelf.rules.costs.usage import Usage, packed, summed, unpacked
 from evalshelf.rules.runs.attribution import Attribution, claim
 from evalshelf.rules.runs.incoming import IncomingScore
@@ -17,7 +17,7 @@ from evalshelf.store.tables import MonitorRow, TaskRow
 
 # A failure is the trace's own once it has come again so often, each time after another call has worked. What
 # a provider says of itself, such as a 500, is believed for far longer.
-_STRIKES, _STRIKES_IN_AN_OUTAGE, _OUTAGE = 2, 20, 3600 * SECOND
+_STRIKES, _STRIKES_IN_AN_OUTAGE, _OUTAGE = 2, 20, HOUR
 _LONGEST_WAIT = 300 * SECOND
 
 

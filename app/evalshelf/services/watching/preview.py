@@ -9,7 +9,7 @@ from evalshelf.contracts.costs import Priced
 from evalshelf.contracts.monitors import MonitorPreview, NewMonitor, PreviewedTrace
 from evalshelf.outbound.terms import Terms
 from evalshelf.rules.common.access import Caller
-from evalshelf.rules.common.windows import DAY, END_OF_TIME
+from evalshelf.rules.common.windows import DAY, END_OF_TIME, HOUR
 from evalshelf.rules.common.wording import dollars, listing, number, plural
 from evalshelf.rules.scoring import passing
 from evalshelf.rules.traces.filters import compile_filters
@@ -23,7 +23,7 @@ from evalshelf.services.watching.monitors import since_of
 from evalshelf.store import evaluators, monitors, traces
 from evalshelf.store.database import Database, Tx
 
-_TRIED, _LOOKED_AT, _WEEK, _HOUR = 5, 500, 7 * DAY, DAY // 24
+_TRIED, _LOOKED_AT, _WEEK = 5, 500, 7 * DAY
 
 
 async def preview(db: Database, caller: Caller, new: NewMonitor) -> MonitorPreview:
@@ -38,7 +38,7 @@ async def preview(db: Database, caller: Caller, new: NewMonitor) -> MonitorPrevi
         fitting = await intake.filtered(tx, dataset_id, new.filters, recent)
         usable = [row.trace_id for row in fitting if not intake.why_skipped(check, row)]
         found = await traces.with_ids(tx, dataset_id, usable[:_TRIED])
-        shown = await history.shown(tx, dataset_id, found)
+        shown = await history.shown(tx, dataset_id, found) if chosen else {}
         count, first = await monitors.count_traces(tx, dataset_id, new.agent, now - _WEEK)
         earlier = 0 if since is None else (await monitors.count_traces(tx, dataset_id, new.agent, since))[0]
         warnings = [] if usable else [await _why_none(tx, caller, new, len(recent), len(fitting))]
@@ -65,7 +65,7 @@ async def preview(db: Database, caller: Caller, new: NewMonitor) -> MonitorPrevi
     ]
     share = new.sample * len(usable) / len(recent) if recent else 0
     # Over the time that it has had traces, or a new agent would look cheap.
-    seen_for = max(_HOUR, now - first) if first else _WEEK
+    seen_for = max(HOUR, now - first) if first else _WEEK
     taken = share * count * DAY / seen_for
     calls, earlier = min(taken, new.daily_limit) if chosen else 0, round(share * earlier)
     cost = await _cost_of(db, caller, said, calls) if chosen else Priced(cost_usd=0)
@@ -103,7 +103,7 @@ def _summary(seen_for: int, taken: float, calls: float | None, cost: Priced, ear
     def about(count: float, noun: str) -> str:
         return f"less than one {noun}" if 0 < count < 1 else f"about {plural(round(count), noun)}"
 
-    hours = round(seen_for / _HOUR)
+    hours = round(seen_for / HOUR)
     last = "hour" if hours == 1 else f"{hours} hours" if hours < 48 else f"{round(hours / 24)} days"
     text = f"At the pace of the last {last}, it takes {about(taken, 'trace')} a day"
     if calls is None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
-from evalshelf.contracts.errors import Invalid
+from evalshelf.contracts.errors import INTERNAL, Invalid
 from evalshelf.outbound.failures import CallFailed
 from evalshelf.outbound.terms import Terms
 from evalshelf.rules.common.calls import from_stored
@@ -27,7 +27,7 @@ from evalshelf.store.tables import MonitorRow, TaskRow, TraceRow
 
 # One try a call: the monitor does the waiting, and so counts every call.
 _TERMS = Terms(timeout=60, tries=1)
-_BROKEN = Finding(error="Something went wrong on the server. Its log has the details.")
+_BROKEN = Finding(error=INTERNAL)
 logger = logging.getLogger("evalshelf")
 
 

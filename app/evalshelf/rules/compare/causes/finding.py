@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from evalshelf.contracts.causes import Cause
-from evalshelf.rules.common.statistics import SIGNIFICANCE, fisher_p, sign_flip_p, tarone
+from evalshelf.rules.common.statistics import SIGNIFICANCE, fisher_p, least_fisher_p, sign_flip_p, tarone
 from evalshelf.rules.common.wording import plural
 from evalshelf.rules.compare.causes.changes import KINDS, Change, Seen
 
@@ -94,12 +94,7 @@ class _Search:
         regressions = len(self._left)
         sizes = [len(one.regressions) + one.spared for one in self._all.values() if one.is_tag == are_tags]
         others = self._spared if are_tags else self._others
-        best = [
-            fisher_p(min(n, regressions), regressions, max(0, n - regressions), others)
-            for n in sizes
-            if n > 1
-        ]
-        return tarone(best, SIGNIFICANCE)
+        return tarone((least_fisher_p(n, regressions, others) for n in sizes if n > 1), SIGNIFICANCE)
 
     def suspects(self, are_tags: bool) -> list[_Suspect]:
         """By kind, and then the least likely by chance first."""
