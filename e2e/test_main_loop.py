@@ -9,6 +9,8 @@ from tests.support.data import OWN, PUBLIC, needs_public_data
 from tests.support.otlp import agent, trace_id
 from tests.support.server import Server
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.mark.parametrize(
     ("folder", "runs", "counts"),
@@ -103,8 +105,8 @@ def test_a_viewer_reads_everything_and_changes_nothing(sign_in, api):
     assert api.ids() == ["c1", "c2"]
 
 
-def test_the_first_start_link_leads_into_the_demo(new_page, tmp_path):
-    with Server(tmp_path, "--demo") as server:
+def test_the_first_start_link_leads_into_the_demo(new_page, tmp_path, new_database):
+    with Server(tmp_path, "--demo", database=new_database()) as server:
         page = new_page(server.url)
         page.goto(server.setup_link)
         fill(page, email="first@example.com", password="a long password")

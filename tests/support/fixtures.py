@@ -2,7 +2,8 @@
 
 import gc
 import shlex
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
+from functools import partial
 
 import pytest
 from argon2 import PasswordHasher, profiles
@@ -29,6 +30,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--postgres", action="store_true", help="Run the tests marked both_databases, on PostgreSQL."
     )
+    parser.addoption("--pgbouncer", action="store_true", help="With --postgres: go through PgBouncer.")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -56,9 +58,12 @@ def postgres(request):
 @pytest.fixture(scope="session")
 def new_database(request):
     """Gives the URL of an empty database, or None for SQLite in the server's folder."""
-    return (
-        request.getfixturevalue("postgres").new_database if request.config.option.postgres else lambda: None
-    )
+    if not request.config.option.postgres:
+        yield lambda: None
+        return
+    postgres = request.getfixturevalue("postgres")
+    with postgres.pooler() if request.config.option.pgbouncer else nullcontext() as port:
+        yield partial(postgres.new_database, port)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ _FORKS.set_forkserver_preload(
             "evalshelf.outbound.connection",
             "evalshelf.web.mcp.server",
         ),
-        *("alembic.command", "asyncpg", "pytest"),
+        *("alembic.command", "evalshelf.store.postgresql.connections", "pytest"),
     ]
 )
 

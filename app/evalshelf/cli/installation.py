@@ -1,9 +1,12 @@
 """Opens the database that the environment names."""
 
+import asyncio
 import logging
-from collections.abc import AsyncIterator
+import sys
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -35,6 +38,20 @@ async def database(url: str | None = None) -> AsyncIterator[Database]:
         yield db
     finally:
         await db.close()
+
+
+@asynccontextmanager
+async def database_for_serving() -> AsyncIterator[Database]:
+    async with database() as db:
+        yield db.for_serving()
+
+
+def run(work: Coroutine[Any, Any, None], loop: Callable[[], asyncio.AbstractEventLoop] | None = None) -> None:
+    # PostgreSQL's driver cannot use the loop that is usual on Windows.
+    with asyncio.Runner(
+        loop_factory=asyncio.SelectorEventLoop if sys.platform == "win32" else loop
+    ) as runner:
+        runner.run(work)
 
 
 def log_warnings() -> None:

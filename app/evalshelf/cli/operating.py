@@ -16,14 +16,12 @@ def on_database(command: Callable[..., Awaitable[None]]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**options: Any) -> None:
-        import asyncio
-
         from evalshelf.cli import installation
 
         async def opened() -> None:
             async with installation.database() as db:
                 await command(db, **options)
 
-        asyncio.run(opened())
+        installation.run(opened())
 
     return run

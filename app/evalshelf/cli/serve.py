@@ -38,10 +38,10 @@ def worker() -> None:
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
         signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(stop.set))
         options = installation.worker_options()
-        async with installation.database() as db, in_background(db, options):
+        async with installation.database_for_serving() as db, in_background(db, options):
             click.echo("The worker is running.")
             await stop.wait()
 
     installation.log_warnings()
     with suppress(KeyboardInterrupt):
-        asyncio.run(work())
+        installation.run(work())

@@ -1,6 +1,5 @@
 """Starts the server."""
 
-import asyncio
 import gc
 import socket
 import sys
@@ -29,12 +28,8 @@ if TYPE_CHECKING:
 def run(host: str, port: int, demo: bool, with_worker: bool, grpc_port: int | None) -> None:
     installation.log_warnings()
     # The port first: a start that fails must not use up the one showing of the first key.
-    with (
-        _listen(host, port) as listener,
-        suppress(KeyboardInterrupt),
-        asyncio.Runner(loop_factory=auto_loop_factory()) as runner,
-    ):
-        runner.run(_serve(listener, host, demo, with_worker, grpc_port))
+    with _listen(host, port) as listener, suppress(KeyboardInterrupt):
+        installation.run(_serve(listener, host, demo, with_worker, grpc_port), auto_loop_factory())
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -59,7 +54,7 @@ async def _serve(
     base, dataset = f"http://{shown}:{listener.getsockname()[1]}", DEFAULT
     options, capacity = installation.worker_options(base), Capacity(Settings().otlp_body_bytes())
     receiver = None if grpc_port is None else _grpc_receiver(host, grpc_port, capacity)
-    async with installation.database() as db:
+    async with installation.database_for_serving() as db:
         if key := await operator.first_start(db):
             click.echo(f"API key (shown only now): {key}")
         if demo:

@@ -1,5 +1,6 @@
 """Many rows at once. SQLAlchemy writes the statement, and the driver gets plain tuples: far faster."""
 
+import re
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
@@ -9,12 +10,12 @@ from sqlalchemy import JSON, Boolean, Insert
 from evalshelf.store.database import Tx
 from evalshelf.store.engines import to_json
 
-# SQLite spends more on a statement than on a row. Its limit is 32,766 parameters.
+# Both databases spend more on a statement than on a row. SQLite's limit is 32,766 parameters.
 _ROWS_A_STATEMENT = 64
 
 
 async def write(tx: Tx, statement: Insert, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    """Each row has a value for each of `columns`."""
+    """Each row has a value for each of `columns`, and no two that may replace a stored row have one key."""
     if not rows:
         return
     # A column of nulls is left to its default, because the driver is slow to bind them.
@@ -26,14 +27,17 @@ async def write(tx: Tx, statement: Insert, columns: Sequence[str], rows: Sequenc
     compiled = statement.compile(dialect=tx.dialect, column_keys=list(given), for_executemany=True)
     text, order = str(compiled), compiled.positiontup or []
     ordered = list(zip(*(given[name] for name in order), strict=True))
-    if tx.dialect.name == "sqlite" and len(ordered) >= _ROWS_A_STATEMENT:
-        marks = f"({', '.join('?' * len(order))})"
+    if len(ordered) >= _ROWS_A_STATEMENT:
         values = chain.from_iterable(ordered)
         groups = list(zip(*[values] * (len(order) * _ROWS_A_STATEMENT), strict=False))
-        await tx.exec_driver_sql(text.replace(marks, ", ".join([marks] * _ROWS_A_STATEMENT)), groups)
+        await tx.exec_driver_sql(_with_rows(text, _ROWS_A_STATEMENT), groups)
         ordered = ordered[len(groups) * _ROWS_A_STATEMENT :]
     if ordered:
         await tx.exec_driver_sql(text, ordered)
+
+
+def _with_rows(text: str, rows: int) -> str:
+    return re.sub(r"(?<= VALUES )\(.*?\)", lambda marks: ", ".join([marks[0]] * rows), text, count=1)
 
 
 def _bindable(tx: Tx, kind: Any, values: Sequence[Any]) -> Sequence[Any]:

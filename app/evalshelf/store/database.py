@@ -1,21 +1,25 @@
-"""Transactions, and what a failing database means to a caller."""
+"""Transactions."""
 
 import asyncio
+import re
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from sqlalchemy import exc, make_url, text
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
-from evalshelf.contracts.errors import Conflict, EvalshelfError, Invalid, Unavailable
-from evalshelf.store import engines
+from evalshelf.contracts.errors import Invalid, Unavailable
+from evalshelf.store import engines, faults
 
+T = TypeVar("T")
 Tx = AsyncConnection
+_CHECK_SECONDS, _SERVING_SECONDS = 4, 300
+_NO_ANSWER = "The database does not answer."
 _URL_FORMS = "sqlite:////path/to/file.db or postgresql://user:password@host/name"
 
 
@@ -25,17 +29,20 @@ class Database:
 
     reader: AsyncEngine
     writer: AsyncEngine
+    checker: AsyncEngine
     now: Callable[[], int] = time.time_ns
+    # Of a transaction.
+    longest_seconds: float | None = None
     _open: dict[object, Tx] = field(default_factory=dict)
 
     @classmethod
     def at(cls, url: str) -> Self:
+        if re.match(r"postgres(ql)?(\+\w+)?://", url):
+            return cls(*_postgresql(url))
         try:
             parsed = make_url(url)
         except (exc.ArgumentError, ValueError):
             raise Invalid(f"The database URL is not of the form {_URL_FORMS}.") from None
-        if parsed.get_backend_name() in ("postgresql", "postgres"):
-            return cls(*engines.postgresql(parsed))
         if parsed.get_backend_name() != "sqlite" or parsed.database in (None, "", ":memory:"):
             raise Invalid(f"The database URL must be {_URL_FORMS}.")
         return cls.in_file(Path(str(parsed.database)))
@@ -47,6 +54,10 @@ class Database:
     @property
     def is_sqlite(self) -> bool:
         return self.writer.dialect.name == "sqlite"
+
+    def for_serving(self) -> Self:
+        """One stuck statement can hang alone. A migration or a copy, though, takes as long as it takes."""
+        return self if self.is_sqlite else replace(self, longest_seconds=_SERVING_SECONDS)
 
     def read(self) -> AbstractAsyncContextManager[Tx]:
         """One consistent snapshot. Inside another transaction it is that one, so services can share it."""
@@ -69,19 +80,43 @@ class Database:
     @asynccontextmanager
     async def _begin(self, engine: AsyncEngine) -> AsyncIterator[Tx]:
         task = asyncio.current_task()
-        async with _transaction(engine) as self._open[task]:
+        async with _transaction(engine, self.longest_seconds) as self._open[task]:
             try:
                 yield self._open[task]
             finally:
                 del self._open[task]
 
+    async def check(self, reading: Callable[[Tx], Awaitable[T]]) -> T:
+        """A read that waits behind no request, and ends in time even if the database hangs."""
+
+        async def read() -> T:
+            async with self._begin(self.checker) as tx:
+                return await reading(tx)
+
+        task = asyncio.create_task(read())
+        try:
+            if not (await asyncio.wait([task], timeout=_CHECK_SECONDS))[0]:
+                raise Unavailable(_NO_ANSWER)
+            return task.result()
+        finally:
+            # Not waited for, since the driver takes long to give up.
+            task.cancel()
+            task.add_done_callback(lambda _: task.cancelled() or task.exception())
+
     async def ping(self) -> None:
-        async with self.read() as tx:
-            await tx.execute(text("SELECT 1 FROM tenant LIMIT 1"))
+        await self.check(lambda tx: tx.execute(text("SELECT 1 FROM tenant LIMIT 1")))
 
     async def close(self) -> None:
-        await self.reader.dispose()
-        await self.writer.dispose()
+        for engine in (self.reader, self.writer, self.checker):
+            await engine.dispose()
+
+
+def _postgresql(url: str) -> engines.Engines:
+    try:
+        from evalshelf.store.postgresql.connections import Source
+    except ImportError:
+        raise Unavailable("PostgreSQL needs an extra: install Evalshelf as 'evalshelf[postgres]'.") from None
+    return Source(url).engines()
 
 
 async def lock_installation(tx: Tx) -> None:
@@ -91,28 +126,18 @@ async def lock_installation(tx: Tx) -> None:
 
 
 @asynccontextmanager
-async def _transaction(engine: AsyncEngine) -> AsyncIterator[Tx]:
+async def _transaction(engine: AsyncEngine, seconds: float | None) -> AsyncIterator[Tx]:
+    limit = asyncio.timeout(seconds)
     try:
-        async with engine.begin() as tx:
+        async with limit, engine.begin() as tx:
             yield tx
     except exc.TimeoutError:
         raise Unavailable("The server is busy. Nothing was stored; try again shortly.") from None
-    except (exc.DBAPIError, sqlite3.Error, ConnectionError) as error:
-        if known := _meaning(error):
+    except TimeoutError:
+        if limit.expired():
+            raise Unavailable(f"{_NO_ANSWER} A write is stored whole or not at all.") from None
+        raise
+    except (exc.DBAPIError, sqlite3.Error) as error:
+        if known := faults.meaning(error):
             raise known from error
         raise
-
-
-def _meaning(error: Exception) -> EvalshelfError | None:
-    cause = getattr(error, "orig", error)
-    if isinstance(error, exc.IntegrityError):
-        return Conflict("Someone else changed or deleted this just now. Nothing was stored.")
-    if isinstance(error, ConnectionError) or getattr(error, "connection_invalidated", False):
-        return Unavailable("The connection to the database was lost. A write is stored whole or not at all.")
-    # PostgreSQL's classes: connection, rollback, resources, lock not available, operator, system.
-    state = getattr(cause, "sqlstate", None) or ""
-    if isinstance(cause, sqlite3.OperationalError) or state.startswith(("08", "40", "53", "55", "57", "58")):
-        return Unavailable(f"The database failed: {cause.__cause__ or cause}. Nothing was stored.")
-    if state.startswith(("22", "54")):
-        return Invalid(f"The database cannot take one of these values: {cause.__cause__ or cause}.")
-    return None

@@ -1,22 +1,27 @@
-"""A reading and a writing engine for each kind of database."""
+"""The engines that a database has, and SQLite's."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from sqlalchemy import URL, Connection, event
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
-from evalshelf.contracts.errors import Unavailable
-
 WAIT_SECONDS = 30
+
+
+class Engines(NamedTuple):
+    reader: AsyncEngine
+    writer: AsyncEngine
+    # For the health check, which must not wait behind requests.
+    checker: AsyncEngine
 
 
 def to_json(value: Any) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def _engine(url: URL, connections: int, **options: Any) -> AsyncEngine:
+def pooled(url: URL, connections: int, **options: Any) -> AsyncEngine:
     return create_async_engine(
         url,
         pool_size=connections,
@@ -30,14 +35,14 @@ def _engine(url: URL, connections: int, **options: Any) -> AsyncEngine:
     )
 
 
-def sqlite(file: Path) -> tuple[AsyncEngine, AsyncEngine]:
+def sqlite(file: Path) -> Engines:
     url = URL.create("sqlite+aiosqlite", database=str(file))
     # One writer that takes the lock up front: a read-then-write can then never lose an update.
-    return _sqlite(url, 8, "BEGIN"), _sqlite(url, 1, "BEGIN IMMEDIATE")
+    return Engines(_sqlite(url, 8, "BEGIN"), _sqlite(url, 1, "BEGIN IMMEDIATE"), _sqlite(url, 1, "BEGIN"))
 
 
 def _sqlite(url: URL, connections: int, begin: str) -> AsyncEngine:
-    engine = _engine(url, connections, connect_args={"timeout": WAIT_SECONDS, "isolation_level": None})
+    engine = pooled(url, connections, connect_args={"timeout": WAIT_SECONDS, "isolation_level": None})
 
     @event.listens_for(engine.sync_engine, "connect")
     def configure(connection: Any, _: Any) -> None:
@@ -53,28 +58,3 @@ def _sqlite(url: URL, connections: int, begin: str) -> AsyncEngine:
         connection.exec_driver_sql(begin)
 
     return engine
-
-
-def postgresql(url: URL) -> tuple[AsyncEngine, AsyncEngine]:
-    """Writers lock the rows that they depend on, and then read what is newest. Readers get one snapshot."""
-    try:
-        import asyncpg
-    except ImportError:
-        raise Unavailable("PostgreSQL needs an extra: install Evalshelf as 'evalshelf[postgres]'.") from None
-    url = url.set(drivername="postgresql")
-
-    async def connect() -> Any:
-        # The driver reads the URL itself, since it knows libpq's options, such as sslmode.
-        try:
-            connection = await asyncpg.connect(url.render_as_string(hide_password=False), timeout=10)
-            await connection.execute(f"SET lock_timeout = '{WAIT_SECONDS}s'")
-        except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
-            raise Unavailable(f"The database cannot be reached: {str(error) or 'timed out'}.") from error
-        return connection
-
-    options = {"async_creator": connect, "pool_pre_ping": True}
-    named = url.set(drivername="postgresql+asyncpg")
-    return (
-        _engine(named, 8, isolation_level="REPEATABLE READ", **options),
-        _engine(named, 4, isolation_level="READ COMMITTED", **options),
-    )

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple, cast
 
-from sqlalchemy import ColumnElement, case, exists, func, or_, select, text
+from sqlalchemy import ColumnElement, case, func, or_, select, text
 
 from evalshelf.contracts.review import ScoreQuery
 from evalshelf.contracts.scores import DataType, ScoreSource
@@ -85,7 +85,7 @@ def counts_among(*same: str) -> ColumnElement[bool]:
     other = scores.alias()
     alike = [other.c[name] == scores.c[name] for name in (*same, "name")]
     is_higher = case(SOURCE_RANK, value=other.c.source) > case(SOURCE_RANK, value=scores.c.source)
-    return standing() & ~exists().where(*alike, is_higher)
+    return standing() & ~sql.any_row(other, *alike, is_higher)
 
 
 async def errors(tx: Tx, run_pk: int, name: str, version: int) -> dict[TrialKey, str | None]:

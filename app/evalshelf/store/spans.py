@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, exists, false, literal, select, text, tuple_
+from sqlalchemy import bindparam, false, literal, select, text, tuple_
 
 from evalshelf.contracts.traces import AGENT_OPERATION
 from evalshelf.rules.traces.nodes import Node
@@ -184,7 +184,8 @@ async def agent_spans(
 
 def fails(dataset_id: int, trace_id: Any, evaluator: str) -> Any:
     of_trace = scores.c.dataset_id == dataset_id, scores.c.trace_id == trace_id
-    return exists().where(
+    return sql.any_row(
+        scores,
         *of_trace,
         scores.c.name == evaluator,
         scores.c.passed == false(),

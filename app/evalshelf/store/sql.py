@@ -10,6 +10,8 @@ from sqlalchemy import (
     BigInteger,
     ColumnElement,
     Executable,
+    Exists,
+    FromClause,
     Insert,
     Integer,
     Select,
@@ -18,6 +20,7 @@ from sqlalchemy import (
     any_,
     func,
     literal,
+    literal_column,
     select,
 )
 from sqlalchemy.dialects import postgresql, sqlite
@@ -74,6 +77,21 @@ async def add(tx: Tx, table: Table, *parts: NamedTuple, **columns: Any) -> Any:
 async def add_all(tx: Tx, statement: Insert, rows: Sequence[NamedTuple]) -> None:
     if rows:
         await bulk.write(tx, statement, rows[0]._fields, rows)
+
+
+def any_row(source: FromClause, *conditions: Any) -> Exists:
+    """Looked up for each outer row. The offset keeps PostgreSQL from joining instead.
+
+    Until it has counted a new dataset's rows it takes them for one, and such a join then takes minutes.
+    """
+    return (
+        select(literal_column("1"))
+        .select_from(source)
+        .where(*conditions)
+        .correlate_except(source)
+        .offset(literal_column("0"))
+        .exists()
+    )
 
 
 def typed(column: Any, value: Any) -> Any:
