@@ -28,10 +28,10 @@ def consent(person, authorize_url, answer="allow"):
 
 
 class App:
-    def __init__(self, tenant, callback=CALLBACK, name="Editor"):
+    def __init__(self, tenant, callback=CALLBACK, name="Editor", scope=None):
         self.http, self.callback = tenant.client(), callback
         metadata = {"client_name": name, "redirect_uris": [callback], "token_endpoint_auth_method": "none"}
-        self.id = ok(self.http.post("/register", json=metadata), 201)["client_id"]
+        self.id = ok(self.http.post("/register", json=metadata | {"scope": scope}), 201)["client_id"]
 
     def url(self, **query):
         asked = {"client_id": self.id, "response_type": "code", "code_challenge": CHALLENGE, "state": "s"}

@@ -7,6 +7,8 @@ from evalshelf.contracts.base import Input, Output
 from evalshelf.contracts.roles import Scope
 
 GRANTABLE: list[Scope] = ["evals:read", "traces:read", "logs:read"]
+# Asks for a refresh token, which every client gets anyway.
+OFFLINE = "offline_access"
 TokenKind = Literal["code", "access", "refresh"]
 
 

@@ -88,3 +88,44 @@ def test_the_browser_goes_back_only_to_the_registered_address(tenant):
         )
     elsewhere = app.http.get(app.url(resource="https://example.com/mcp")).headers["Location"]
     assert query_of(elsewhere)["error"] == "invalid_target"
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "[::1]"])
+def test_a_loopback_address_may_use_any_port(tenant, host):
+    app, person, now = (
+        App(tenant, f"http://{host}/callback"),
+        tenant.session("viewer"),
+        f"http://{host}:50123",
+    )
+    page = app.http.get(app.url(redirect_uri=f"{now}/callback")).headers["Location"]
+    back = person.post(page, data={"answer": "allow"}).headers["HX-Redirect"]
+    assert back.startswith(f"{now}/callback?")
+    code = query_of(back)["code"]
+    assert app.token(code=code, redirect_uri=f"http://{host}:1/callback").status_code == 400
+    assert works(tenant, ok(app.token(code=code, redirect_uri=f"{now}/callback")))
+    for other in (f"{now}/other", f"{now}@example.com/callback", "http://127.0.0.2:1/callback"):
+        assert app.http.get(app.url(redirect_uri=other)).status_code == 400
+        edited = query_of(page) | {"redirect_uri": other}
+        assert person.post("/consent", params=edited, data={"answer": "allow"}).status_code == 422
+
+
+def test_any_other_address_keeps_its_port(tenant):
+    app = App(tenant, "https://app.example/callback")
+    assert app.http.get(app.url(redirect_uri="https://app.example:8443/callback")).status_code == 400
+
+
+@pytest.mark.parametrize(
+    ("registered", "asked", "granted"),
+    [
+        (None, "evals:read offline_access", "evals:read"),
+        ("evals:read offline_access", "offline_access", "evals:read"),
+        ("offline_access", None, "evals:read traces:read logs:read"),
+    ],
+)
+def test_offline_access_may_be_asked_for_and_widens_nothing(tenant, registered, asked, granted):
+    app = App(tenant, scope=registered)
+    tokens = app.connect(tenant.session("viewer"), asked)
+    for scope in (f"{granted} offline_access", "offline_access", ""):
+        assert tokens["scope"] == granted and works(tenant, tokens)
+        tokens = ok(app.token("refresh_token", refresh_token=tokens["refresh_token"], scope=scope))
+    assert tokens["scope"] == granted

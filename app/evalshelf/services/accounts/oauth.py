@@ -8,6 +8,7 @@ from evalshelf.contracts.base import moment
 from evalshelf.contracts.errors import Invalid, NotFound
 from evalshelf.contracts.oauth import ConnectedApp, ConsentRequest, TokenKind
 from evalshelf.contracts.validation import clean
+from evalshelf.rules.common import redirects
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.windows import DAY, SECOND
 from evalshelf.rules.common.wording import printable, shorten
@@ -43,7 +44,7 @@ async def asker(db: Database, request: ConsentRequest) -> str:
     """The client's name. The request came through the browser, so it is checked again."""
     async with db.read() as tx:
         row = await oauth.client(tx, request.client_id)
-    if row is None or request.redirect_uri not in row.registration["redirect_uris"]:
+    if row is None or not redirects.is_among(request.redirect_uri, row.registration["redirect_uris"]):
         raise Invalid("This request is not from a registered app. Connect again from the app.")
     return row.name
 

@@ -11,16 +11,15 @@ from pydantic import AnyHttpUrl, AnyUrl
 from starlette.routing import Router
 
 from evalshelf.contracts.errors import BadData
-from evalshelf.contracts.oauth import GRANTABLE, ConsentRequest, TokenKind
+from evalshelf.contracts.oauth import GRANTABLE, OFFLINE, ConsentRequest, TokenKind
 from evalshelf.contracts.validation import unstorable
+from evalshelf.rules.common import redirects
 from evalshelf.rules.common.windows import SECOND
 from evalshelf.services.accounts import oauth
 from evalshelf.services.common import links
 from evalshelf.store.database import Database
 
 _REGISTRATION_BYTES = 8_192
-# A desktop app may use a scheme of its own, but not one that the browser would run or open.
-_UNSAFE_SCHEMES = ("javascript", "data", "vbscript", "blob", "file", "about", "ftp", "ws", "wss")
 
 
 def app(db: Database, base: str, path: str) -> Router:
@@ -30,7 +29,7 @@ def app(db: Database, base: str, path: str) -> Router:
             _Provider(db, base, base + path),
             AnyHttpUrl(base),
             client_registration_options=ClientRegistrationOptions(
-                enabled=True, valid_scopes=scopes, default_scopes=scopes
+                enabled=True, valid_scopes=[*scopes, OFFLINE], default_scopes=scopes
             ),
             revocation_options=RevocationOptions(enabled=True),
         )
@@ -44,9 +43,18 @@ def app(db: Database, base: str, path: str) -> Router:
     return Router(routes + resource)
 
 
-def _is_safe(uri: AnyUrl) -> bool:
-    plain = uri.scheme == "http" and uri.host not in ("localhost", "127.0.0.1", "[::1]")
-    return not (plain or uri.fragment or uri.scheme in _UNSAFE_SCHEMES)
+class _Client(OAuthClientInformationFull):
+    def validate_scope(self, requested_scope: str | None) -> list[str] | None:
+        return super().validate_scope(_without_offline(requested_scope))
+
+    def validate_redirect_uri(self, redirect_uri: AnyUrl | None) -> AnyUrl:
+        if redirect_uri and redirects.is_among(str(redirect_uri), map(str, self.redirect_uris or ())):
+            return redirect_uri
+        return super().validate_redirect_uri(redirect_uri)
+
+
+def _without_offline(scope: str | None) -> str:
+    return " ".join(name for name in (scope or "").split() if name != OFFLINE)
 
 
 @dataclass
@@ -59,13 +67,17 @@ class _Provider(
 
     async def get_client(self, client_id: str) -> OAuthClientInformationFull | None:
         found = await oauth.registration(self.db, client_id)
-        return OAuthClientInformationFull.model_validate(found) if found else None
+        return _Client.model_validate(found) if found else None
 
     async def register_client(self, client_info: OAuthClientInformationFull) -> None:
-        if not client_info.redirect_uris or not all(map(_is_safe, client_info.redirect_uris)):
+        if not client_info.redirect_uris or not all(
+            redirects.is_safe(str(uri)) for uri in client_info.redirect_uris
+        ):
             raise sdk.RegistrationError(
                 "invalid_redirect_uri", "Use HTTPS, localhost or the app's own scheme."
             )
+        if not _without_offline(client_info.scope):
+            client_info.scope = " ".join([*GRANTABLE, OFFLINE])
         registration = client_info.model_dump(mode="json", exclude_none=True)
         if len(client_info.model_dump_json()) > _REGISTRATION_BYTES or unstorable(registration):
             raise sdk.RegistrationError("invalid_client_metadata", "It must be plain text, of at most 8 KiB.")
@@ -79,7 +91,7 @@ class _Provider(
             redirect_uri=str(params.redirect_uri),
             explicit=params.redirect_uri_provided_explicitly,
             code_challenge=params.code_challenge,
-            scope=" ".join(params.scopes or []) or client.scope or "",
+            scope=" ".join(params.scopes or []) or _without_offline(client.scope),
             state=params.state,
         )
         return links.url(f"{self.base}/consent", **request.model_dump())
@@ -109,12 +121,13 @@ class _Provider(
         self, client: OAuthClientInformationFull, refresh_token: str
     ) -> sdk.RefreshToken | None:
         found = await self._load(refresh_token, "refresh")
-        return sdk.RefreshToken(**found) if found else None
+        return sdk.RefreshToken(**found | {"scopes": [*found["scopes"], OFFLINE]}) if found else None
 
     async def exchange_refresh_token(
         self, client: OAuthClientInformationFull, refresh_token: sdk.RefreshToken, scopes: list[str]
     ) -> OAuthToken:
-        return await self._exchange(refresh_token.token, "refresh", scopes)
+        wanted = _without_offline(" ".join(scopes)) or _without_offline(" ".join(refresh_token.scopes))
+        return await self._exchange(refresh_token.token, "refresh", wanted.split())
 
     async def load_access_token(self, token: str) -> sdk.AccessToken | None:
         found = await self._load(token, "access")
