@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.support import otlp
-from tests.support.api import cases, jsonl
+from tests.support.api import cases, jsonl, ok
 from tests.support.command import as_process
 
 YAML = "name: core\nagent: bot\ndescription: Refunds\ncases:\n  - id: a\n    input: Hello\n    tags: [x]\n"
@@ -28,7 +28,7 @@ def test_the_life_of_a_set(cli, api, tmp_path):
     )
     header, row = cli("eval-sets list").stdout.splitlines()
     assert header.split() == ["NAME", "AGENT", "CASES", "UPDATED", "DESCRIPTION"]
-    assert "2 (upload 1, hand_written 1)" in row
+    assert "2 (hand_written 2)" in row
     assert json.loads(cli("eval-sets get core --json").stdout) == api.pull()
 
     replace = "admin eval-sets replace core --file whole.json"
@@ -130,3 +130,15 @@ def test_the_shell_completes_commands():
     assert "_EVALSHELF_COMPLETE" in as_process("completion", "zsh").stdout
     asking = {"_EVALSHELF_COMPLETE": "bash_complete", "COMP_WORDS": "evalshelf evals up", "COMP_CWORD": "2"}
     assert as_process(env=asking).stdout == "plain,upload\n"
+
+
+def test_appended_cases_that_name_no_source_are_hand_written(cli, api, tmp_path):
+    api.create()
+    (tmp_path / "a.jsonl").write_text(jsonl([*cases("a"), *cases("b", source={"kind": "upload"})]))
+    (tmp_path / "c.json").write_text(json.dumps({"cases": cases("c")}))
+    (tmp_path / "d.csv").write_text("id,input\nd,Q\n")
+    for name in ("a.jsonl", "c.json", "d.csv"):
+        cli(f"admin eval-sets append core --file {name}")
+    ok(api.upload("id,input\nd,Q\ne,R\n"))
+    kinds = [case["source"]["kind"] for case in api.pull()["cases"]]
+    assert kinds == ["hand_written", "upload", "hand_written", "hand_written", "upload"]

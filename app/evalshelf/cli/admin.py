@@ -149,7 +149,7 @@ def replace(
 @_from_file
 def append(client: "Client", name: str, file: IO[bytes], as_json: bool, **options: Any) -> None:
     """Add a file's cases to a set."""
-    counts = client.upload_eval_cases(name, content_of(file), **options)
+    counts = client.upload_eval_cases(name, content_of(file), source="hand_written", **options)
     _tell_reading(counts.mapping, counts.warnings)
     if as_json:
         return show_json(counts)

@@ -1,9 +1,10 @@
 """Base classes and the small types that many contracts share."""
 
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, Generic, TypeVar
+from functools import cache
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from evalshelf.contracts import limits
 
@@ -18,6 +19,27 @@ class Input(BaseModel):
     model_config = ConfigDict(
         extra="forbid", validate_by_name=True, serialize_by_alias=True, allow_inf_nan=False, defer_build=True
     )
+    # The fields whose stored value null removes.
+    null_clears: ClassVar[tuple[str, ...]] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_left_out(cls, given: Any) -> Any:
+        """Generated clients send null for what was not set."""
+        if type(given) is not dict or None not in given.values():
+            return given
+        may_lack = _optional_names(cls)
+        return {name: value for name, value in given.items() if value is not None or name not in may_lack}
+
+
+@cache
+def _optional_names(model: type[Input]) -> set[str | None]:
+    return {
+        spelling
+        for name, field in model.model_fields.items()
+        if not field.is_required() and name not in model.null_clears
+        for spelling in (name, field.alias)
+    }
 
 
 class Output(BaseModel):

@@ -14,6 +14,7 @@ from evalshelf.contracts.files import HowRead, Reading
 CaseId = Annotated[str, StringConstraints(min_length=1, max_length=limits.CASE_ID)]
 CaseStatus = Literal["ACTIVE", "ARCHIVED"]
 SourceKind = Literal["trace", "upload", "hand_written"]
+FileSourceKind = Literal["upload", "hand_written"]
 # Left out when empty, and kept by a replacement that does not send them.
 RareField = Literal["follow_ups", "expected_calls", "checks"]
 CaseField = Literal[
@@ -46,6 +47,8 @@ UPLOAD = Source(kind="upload")
 
 
 class Case(Input):
+    null_clears = "reference", "metadata"
+
     id: CaseId
     input: Annotated[Any, AfterValidator(_not_null)] = Field(description="Text, or any JSON value.")
     expected_tools: list[str] = Field(default_factory=list, description="Tool names, in call order.")
@@ -139,6 +142,8 @@ class Uploaded(HowRead, Appended):
 class CasePatch(Input):
     """Only the fields that are sent change. Null clears `reference` and `metadata`, and `[]` a list."""
 
+    null_clears = Case.null_clears
+
     input: Any = None
     expected_tools: list[str] | None = None
     reference: Any = None
@@ -179,6 +184,7 @@ class UploadOptions(Reading):
         default="skip", description="For a case whose id the set holds with other content."
     )
     dry_run: bool = False
+    source: FileSourceKind = Field(default="upload", description="Of the cases that name none.")
 
 
 class CaseQuery(Paging):

@@ -12,6 +12,8 @@ DEFAULT_PROVIDER, DEFAULT_MODEL = "openai", "gpt-4o-mini"
 
 
 class NewRubric(Input):
+    null_clears = "llm_provider", "llm_name"
+
     name: Name = Field(description="The evaluator's name, which its scores get.")
     criteria: Prompt
     llm_provider: Name | None = Field(default=None, description="Left out, the saved one stays. Null clears.")

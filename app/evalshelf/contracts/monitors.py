@@ -76,6 +76,8 @@ class NewMonitor(Input):
 class MonitorPatch(Input):
     """What is left out stays. A judge takes the place of a check, and a check that of a judge."""
 
+    null_clears = ("since",)
+
     name: Name | None = None
     agent: Name | None = None
     judge: Name | None = None

@@ -52,6 +52,8 @@ class Category(Input):
 
 
 class ScoreConfigPatch(Input):
+    null_clears = "description", "categories", "min_value", "max_value", "pass_threshold"
+
     description: str | None = None
     categories: list[Category] | None = None
     min_value: ScoreValue | None = None

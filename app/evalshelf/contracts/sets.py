@@ -43,6 +43,8 @@ class SetList(Linked):
 
 
 class SetFields(Input):
+    null_clears = "metadata", "eval_id"
+
     agent: Name
     description: str | None = None
     metadata: dict[str, Any] | None = None

@@ -46,7 +46,7 @@ def test_an_edit_changes_what_it_names_and_keeps_the_place(api):
     edited = api.edit("a", reference=None)
     assert "reference" not in edited and edited["tags"] == ["t"]
     assert api.ids() == ["a", "b"]
-    refused(api.patch(CASE, params={"id": "a"}, json={"input": None}), 422)
+    assert api.edit("a", input=None) == edited
     refused(api.patch(CASE, params={"id": "z"}, json={}), 404)
 
 

@@ -16,6 +16,7 @@ from evalshelf.contracts.cases import (
     Case,
     CaseStatus,
     ColumnMapping,
+    FileSourceKind,
     OnConflict,
     SourceKind,
     TracedCase,
@@ -64,10 +65,13 @@ class CaseOperations:
         sheet: str | None = None,
         header_row: int | None = None,
         encoding: str | None = None,
+        source: FileSourceKind | None = None,
     ) -> Request[Uploaded]:
-        """Appends the cases of a JSONL, JSON, YAML, CSV, TSV or xlsx file."""
+        """Appends the cases of a JSONL, JSON, YAML, CSV, TSV or xlsx file. `source` is for those that name none."""
         form = {"mapping": json.dumps(mapping or {}), "dry_run": json.dumps(dry_run)}
-        chosen = given(on_conflict=on_conflict, sheet=sheet, header_row=header_row, encoding=encoding)
+        chosen = given(
+            on_conflict=on_conflict, sheet=sheet, header_row=header_row, encoding=encoding, source=source
+        )
         form |= {option: str(value) for option, value in chosen.items()}
         where = path("eval-sets", name, "cases", "upload")
         return Request("POST", where, Uploaded, file=read_file(file), form=form, repeatable=dry_run)

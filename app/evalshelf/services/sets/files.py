@@ -2,7 +2,7 @@
 
 import asyncio
 
-from evalshelf.contracts.cases import OnConflict, Uploaded, UploadOptions
+from evalshelf.contracts.cases import OnConflict, Source, Uploaded, UploadOptions
 from evalshelf.contracts.sets import Export, NewSet
 from evalshelf.contracts.validation import clean
 from evalshelf.formats.files import exports
@@ -24,7 +24,8 @@ PREVIEW_ROWS = 20
 async def read(caller: Caller, file: File, options: UploadOptions) -> CaseFile:
     """Stores nothing, and reports bad lines beside the good ones."""
     caller.require("evals:write")
-    return await asyncio.to_thread(read_case_file, file.content, file.name, options.mapping, options)
+    source = Source(kind=options.source)
+    return await asyncio.to_thread(read_case_file, file.content, file.name, options.mapping, options, source)
 
 
 async def create_set(

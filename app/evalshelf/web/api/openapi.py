@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from evalshelf.contracts.base import API
-from evalshelf.contracts.cases import OnConflict
+from evalshelf.contracts.cases import FileSourceKind, OnConflict
 from evalshelf.contracts.errors import ErrorEnvelope
 from evalshelf.services.common.files import File
 from evalshelf.web.api.endpoint import Endpoint, Reply
@@ -27,6 +27,7 @@ _UPLOAD_FORM = {
         "mapping": {"type": "string", "description": "JSON: case field to column. Null leaves one unmapped."},
         "dry_run": {"type": "boolean", "default": False},
         "on_conflict": {"type": "string", "enum": list(get_args(OnConflict)), "default": "skip"},
+        "source": {"type": "string", "enum": list(get_args(FileSourceKind)), "default": "upload"},
         "sheet": {"type": "string", "description": "Default: the first visible one with a table."},
         "header_row": {"type": "integer", "minimum": 0, "description": "The header's line; 0 for none."},
         "encoding": {"type": "string", "description": "Default: detected."},
@@ -35,8 +36,9 @@ _UPLOAD_FORM = {
 _UPLOADS = {"raw": _FILES, "form": {"multipart/form-data": {"schema": _UPLOAD_FORM}}}
 _INTRODUCTION = (
     "Send an API key as 'Authorization: Bearer KEY', and name a dataset other than the default in"
-    " X-Dataset-ID. Every error has the ErrorEnvelope shape. Traces and logs go to /v1/traces and"
-    " /v1/logs, which follow OTLP/HTTP."
+    " X-Dataset-ID. An optional field may be sent as null, which counts as left out unless it clears a value."
+    " Every error has the ErrorEnvelope shape. Traces and logs go to /v1/traces and /v1/logs, which follow"
+    " OTLP/HTTP."
 )
 
 
