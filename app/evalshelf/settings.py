@@ -1,6 +1,7 @@
 """Everything that Evalshelf reads from the environment. The manual's table of settings lists each field."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,12 @@ def _also_signaldb(name: str, default: str | None = None) -> Any:
     return Field(default, validation_alias=AliasChoices(f"EVALSHELF_{name}", f"SIGNALDB_{name}"))
 
 
+def _one_of(name: str, value: str, choices: Sequence[str]) -> str:
+    if (chosen := value.strip().lower()) not in choices:
+        raise Invalid.at(name, f"must be {', '.join(choices[:-1])} or {choices[-1]}")
+    return chosen
+
+
 class Settings(BaseSettings):
     """A value is checked when it is used, so that a server's wrong setting stops no client beside it."""
 
@@ -33,6 +40,8 @@ class Settings(BaseSettings):
     trace_quiet: str = "20s"
     otlp_body_limit: str = f"{limits.OTLP_BYTES // 2**20}MiB"
     public_url: str | None = None
+    metrics_token: str | None = None
+    log_format: str = "text"
 
     # For the client, the commands that use it, and the pytest plugin.
     url: str = _also_signaldb("URL", DEFAULT_URL)
@@ -58,6 +67,9 @@ class Settings(BaseSettings):
             if 2**10 <= (size := TypeAdapter(ByteSize).validate_python(self.otlp_body_limit)) <= 2**30:
                 return int(size)
         raise Invalid.at("EVALSHELF_OTLP_BODY_LIMIT", "must be a size from 1KiB to 1GiB, such as 64MiB")
+
+    def logs_json(self) -> bool:
+        return _one_of("EVALSHELF_LOG_FORMAT", self.log_format, ("text", "json")) == "json"
 
     def link_base(self, own_address: str = DEFAULT_URL) -> str:
         """What the links that leave the server start with."""

@@ -58,4 +58,4 @@ def test_two_servers_and_two_workers_act_as_one(postgres, tmp_path):
 
         one.process.kill()
         assert apis[1].ended(apis[1].start(run_name="alone"))["done"] == 16
-    assert one.log.read_text() == ""
+    assert one.troubles() == []

@@ -72,6 +72,10 @@ class Server:
     def setup_link(self):
         return re.search(r"http\S+/setup\S+", self.printed)[0]
 
+    def troubles(self):
+        """The log, without the requests that it refused."""
+        return [line for line in self.log.read_text().splitlines() if " INFO " not in line]
+
     def manage(self, *arguments, **options):
         return in_process("manage", *arguments, env=self.env, **options)
 

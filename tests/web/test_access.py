@@ -10,7 +10,7 @@ from tests.support.mcp import App, rpc
 READ, WRITE, TRACES = {"evals:read"}, {"evals:write"}, {"traces:read"}
 SCOPES = set(get_args(Scope))
 PUBLIC = """
-    GET / ; GET /healthz ; GET /docs ; GET /openapi.json ; GET /static/{} ; HEAD /static/{}
+    GET / ; GET /healthz ; GET /metrics ; GET /docs ; GET /openapi.json ; GET /static/{} ; HEAD /static/{}
     GET /login ; POST /login ; POST /logout ; GET /setup ; POST /setup
     ANY /.well-known/oauth-protected-resource/mcp ; ANY /.well-known/oauth-authorization-server
     ANY /authorize ; ANY /token ; ANY /register ; ANY /revoke
@@ -193,6 +193,7 @@ def test_public_routes_need_no_credential(tenant):
             )
     assert answers == {
         "GET /": "/evals/sets",
+        "GET /metrics": 404,
         "POST /login": 422,
         "POST /logout": "/login",
         "GET /setup": 404,

@@ -1,7 +1,6 @@
 """Opens the database that the environment names."""
 
 import asyncio
-import logging
 import sys
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
@@ -52,10 +51,6 @@ def run(work: Coroutine[Any, Any, None], loop: Callable[[], asyncio.AbstractEven
         loop_factory=asyncio.SelectorEventLoop if sys.platform == "win32" else loop
     ) as runner:
         runner.run(work)
-
-
-def log_warnings() -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
 
 
 def worker_options(own_address: str = DEFAULT_URL) -> worker.Options:

@@ -31,7 +31,7 @@ def worker() -> None:
     import signal
     from contextlib import suppress
 
-    from evalshelf.cli import installation
+    from evalshelf.cli import installation, logs
     from evalshelf.services.worker import in_background
 
     async def work() -> None:
@@ -42,6 +42,6 @@ def worker() -> None:
             click.echo("The worker is running.")
             await stop.wait()
 
-    installation.log_warnings()
+    logs.begin()
     with suppress(KeyboardInterrupt):
         installation.run(work())

@@ -11,7 +11,7 @@ import click
 import uvicorn
 from uvicorn.loops.auto import auto_loop_factory
 
-from evalshelf.cli import installation
+from evalshelf.cli import installation, logs
 from evalshelf.contracts.errors import Unavailable
 from evalshelf.contracts.roles import DEFAULT
 from evalshelf.services.accounts import operator, sign_in
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def run(host: str, port: int, demo: bool, with_worker: bool, grpc_port: int | None) -> None:
-    installation.log_warnings()
+    logs.begin()
     # The port first: a start that fails must not use up the one showing of the first key.
     with _listen(host, port) as listener, suppress(KeyboardInterrupt):
         installation.run(_serve(listener, host, demo, with_worker, grpc_port), auto_loop_factory())
@@ -65,9 +65,9 @@ async def _serve(
             click.echo(f"Create your account at {links.url(f'{base}/setup', token=token)}")
         beside: list[Any] = [lambda _: in_background(db, options)] if with_worker else []
         if receiver:
-            beside.append(lambda _: receiver.serving(db))
+            beside.append(lambda _: receiver.serving(db, app.state.journal))
             click.echo(f"OTLP over gRPC goes to {shown}:{receiver.port}")
-        app = create_app(db, beside, capacity, options.public_url)
+        app = create_app(db, beside, capacity, options.public_url, (Settings().metrics_token or "").strip())
         config = uvicorn.Config(app, log_config=None, access_log=False, server_header=False, ws="none")
         # A large request makes many objects and no cycles. Scanning them often would double its time.
         gc.freeze()

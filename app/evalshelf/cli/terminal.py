@@ -34,7 +34,8 @@ def failure(error: Exception) -> Exception:
 
     if not isinstance(error, EvalshelfError):
         return error
-    lines = [error.message, *(f"  {detail}" for detail in error.details[1:])]
+    said = error.message_with_id if error.status >= 500 else error.message
+    lines = [said, *(f"  {detail}" for detail in error.details[1:])]
     return (WrongInput if error.status in (400, 413, 422) else Refused)("\n".join(map(printable, lines)))
 
 

@@ -25,12 +25,14 @@ class ErrorEnvelope(Output):
     errorType: str
     error: str
     details: list[Detail] | None = optional()
+    request_id: str | None = optional("Finds this error in the server's log.")
 
 
 class EvalshelfError(Exception):
     status: ClassVar[int] = 500
     error_type: ClassVar[str] = "internal"
     retry_after: ClassVar[int | None] = None
+    request_id: str | None = None
 
     def __init__(self, message: str, details: Sequence[Detail] = ()) -> None:
         super().__init__(message)
@@ -50,10 +52,27 @@ class EvalshelfError(Exception):
     @staticmethod
     def from_envelope(envelope: ErrorEnvelope) -> "EvalshelfError":
         kinds = {kind.error_type: kind for kind in EvalshelfError.__subclasses__()}
-        return kinds.get(envelope.errorType, EvalshelfError)(envelope.error, envelope.details or ())
+        error = kinds.get(envelope.errorType, EvalshelfError)(envelope.error, envelope.details or ())
+        error.request_id = envelope.request_id
+        return error
+
+    @staticmethod
+    def type_of(status: int) -> str:
+        kinds = {kind.status: kind for kind in EvalshelfError.__subclasses__()}
+        return kinds.get(status, BadData if status < 500 else EvalshelfError).error_type
+
+    @property
+    def message_with_id(self) -> str:
+        """For where there is only a text to show."""
+        return f"{self.message} (request {self.request_id})" if self.request_id else self.message
 
     def envelope(self) -> ErrorEnvelope:
-        return ErrorEnvelope(errorType=self.error_type, error=self.message, details=self.details or None)
+        return ErrorEnvelope(
+            errorType=self.error_type,
+            error=self.message,
+            details=self.details or None,
+            request_id=self.request_id,
+        )
 
 
 class BadData(EvalshelfError):

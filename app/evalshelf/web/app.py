@@ -4,21 +4,22 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import unquote
 
-from litestar import Litestar, get
+from litestar import Litestar
 from litestar.config.compression import CompressionConfig
 from litestar.datastructures import CacheControlHeader, MutableScopeHeaders, State
 from litestar.static_files import create_static_files_router
-from litestar.types import Message, Scope
+from litestar.types import Message
 
 from evalshelf import assets
 from evalshelf.contracts import limits
 from evalshelf.settings import DEFAULT_URL
 from evalshelf.store.database import Database
-from evalshelf.web import credentials, errors, otlp, templating
+from evalshelf.web import credentials, errors, health, otlp, templating
 from evalshelf.web.admission import Capacity
 from evalshelf.web.api import routes as api
 from evalshelf.web.call import Call
 from evalshelf.web.credentials import PUBLIC
+from evalshelf.web.journal import Journal
 from evalshelf.web.mcp import routes as mcp
 from evalshelf.web.pages import routes as pages
 
@@ -37,21 +38,18 @@ class _App(Litestar):
         if b"%" in (raw := scope.get("raw_path", b"")):
             segments = (unquote(segment) for segment in raw.decode("latin-1").split("/"))
             scope["path"] = "/".join(text.replace("%", "%25").replace("/", "%2F") for text in segments)
-        async with self.state.capacity.ticket() as scope["ticket"]:
-            await super().__call__(scope, receive, send)
+        if scope["type"] == "lifespan":
+            return await super().__call__(scope, receive, send)
+        with self.state.journal.entry(scope["method"]) as scope["entry"]:
+            async with self.state.capacity.ticket() as scope["ticket"]:
+                await super().__call__(scope, receive, send)
 
 
-# Also when busy: a balancer that took a busy server out would overload the next.
-@get("/healthz", needs=PUBLIC, always=True)
-async def health(request: Call) -> dict[str, str]:
-    await request.db.ping()
-    return {"status": "ok"}
-
-
-async def _add_headers(message: Message, _: Scope) -> None:
+async def _begin_answer(message: Message, scope: Any) -> None:
     if message["type"] == "http.response.start":
-        headers = MutableScopeHeaders.from_message(message)
-        for name, value in _HEADERS.items():
+        entry, headers = scope["entry"], MutableScopeHeaders.from_message(message)
+        entry.route, entry.status = scope.get("path_template") or entry.route, message["status"]
+        for name, value in (*_HEADERS.items(), ("x-request-id", entry.id)):
             headers.setdefault(name, value)
 
 
@@ -60,20 +58,27 @@ def create_app(
     lifespan: Sequence[Any] = (),
     capacity: Capacity | None = None,
     public_url: str = DEFAULT_URL,
+    metrics_token: str = "",
 ) -> Litestar:
     """Takes a database that is migrated, and leaves it open."""
+    meters = None
+    if metrics_token:
+        from evalshelf.web.meters import Meters
+
+        meters = Meters(metrics_token)
+    state = {"db": db, "capacity": capacity or Capacity(), "public_url": public_url, "meters": meters}
     cached = CacheControlHeader(max_age=86_400)
     static = create_static_files_router(
         "/static", [assets.STATIC], opt={"needs": PUBLIC}, cache_control=cached
     )
     return _App(
-        [health, static, *otlp.ROUTES, *mcp.ROUTES, *api.ROUTES, *pages.ROUTES],
-        state=State({"db": db, "capacity": capacity or Capacity(), "public_url": public_url}),
+        [static, *health.ROUTES, *otlp.ROUTES, *mcp.ROUTES, *api.ROUTES, *pages.ROUTES],
+        state=State(state | {"journal": Journal([meters.count] if meters else [])}),
         lifespan=lifespan,
         request_class=Call,
         guards=[credentials.guard],
         exception_handlers={Exception: errors.answer},
-        before_send=[_add_headers],
+        before_send=[_begin_answer],
         template_config=templating.config(),
         # Programs mostly sit near the server, where compressing a large pull costs more than it saves.
         compression_config=CompressionConfig(

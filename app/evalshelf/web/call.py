@@ -20,6 +20,7 @@ from evalshelf.web import compressed
 from evalshelf.web.admission import Ticket
 from evalshelf.web.credentials import bearer_of
 from evalshelf.web.form import Form
+from evalshelf.web.journal import Entry
 
 M = TypeVar("M", bound=BaseModel)
 # Below this, a thread costs more than the parsing that it would take off the event loop.
@@ -85,6 +86,10 @@ class Call(Request[Any, Caller, State]):
     @property
     def ticket(self) -> Ticket:
         return cast(Ticket, cast(Any, self.scope)["ticket"])
+
+    @property
+    def entry(self) -> Entry:
+        return cast(Entry, cast(Any, self.scope)["entry"])
 
     async def stream(self) -> AsyncGenerator[bytes, None]:
         size = 0

@@ -17,31 +17,27 @@ def reply_encoding(call: Call) -> Encoding:
     return "application/json" if call.media_type == "application/json" else "application/x-protobuf"
 
 
-def _encoding(call: Call) -> Encoding:
+async def _receive(call: Call, receive: ingest.Receive) -> Response[bytes]:
     if call.media_type not in ("application/json", "application/x-protobuf", "application/protobuf"):
         raise Unsupported("Send OTLP as application/x-protobuf or application/json.")
-    return reply_encoding(call)
+    encoding = reply_encoding(call)
+    received = call.entry.received = await receive(call.db, call.caller, await call.content(), encoding)
+    return Response(received.reply, media_type=encoding)
 
 
 @_receiver("/v1/traces", needs=["traces:write"])
 async def receive_traces(request: Call) -> Response[bytes]:
-    encoding = _encoding(request)
-    reply = await ingest.receive_spans(request.db, request.caller, await request.content(), encoding)
-    return Response(reply, media_type=encoding)
+    return await _receive(request, ingest.receive_spans)
 
 
 @_receiver("/v1/logs", needs=["logs:write"])
 async def receive_logs(request: Call) -> Response[bytes]:
-    encoding = _encoding(request)
-    reply = await ingest.receive_logs(request.db, request.caller, await request.content(), encoding)
-    return Response(reply, media_type=encoding)
+    return await _receive(request, ingest.receive_logs)
 
 
 @_receiver("/v1/metrics", needs=[])
 async def receive_metrics(request: Call) -> Response[bytes]:
-    encoding = _encoding(request)
-    reply = await ingest.receive_metrics(request.db, request.caller, await request.content(), encoding)
-    return Response(reply, media_type=encoding)
+    return await _receive(request, ingest.receive_metrics)
 
 
 ROUTES = [receive_traces, receive_logs, receive_metrics]

@@ -1,18 +1,16 @@
 """The OTLP/gRPC receiver. It shares its keys, limits and memory with the one for HTTP."""
 
 import asyncio
-import logging
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
 
 import grpc
 
-from evalshelf.contracts.errors import INTERNAL, BadData, EvalshelfError, Unauthorized, Unavailable
+from evalshelf.contracts.errors import BadData, Unauthorized, Unavailable
 from evalshelf.formats.otlp import replies
-from evalshelf.formats.otlp.replies import Encoding
 from evalshelf.rules.common.access import Caller, Permission
 from evalshelf.services.common import callers
 from evalshelf.services.common.callers import Place
@@ -21,9 +19,9 @@ from evalshelf.services.traces import ingest
 from evalshelf.store.database import Database
 from evalshelf.web.admission import Capacity, Ticket
 from evalshelf.web.credentials import bearer_in
+from evalshelf.web.journal import Journal
 
-Receive = Callable[[Database, Caller, bytes, Encoding], Coroutine[Any, Any, bytes]]
-_SERVICES: dict[str, tuple[Receive, list[Permission]]] = {
+_SERVICES: dict[str, tuple[ingest.Receive, list[Permission]]] = {
     "trace.v1.TraceService": (ingest.receive_spans, ["traces:write"]),
     "logs.v1.LogsService": (ingest.receive_logs, ["logs:write"]),
     "metrics.v1.MetricsService": (ingest.receive_metrics, []),
@@ -31,7 +29,6 @@ _SERVICES: dict[str, tuple[Receive, list[Permission]]] = {
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
 # A message's size is not known until it has been read, so only a few are read at once, and not for ever.
 _READ_AT_ONCE, _READ_SECONDS, _GRACE_SECONDS = 4, 30, 10
-logger = logging.getLogger("evalshelf")
 
 
 class Receiver:
@@ -57,10 +54,10 @@ class Receiver:
             raise Unavailable(f"Cannot listen on {host}:{port}. Try another --grpc-port.") from None
 
     @asynccontextmanager
-    async def serving(self, db: Database) -> AsyncIterator[None]:
-        for name, (receive, needs) in _SERVICES.items():
+    async def serving(self, db: Database, journal: Journal) -> AsyncIterator[None]:
+        for name in _SERVICES:
             # Declared as a stream, so that the message is read only once its key is known.
-            export: Any = grpc.stream_unary_rpc_method_handler(partial(self._export, db, receive, needs))
+            export: Any = grpc.stream_unary_rpc_method_handler(partial(self._export, db, journal, name))
             service = f"opentelemetry.proto.collector.{name}"
             self._server.add_generic_rpc_handlers(
                 [grpc.method_handlers_generic_handler(service, {"Export": export})]
@@ -71,26 +68,25 @@ class Receiver:
         finally:
             await self._server.stop(_GRACE_SECONDS)
 
-    async def _export(
-        self, db: Database, receive: Receive, needs: list[Permission], _: object, context: Any
-    ) -> bytes:
-        try:
-            async with self._capacity.ticket() as ticket:
-                ticket.enter()
-                caller = await _identify(db, dict(context.invocation_metadata()))
-                caller.require(*needs)
-                body = await self._read(context, caller, ticket)
-                # As over HTTP, what has arrived is stored even if its sender stops waiting.
-                return await to_the_end(receive(db, caller, body, "application/x-protobuf"))
-        except EvalshelfError as error:
-            status, message = error.status, error.message
-            if isinstance(error, Unavailable):
-                logger.warning("An export over gRPC: %s", error)
-        except Exception:
-            logger.exception("An export over gRPC failed")
-            status, message = 500, INTERNAL
+    async def _export(self, db: Database, journal: Journal, name: str, _: object, context: Any) -> bytes:
+        receive, needs = _SERVICES[name]
+        with journal.entry("GRPC") as entry:
+            entry.route = name
+            try:
+                async with self._capacity.ticket() as ticket:
+                    ticket.enter()
+                    caller = await _identify(db, dict(context.invocation_metadata()))
+                    caller.require(*needs)
+                    body = await self._read(context, caller, ticket)
+                    # As over HTTP, what has arrived is stored even if its sender stops waiting.
+                    received = await to_the_end(receive(db, caller, body, "application/x-protobuf"))
+                entry.status, entry.received = 200, received
+                return received.reply
+            except Exception as exception:
+                error = entry.fail(exception)
+                entry.status = error.status
         with suppress(grpc.aio.InternalError):
-            await context.abort(_CODES[replies.code_of(status)], message)
+            await context.abort(_CODES[replies.code_of(error.status)], error.message_with_id)
         # gRPC has ended the call itself, as it does for a message past the limit.
         raise asyncio.CancelledError
 

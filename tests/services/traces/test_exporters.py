@@ -119,7 +119,7 @@ def test_grpc_and_http_share_their_keys_and_the_limit_that_is_set(tmp_path):
             assert "limit of 1 MiB" in ok(sent, 413)["message"]
         taken = as_process("serve", "--port", "0", "--grpc-port", address.rpartition(":")[2], env=server.env)
         assert taken.returncode == 3 and "Try another --grpc-port" in taken.stderr
-    assert server.log.read_text() == ""
+    assert server.troubles() == []
 
 
 def test_a_default_batch_of_long_prompts_is_taken_whole_in_bounded_memory(tmp_path):

@@ -67,7 +67,7 @@ class CaseOperations:
         encoding: str | None = None,
         source: FileSourceKind | None = None,
     ) -> Request[Uploaded]:
-        """Appends the cases of a JSONL, JSON, YAML, CSV, TSV or xlsx file. `source` is for those that name none."""
+        """Appends the cases of a JSONL, JSON, YAML, CSV, TSV or xlsx file."""
         form = {"mapping": json.dumps(mapping or {}), "dry_run": json.dumps(dry_run)}
         chosen = given(
             on_conflict=on_conflict, sheet=sheet, header_row=header_row, encoding=encoding, source=source

@@ -2,9 +2,9 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalshelf.formats.conventions import to_node
 from evalshelf.formats.conventions.events import is_content
@@ -21,6 +21,17 @@ from evalshelf.services.traces.lookup import load_bare_trees, load_trees
 from evalshelf.store import replays, spans
 from evalshelf.store.database import Database
 from evalshelf.store.spans import ContentValues, OriginValues, SpanValues
+
+
+class Received(NamedTuple):
+    # In the request's encoding.
+    reply: bytes
+    signal: str
+    accepted: int
+    rejected: int
+
+
+Receive = Callable[[Database, Caller, bytes, Encoding], Coroutine[Any, Any, Received]]
 
 
 @dataclass
@@ -88,8 +99,7 @@ class _Export:
             )
 
 
-async def receive_spans(db: Database, caller: Caller, body: bytes, encoding: Encoding) -> bytes:
-    """Returns the reply, in the same encoding."""
+async def receive_spans(db: Database, caller: Caller, body: bytes, encoding: Encoding) -> Received:
     caller.require("traces:write")
 
     def read() -> _Export:
@@ -101,29 +111,32 @@ async def receive_spans(db: Database, caller: Caller, body: bytes, encoding: Enc
 
     export = await asyncio.to_thread(read)
     await _store(db, caller, export)
-    return replies.for_spans(export.rejected, export.refusals, encoding)
+    reply = replies.for_spans(export.rejected, export.refusals, encoding)
+    return Received(reply, "traces", len(export.spans), len(export.rejected))
 
 
-async def receive_logs(db: Database, caller: Caller, body: bytes, encoding: Encoding) -> bytes:
+async def receive_logs(db: Database, caller: Caller, body: bytes, encoding: Encoding) -> Received:
     """Records that are neither scores nor GenAI content are accepted and dropped."""
     caller.require("logs:write")
 
-    def read() -> _Export:
+    def read() -> tuple[_Export, int]:
         batch = (from_json if encoding == "application/json" else from_protobuf).read_logs(body)
         export = _Export(caller.dataset_id, batch.rejected)
         for record in batch.items:
             export.add_record(record)
-        return export
+        return export, len(batch.items) + len(batch.rejected)
 
-    export = await asyncio.to_thread(read)
+    export, sent = await asyncio.to_thread(read)
     await _store(db, caller, export)
-    return replies.for_logs(export.rejected + export.refusals, encoding)
+    rejected = export.rejected + export.refusals
+    return Received(replies.for_logs(rejected, encoding), "logs", max(0, sent - len(rejected)), len(rejected))
 
 
-async def receive_metrics(_: Database, __: Caller, body: bytes, encoding: Encoding) -> bytes:
+async def receive_metrics(_: Database, __: Caller, body: bytes, encoding: Encoding) -> Received:
     """None are kept. Many SDKs send them unasked, and would log every refusal."""
     count = metrics.points_in_json if encoding == "application/json" else metrics.points_in_protobuf
-    return replies.for_metrics(await asyncio.to_thread(count, body), encoding)
+    points = await asyncio.to_thread(count, body)
+    return Received(replies.for_metrics(points, encoding), "metrics", 0, points)
 
 
 async def _store(db: Database, caller: Caller, export: _Export) -> None:

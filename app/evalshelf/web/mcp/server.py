@@ -9,7 +9,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from evalshelf.contracts import limits
-from evalshelf.contracts.errors import EvalshelfError, NotFound
+from evalshelf.contracts.errors import NotFound
 from evalshelf.contracts.validation import parse
 from evalshelf.services.common import callers
 from evalshelf.services.common.callers import Place
@@ -56,8 +56,9 @@ async def _call_tool(context: ServerRequestContext[Any], wanted: Any) -> types.C
         caller = await callers.with_bearer(call.db, call.bearer, place)
         caller.require(*tool.needs)
         result = await tool.function(call.db, caller, parse(tool.arguments, given))
-    except EvalshelfError as error:
-        text = "\n".join([error.message, *map(str, error.details[1:])])
+    except Exception as exception:
+        error = call.entry.fail(exception)
+        text = "\n".join([error.message_with_id, *map(str, error.details[1:])])
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
     text = json.dumps(result, ensure_ascii=False)
     return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=result)
