@@ -17,6 +17,6 @@ def test_a_person_signs_in_allows_an_app_and_disconnects_it(new_page, tenant):
     client = tenant.client(ok(app.token(code=query_of(page.url)["code"]))["access_token"])
     ok(rpc(client, "tools/list"))
 
-    page.goto("/settings")
+    page.goto("/account")
     confirm(page, page, "Disconnect", "Disconnected")
     ok(rpc(client, "tools/list"), 401)

@@ -84,7 +84,7 @@ def test_a_viewer_reads_everything_and_changes_nothing(sign_in, api):
         "/evals/sets/core/case?id=c1": "Results across runs",
         "/evals/runs": "1 of 2",
         "/evals/runs/b": "Trials",
-        f"/evals/compare?{pair}": "Only admins can do this",
+        f"/evals/compare?{pair}": "Only editors and admins can do this",
         f"/evals/compare/case?{pair}&case_id=c1": "Regression 1 of 1",
         "/evals/evaluators": "correct",
         "/traces": "Hello",

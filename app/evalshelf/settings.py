@@ -4,13 +4,16 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast, get_args
 
 from pydantic import AliasChoices, ByteSize, Field, TypeAdapter
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.errors import Invalid
+from evalshelf.contracts.roles import DEFAULT, Role
+from evalshelf.contracts.sign_in import Provider, WaysIn
+from evalshelf.rules.common.redirects import is_loopback
 from evalshelf.rules.common.windows import duration
 
 DEFAULT_URL = "http://127.0.0.1:4318"
@@ -42,6 +45,13 @@ class Settings(BaseSettings):
     public_url: str | None = None
     metrics_token: str | None = None
     log_format: str = "text"
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: str | None = Field(default=None, repr=False)
+    oidc_domains: str | None = None
+    oidc_default_tenant: str = DEFAULT
+    oidc_default_role: str = "viewer"
+    passwords: str = "on"
 
     # For the client, the commands that use it, and the pytest plugin.
     url: str = _also_signaldb("URL", DEFAULT_URL)
@@ -70,6 +80,36 @@ class Settings(BaseSettings):
 
     def logs_json(self) -> bool:
         return _one_of("EVALSHELF_LOG_FORMAT", self.log_format, ("text", "json")) == "json"
+
+    def ways_in(self) -> WaysIn:
+        try:
+            passwords = TypeAdapter(bool).validate_python(self.passwords.strip())
+        except ValueError:
+            raise Invalid.at("EVALSHELF_PASSWORDS", "must be on or off") from None
+        if (provider := self._provider()) is None and not passwords:
+            raise Invalid.at("EVALSHELF_PASSWORDS", "can be off only with EVALSHELF_OIDC_ISSUER")
+        return WaysIn(passwords, provider, self.public_url and self.link_base())
+
+    def _provider(self) -> Provider | None:
+        names = "oidc_issuer", "oidc_client_id", "oidc_client_secret"
+        issuer, client_id, secret = needed = [(getattr(self, name) or "").strip() for name in names]
+        if not (any(needed) or self.oidc_domains):
+            return None
+        if not all(needed):
+            raise Invalid.at(f"EVALSHELF_{names[needed.index('')].upper()}", "is required for single sign-on")
+        issuer = issuer.removesuffix("/.well-known/openid-configuration").rstrip("/")
+        if not (re.fullmatch(r"https://[^\s?#@]+", issuer) or is_loopback(issuer)):
+            raise Invalid.at(
+                "EVALSHELF_OIDC_ISSUER", "must be an https address, such as https://accounts.google.com"
+            )
+        domains = frozenset(re.findall(r"[^\s,;]+", (self.oidc_domains or "").lower()))
+        if not all(re.fullmatch(r"@?[\w-]+(\.[\w-]+)*", domain) for domain in domains):
+            raise Invalid.at(
+                "EVALSHELF_OIDC_DOMAINS", "must be whole domains, such as example.com,example.org"
+            )
+        role = cast(Role, _one_of("EVALSHELF_OIDC_DEFAULT_ROLE", self.oidc_default_role, get_args(Role)))
+        domains = frozenset(domain.removeprefix("@") for domain in domains)
+        return Provider(issuer, client_id, secret, domains, self.oidc_default_tenant.strip(), role)
 
     def link_base(self, own_address: str = DEFAULT_URL) -> str:
         """What the links that leave the server start with."""

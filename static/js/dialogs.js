@@ -22,13 +22,13 @@ document.addEventListener(
   true,
 );
 
-function ask(question, label, isDangerous, proceed) {
+function ask(question, label, isDangerous, proceed, decline) {
   const yes = confirmation.querySelector("[value=yes]");
   yes.textContent = label;
   yes.classList.toggle("danger", isDangerous);
   confirmation.querySelector("p").textContent = question;
   confirmation.returnValue = "";
-  confirmation.onclose = () => confirmation.returnValue && proceed();
+  confirmation.onclose = () => (confirmation.returnValue ? proceed() : decline?.());
   confirmation.showModal();
 }
 
@@ -51,7 +51,11 @@ document.addEventListener("htmx:confirm", (event) => {
   const { question, elt, verb, issueRequest } = event.detail;
   if (!question) return;
   event.preventDefault();
-  ask(question, elt.textContent.trim(), verb === "delete", () => issueRequest(true));
+  // A form that a choice sends names that choice in its question, and shows the old one again after a no.
+  const chosen = elt.matches("[data-resets]") && elt.querySelector("select").value;
+  const proceed = () => issueRequest(true);
+  if (chosen) ask(`${question} ${chosen}?`, elt.dataset.yes, false, proceed, () => elt.reset());
+  else ask(question, elt.textContent.trim(), verb === "delete", proceed);
 });
 
 // The server asks, where only it knows what a form would replace.

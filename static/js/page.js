@@ -17,7 +17,7 @@ for (const form of document.querySelectorAll("[data-filters]")) {
 addEventListener("pageshow", () => sessionStorage.removeItem("focus"));
 
 function labelCells() {
-  for (const table of document.querySelectorAll("table.stacks")) {
+  for (const table of document.querySelectorAll("table.stacks:has(thead)")) {
     const labels = [...table.tHead.rows[0].cells].map((cell) => cell.textContent.trim());
     for (const cell of table.querySelectorAll("tbody td")) {
       if (labels[cell.cellIndex]) cell.dataset.label = labels[cell.cellIndex];

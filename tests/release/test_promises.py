@@ -274,3 +274,21 @@ def test_what_the_first_release_stored_only_teaches_the_usual_rate(tmp_path):
         live.spans()
         live.verdicts(FALLEN * 2)
         assert [alert["before_count"] for alert in live.alerts()] == [265]
+
+
+def test_a_member_whom_the_first_release_removed_comes_back_with_nothing(tmp_path):
+    server = Server(tmp_path)
+    server.file.parent.mkdir()
+    with closing(sqlite3.connect(server.file)) as db, db:
+        db.executescript((FOLDER / "0001.sql").read_text())
+        db.executescript("DELETE FROM membership; UPDATE app_user SET is_instance_admin = 0")
+    assert server.manage("key", "list").returncode == 0
+    rows = row_counts(server.file)
+    assert [rows[name] for name in ("app_user", "browser_session", "oauth_grant", "oauth_token")] == [
+        1,
+        0,
+        0,
+        0,
+    ]
+    with closing(sqlite3.connect(server.file)) as db:
+        assert db.execute("SELECT password_hash FROM app_user").fetchall() == [("",)]

@@ -78,6 +78,19 @@ def server(tmp_path_factory, new_database):
         yield running
 
 
+@pytest.fixture(scope="session")
+def provider(tmp_path_factory, new_database):
+    """An identity provider, and as its `server` one that trusts it."""
+    # Imported here, since it takes a second.
+    from tests.support.provider import Provider
+
+    with Provider() as running:
+        folder = tmp_path_factory.mktemp("sso")
+        with Server(folder, "--no-worker", database=new_database(), **running.settings()) as running.server:
+            running.home = Tenant(running.server, "staff")
+            yield running
+
+
 @pytest.fixture
 def tenant(server):
     logged = server.log.stat().st_size

@@ -53,13 +53,28 @@ class Tenant:
         return {"EVALSHELF_URL": self.server.url, "EVALSHELF_API_KEY": self.key(*scopes)}
 
     def session(self, role):
-        """A signed-in person, who sends the CSRF token as the pages' script does."""
+        """Of a new person."""
+        return self.sign_in(self.user(role))
+
+    def sign_in(self, email, password=PASSWORD):
         client = self.client()
-        client.email = self.user(role)
-        client.post("/login", data={"email": client.email, "password": PASSWORD})
+        client.email = email
+        client.post("/login", data={"email": email, "password": password})
+        return self.entered(client)
+
+    def entered(self, client):
+        """Sends the CSRF token, as the pages' script does."""
         client.headers["X-CSRF-Token"] = client.cookies["evalshelf_csrf"]
         client.headers["X-Tenant-ID"] = self.name
         return client
+
+    def member_path(self, email):
+        return next(
+            f"/settings/members/{one.id}" for one in self.as_admin(members.listed) if one.email == email
+        )
+
+    def roles(self):
+        return {member.email: member.role for member in self.as_admin(members.listed)}
 
     def close(self):
         for client in self.clients:

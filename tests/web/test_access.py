@@ -12,6 +12,8 @@ SCOPES = set(get_args(Scope))
 PUBLIC = """
     GET / ; GET /healthz ; GET /metrics ; GET /docs ; GET /openapi.json ; GET /static/{} ; HEAD /static/{}
     GET /login ; POST /login ; POST /logout ; GET /setup ; POST /setup
+    GET /join ; POST /join ; GET /reset ; POST /reset ; GET /login/link ; POST /login/link
+    GET /login/oidc ; GET /login/oidc/callback
     ANY /.well-known/oauth-protected-resource/mcp ; ANY /.well-known/oauth-authorization-server
     ANY /authorize ; ANY /token ; ANY /register ; ANY /revoke
 """
@@ -104,12 +106,14 @@ GUARDED = [
     ({"traces:write"}, "POST /v1/traces"),
     ({"logs:write"}, "POST /v1/logs"),
     ({"person"}, "GET /settings ; GET /consent ; POST /consent ; DELETE /settings/apps/{}"),
+    ({"person"}, "GET /account ; POST /account/name ; POST /account/password ; DELETE /account/sessions"),
     (
         {"admin"},
         """
         POST /settings/keys ; DELETE /settings/keys/{} ; POST /settings/datasets
         DELETE /settings/datasets/{} ; POST /settings/prices ; DELETE /settings/prices/{}
         POST /settings/members ; POST /settings/members/{} ; DELETE /settings/members/{}
+        POST /settings/invitations ; DELETE /settings/invitations/{} ; POST /settings/members/{}/reset
         """,
     ),
 ]
@@ -160,6 +164,7 @@ def test_each_caller_gets_exactly_what_it_may(tenant):
         "another tenant's admin": (outsider, set()),
         "a viewer": (tenant.session("viewer"), reader),
         "a member": (tenant.session("member"), reader | {"review"}),
+        "an editor": (tenant.session("editor"), reader | WRITE),
         "an admin": (tenant.session("admin"), everything),
         "an instance admin": (tenant.session("instance_admin"), everything | {"instance_admin"}),
         "an admin without the CSRF token": (careless, everything),
@@ -198,6 +203,12 @@ def test_public_routes_need_no_credential(tenant):
         "POST /logout": "/login",
         "GET /setup": 404,
         "POST /setup": 422,
+        **{
+            f"{method} {path}": 404
+            for method in ("GET", "POST")
+            for path in ("/join", "/reset", "/login/link")
+        },
+        **dict.fromkeys(["GET /login/oidc", "GET /login/oidc/callback"], 404),
         "POST /authorize": 400,
         "POST /register": 400,
         "POST /token": "no client",
@@ -220,6 +231,7 @@ def test_each_mcp_caller_gets_exactly_what_it_may(tenant):
         (tenant.api(), "default", set()),
         (tenant.api(datasets=[tenant.dataset("other")]), tenant.name, set()),
         (token("admin"), tenant.name, READ | TRACES),
+        (token("editor"), tenant.name, READ | TRACES),
         (token("viewer"), tenant.name, READ | TRACES),
         (token("admin", "traces:read"), tenant.name, TRACES),
         (token("admin"), "default", set()),

@@ -1,6 +1,5 @@
 """`evalshelf manage`: operator commands that work on the database directly."""
 
-import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, get_args
 
@@ -10,21 +9,12 @@ from evalshelf.cli.operating import on_database, tenant_option
 from evalshelf.cli.prices import price
 from evalshelf.cli.remote import dry_run_option
 from evalshelf.cli.terminal import table, tell
-from evalshelf.contracts.roles import Role, Scope
+from evalshelf.cli.users import user
+from evalshelf.contracts.roles import Scope
 from evalshelf.rules.common.wording import plural
 
 if TYPE_CHECKING:
     from evalshelf.store.database import Database
-
-_password_stdin = click.option(
-    "--password-stdin", is_flag=True, help="Read the password from stdin, instead of asking."
-)
-
-
-def _password(from_stdin: bool) -> str:
-    if from_stdin:
-        return sys.stdin.readline().rstrip("\r\n")
-    return str(click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
 
 
 @click.group()
@@ -33,7 +23,7 @@ def manage() -> None:
 
 
 tenant, dataset = click.Group("tenant", help="Tenants."), click.Group("dataset", help="A tenant's datasets.")
-key, user = click.Group("key", help="API keys."), click.Group("user", help="People who sign in.")
+key = click.Group("key", help="API keys.")
 endpoint = click.Group("endpoint", help="The agents and models that the server may call.")
 for _group in (tenant, dataset, key, user, endpoint, price):
     manage.add_command(_group)
@@ -136,45 +126,6 @@ async def revoke_key(db: "Database", key: str, tenant: str) -> None:
 
     await keys.revoke(db, await operator.as_admin(db, tenant), key)
     tell("Revoked the key.")
-
-
-@user.command("create")
-@click.argument("email")
-@tenant_option
-@click.option("--role", required=True, type=click.Choice(get_args(Role)))
-@click.option("--full-name", default="")
-@click.option("--instance-admin", is_flag=True, help="Make them an admin of every tenant.")
-@_password_stdin
-@on_database
-async def create_user(
-    db: "Database", tenant: str, instance_admin: bool, password_stdin: bool, **person: str
-) -> None:
-    """Add a person to a tenant. Someone who has an account keeps their password."""
-    from evalshelf.contracts.accounts import NewMember
-    from evalshelf.contracts.validation import parse
-    from evalshelf.services.accounts import members, operator
-
-    new = parse(NewMember, {**person, "password": _password(password_stdin)})
-    is_new = await members.add(db, await operator.as_admin(db, tenant), new)
-    if instance_admin:
-        await operator.make_instance_admin(db, new.email)
-    tell(f"Added {new.email} to {tenant}" + ("." if is_new else ". They keep the password of their account."))
-
-
-@user.command("reset-password")
-@click.argument("email")
-@_password_stdin
-@on_database
-async def reset_password(db: "Database", email: str, password_stdin: bool) -> None:
-    """Set a new password, and sign the person out everywhere."""
-    from evalshelf.contracts.accounts import NewPassword
-    from evalshelf.contracts.validation import parse
-    from evalshelf.services.accounts import operator
-
-    await operator.reset_password(
-        db, parse(NewPassword, {"email": email, "password": _password(password_stdin)})
-    )
-    tell("Changed the password.")
 
 
 @endpoint.command("add")

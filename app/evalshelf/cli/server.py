@@ -14,7 +14,7 @@ from uvicorn.loops.auto import auto_loop_factory
 from evalshelf.cli import installation, logs
 from evalshelf.contracts.errors import Unavailable
 from evalshelf.contracts.roles import DEFAULT
-from evalshelf.services.accounts import operator, sign_in
+from evalshelf.services.accounts import operator, setup
 from evalshelf.services.common import links
 from evalshelf.services.worker import in_background
 from evalshelf.settings import Settings
@@ -52,7 +52,8 @@ async def _serve(
 ) -> None:
     shown = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     base, dataset = f"http://{shown}:{listener.getsockname()[1]}", DEFAULT
-    options, capacity = installation.worker_options(base), Capacity(Settings().otlp_body_bytes())
+    settings, options = Settings(), installation.worker_options(base)
+    capacity, ways = Capacity(settings.otlp_body_bytes()), settings.ways_in()
     receiver = None if grpc_port is None else _grpc_receiver(host, grpc_port, capacity)
     async with installation.database_for_serving() as db:
         if key := await operator.first_start(db):
@@ -61,13 +62,15 @@ async def _serve(
             from evalshelf.demo.seeding import fill_once
 
             dataset = await fill_once(db)
-        if token := await sign_in.new_setup_link(db, dataset):
+        if token := await setup.new_link(db, dataset):
             click.echo(f"Create your account at {links.url(f'{base}/setup', token=token)}")
         beside: list[Any] = [lambda _: in_background(db, options)] if with_worker else []
         if receiver:
-            beside.append(lambda _: receiver.serving(db, app.state.journal))
+            beside.append(lambda app: receiver.serving(db, app.state.journal))
             click.echo(f"OTLP over gRPC goes to {shown}:{receiver.port}")
-        app = create_app(db, beside, capacity, options.public_url, (Settings().metrics_token or "").strip())
+        app = create_app(
+            db, beside, capacity, options.public_url, (settings.metrics_token or "").strip(), ways
+        )
         config = uvicorn.Config(app, log_config=None, access_log=False, server_header=False, ws="none")
         # A large request makes many objects and no cycles. Scanning them often would double its time.
         gc.freeze()

@@ -1,7 +1,7 @@
 """Tenants, datasets, API keys and people."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, StringConstraints
 
@@ -22,6 +22,8 @@ Email = Annotated[
     AfterValidator(_looks_like_email),
 ]
 Password = Annotated[str, StringConstraints(min_length=8, max_length=1024)]
+FullName = Annotated[str, StringConstraints(max_length=255)]
+LinkKind = Literal["invitation", "reset", "sign_in"]
 
 
 class Named(Input):
@@ -48,20 +50,44 @@ class Credentials(Input):
     password: Annotated[str, StringConstraints(max_length=1024)]
 
 
-class NewPassword(Input):
-    email: Email
+class ChosenPassword(Input):
     password: Password
 
 
-class FirstUser(NewPassword):
-    full_name: Annotated[str, StringConstraints(max_length=255)] = ""
+class PasswordChange(ChosenPassword):
+    current_password: Annotated[str, StringConstraints(max_length=1024)]
 
 
-class NewMember(Input):
+class NameChange(Input):
+    full_name: FullName = ""
+
+
+class NewAccount(NameChange, ChosenPassword):
+    pass
+
+
+class Person(Input):
     email: Email
+
+
+class NewPassword(ChosenPassword, Person):
+    pass
+
+
+class FirstPerson(NameChange, Person):
+    """Where passwords are switched off."""
+
+
+class FirstUser(NameChange, NewPassword):
+    pass
+
+
+class NewInvitation(Person):
     role: Role
+
+
+class NewMember(NameChange, NewInvitation):
     password: Password | None = None
-    full_name: Annotated[str, StringConstraints(max_length=255)] = ""
 
 
 class RoleChange(Input):
@@ -74,3 +100,26 @@ class Member(Output):
     full_name: str
     role: Role
     is_instance_admin: bool
+    is_in_other_tenants: bool = False
+    # To the identity provider.
+    is_linked: bool = False
+
+
+class Invitation(Output):
+    id: int
+    email: str
+    tenant: str
+    role: Role
+    # None for the operator.
+    maker: str | None
+    expires_at: datetime
+
+
+class Account(Output):
+    email: str
+    full_name: str
+    # By tenant.
+    roles: dict[str, Role]
+    has_password: bool
+    is_linked: bool
+    other_sessions: int

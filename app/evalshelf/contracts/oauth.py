@@ -29,5 +29,6 @@ class ConsentRequest(Input):
 class ConnectedApp(Output):
     id: int
     name: str
+    tenant: str = ""
     scopes: list[str]
     created_at: datetime

@@ -4,7 +4,7 @@ from typing import Literal
 
 DEFAULT = "default"
 
-Role = Literal["admin", "member", "viewer"]
+Role = Literal["admin", "editor", "member", "viewer"]
 Scope = Literal["evals:read", "evals:write", "traces:read", "traces:write", "logs:read", "logs:write"]
 # The dataset that `serve --demo` fills.
 DEMO = "demo"

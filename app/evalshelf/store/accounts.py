@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, cast
 
-from sqlalchemy import select
+from sqlalchemy import exists, select
 
 from evalshelf.contracts.accounts import Member
 from evalshelf.contracts.roles import Role, Scope
@@ -72,24 +72,13 @@ async def user_with_id(tx: Tx, user_id: int) -> UserRow:
     return cast(UserRow, await sql.first(tx, users.select().where(users.c.id == user_id)))
 
 
-async def add_user(tx: Tx, email: str, full_name: str, password_hash: str, instance_admin: bool) -> UserRow:
-    row = await sql.add(
-        tx,
-        users,
-        email=email,
-        full_name=full_name,
-        password_hash=password_hash,
-        is_instance_admin=instance_admin,
-    )
-    return cast(UserRow, row)
+async def add_user(tx: Tx, email: str, full_name: str, password_hash: str) -> UserRow:
+    person = {"email": email, "full_name": full_name, "password_hash": password_hash}
+    return cast(UserRow, await sql.add(tx, users, is_instance_admin=False, **person))
 
 
-async def set_password(tx: Tx, user_id: int, password_hash: str) -> None:
-    await tx.execute(users.update().where(users.c.id == user_id).values(password_hash=password_hash))
-
-
-async def make_instance_admin(tx: Tx, email: str) -> None:
-    await tx.execute(users.update().where(users.c.email == email).values(is_instance_admin=True))
+async def change_user(tx: Tx, user_id: int, **values: str | bool) -> None:
+    await tx.execute(users.update().where(users.c.id == user_id).values(values))
 
 
 async def roles_of(tx: Tx, user_id: int) -> dict[int, Role]:
@@ -98,7 +87,10 @@ async def roles_of(tx: Tx, user_id: int) -> dict[int, Role]:
 
 
 async def members(tx: Tx, tenant_id: int) -> list[Member]:
-    query = select(users, memberships.c.role).join(memberships).where(memberships.c.tenant_id == tenant_id)
+    other = memberships.alias()
+    elsewhere = exists().where(other.c.user_id == users.c.id, other.c.tenant_id != tenant_id)
+    query = select(users, memberships.c.role, elsewhere.label("is_in_other_tenants"))
+    query = query.join_from(users, memberships).where(memberships.c.tenant_id == tenant_id)
     return [Member(**row._mapping) for row in await sql.every(tx, query.order_by(users.c.email))]
 
 

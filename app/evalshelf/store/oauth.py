@@ -7,6 +7,7 @@ from sqlalchemy import exists, select
 from evalshelf.contracts.oauth import ConsentRequest, TokenKind
 from evalshelf.contracts.roles import Scope
 from evalshelf.store import sql
+from evalshelf.store.accounts import tenants
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import GrantRow, OAuthClientRow, TokenRow, table
 
@@ -42,7 +43,8 @@ class TokenValues(NamedTuple):
 
 class Grant(NamedTuple):
     id: int
-    client_name: str
+    name: str
+    tenant: str
     scopes: list[Scope]
     created_at: int
 
@@ -64,18 +66,18 @@ async def add_grant(tx: Tx, user_id: int, tenant_id: int, request: ConsentReques
     return cast(GrantRow, row)
 
 
-async def grants_of(tx: Tx, user_id: int, tenant_id: int) -> list[Grant]:
-    query = select(grants.c.id, clients.c.name, grants.c.scopes, grants.c.created_at).join(clients)
-    of_person = grants.c.user_id == user_id, grants.c.tenant_id == tenant_id
-    return list(map(Grant._make, await sql.every(tx, query.where(*of_person).order_by(grants.c.id))))
+async def grants_of(tx: Tx, user_id: int) -> list[Grant]:
+    query = select(grants.c.id, clients.c.name, tenants.c.name, grants.c.scopes, grants.c.created_at)
+    query = query.select_from(grants.join(clients).join(tenants)).where(grants.c.user_id == user_id)
+    return list(map(Grant._make, await sql.every(tx, query.order_by(grants.c.id))))
 
 
 async def end_grant(tx: Tx, grant_id: int) -> None:
     await tx.execute(grants.delete().where(grants.c.id == grant_id))
 
 
-async def end_grants_of(tx: Tx, user_id: int) -> None:
-    await tx.execute(grants.delete().where(grants.c.user_id == user_id))
+async def end_grants_of(tx: Tx, **same: int) -> None:
+    await tx.execute(grants.delete().filter_by(**same))
 
 
 async def add_token(tx: Tx, values: TokenValues, now: int) -> None:

@@ -28,13 +28,23 @@ async def end(tx: Tx, token_hash: str) -> None:
     await tx.execute(sessions.delete().where(sessions.c.token_hash == token_hash))
 
 
-async def end_all(tx: Tx, user_id: int) -> None:
-    await tx.execute(sessions.delete().where(sessions.c.user_id == user_id))
+async def end_all(tx: Tx, user_id: int, but: str) -> None:
+    await tx.execute(sessions.delete().where(sessions.c.user_id == user_id, sessions.c.token_hash != but))
 
 
-async def replace_link(tx: Tx, token_hash: str, lands_in: str) -> None:
-    await tx.execute(links.delete())
+async def count_of(tx: Tx, user_id: int, now: int, but: str) -> int:
+    c = sessions.c
+    return await sql.count(
+        tx, sessions.select().where(c.user_id == user_id, c.expires_at > now, c.token_hash != but)
+    )
+
+
+async def add_setup_link(tx: Tx, token_hash: str, lands_in: str) -> None:
     await sql.add(tx, links, token_hash=token_hash, lands_in=lands_in)
+
+
+async def end_setup_link(tx: Tx) -> None:
+    await tx.execute(links.delete())
 
 
 async def link_lands_in(tx: Tx, token_hash: str) -> str | None:

@@ -12,6 +12,7 @@ from litestar.types import Message
 
 from evalshelf import assets
 from evalshelf.contracts import limits
+from evalshelf.contracts.sign_in import PASSWORDS_ONLY, WaysIn
 from evalshelf.settings import DEFAULT_URL
 from evalshelf.store.database import Database
 from evalshelf.web import credentials, errors, health, otlp, templating
@@ -59,6 +60,7 @@ def create_app(
     capacity: Capacity | None = None,
     public_url: str = DEFAULT_URL,
     metrics_token: str = "",
+    ways: WaysIn = PASSWORDS_ONLY,
 ) -> Litestar:
     """Takes a database that is migrated, and leaves it open."""
     meters = None
@@ -73,7 +75,7 @@ def create_app(
     )
     return _App(
         [static, *health.ROUTES, *otlp.ROUTES, *mcp.ROUTES, *api.ROUTES, *pages.ROUTES],
-        state=State(state | {"journal": Journal([meters.count] if meters else [])}),
+        state=State(state | {"ways": ways, "journal": Journal([meters.count] if meters else [])}),
         lifespan=lifespan,
         request_class=Call,
         guards=[credentials.guard],

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.errors import BadData, NotFound, TooLarge
+from evalshelf.contracts.sign_in import WaysIn
 from evalshelf.contracts.validation import parse, parse_body
 from evalshelf.rules.common.access import Caller
 from evalshelf.services.common import links
@@ -18,7 +19,7 @@ from evalshelf.services.common.files import File
 from evalshelf.store.database import Database
 from evalshelf.web import compressed
 from evalshelf.web.admission import Ticket
-from evalshelf.web.credentials import bearer_of
+from evalshelf.web.credentials import SESSION_COOKIE, bearer_of
 from evalshelf.web.form import Form
 from evalshelf.web.journal import Entry
 
@@ -39,6 +40,26 @@ class Call(Request[Any, Caller, State]):
     @property
     def bearer(self) -> str:
         return bearer_of(self) or ""
+
+    @property
+    def session_token(self) -> str:
+        return self.cookies.get(SESSION_COOKIE, "")
+
+    @property
+    def link_token(self) -> str:
+        return self.query_params.get("token", "")
+
+    @property
+    def ways(self) -> WaysIn:
+        return cast(WaysIn, self.app.state.ways)
+
+    @property
+    def address(self) -> str:
+        return self.client.host if self.client else ""
+
+    def in_public(self, path: str) -> str:
+        """As other people's browsers reach it."""
+        return (self.ways.public_url or str(self.base_url).rstrip("/")) + path
 
     @property
     def if_match(self) -> str | None:

@@ -10,7 +10,7 @@ from litestar.handlers import BaseRouteHandler
 
 from evalshelf.contracts.errors import Forbidden, Unauthorized
 from evalshelf.rules.common.access import Caller
-from evalshelf.services.accounts.sign_in import SESSION_DAYS
+from evalshelf.services.accounts.credentials import SESSION_DAYS
 from evalshelf.services.common import callers
 from evalshelf.services.common.callers import Place
 

@@ -54,7 +54,7 @@ class Form:
             for name in model.model_fields
             if (
                 value := self.text(name)
-                if name == "password"
+                if name.endswith("password")
                 else self.text(name).replace("\r\n", "\n").strip()
             )
         }

@@ -62,7 +62,7 @@ def test_access_ends(tenant, how):
     tokens = app.connect(person)
     assert works(tenant, tokens)
     if how == "settings":
-        path = re.search(r"/settings/apps/\d+", person.get("/settings").text)[0]
+        path = re.search(r"/settings/apps/\d+", person.get("/account").text)[0]
         assert tenant.session("admin").delete(path).status_code == 404
         ok(person.delete(path))
     elif how == "password":

@@ -12,6 +12,12 @@ Permission = Scope | Literal["person", "review", "admin", "instance_admin"]
 
 _SCOPES: frozenset[Permission] = frozenset(get_args(Scope))
 _READS = frozenset(scope for scope in _SCOPES if scope.endswith(":read"))
+_OF_ROLE: dict[Role, frozenset[Permission]] = {
+    "viewer": _READS | {"person"},
+    "member": _READS | {"person", "review"},
+    "editor": _READS | {"person", "review", "evals:write"},
+    "admin": _SCOPES | {"person", "review", "admin"},
+}
 
 
 def of_key(scopes: list[Scope] | None) -> frozenset[Permission]:
@@ -26,10 +32,7 @@ def of_grant(scopes: list[Scope]) -> frozenset[Permission]:
 
 
 def of_role(role: Role, instance_admin: bool = False) -> frozenset[Permission]:
-    if role == "admin":
-        held: frozenset[Permission] = _SCOPES | {"person", "review", "admin"}
-        return held | {"instance_admin"} if instance_admin else held
-    return _READS | {"person", "review"} if role == "member" else _READS | {"person"}
+    return _OF_ROLE[role] | {"instance_admin"} if instance_admin else _OF_ROLE[role]
 
 
 @dataclass(frozen=True)
@@ -69,9 +72,8 @@ class Caller:
 
 
 def who_may(*needed: Permission) -> str:
-    if "instance_admin" in needed:
-        return "instance admins"
-    return "members and admins" if of_role("member").issuperset(needed) else "admins"
+    roles = [f"{role}s" for role, held in _OF_ROLE.items() if held.issuperset(needed)] or ["instance admins"]
+    return " and ".join(filter(None, [", ".join(roles[:-1]), roles[-1]]))
 
 
 def may_delete_score(caller: Caller, source: str, email: str) -> bool:

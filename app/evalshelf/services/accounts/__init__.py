@@ -1,1 +1,1 @@
-"""Keys, members, sign-in, OAuth, datasets and the operator's commands."""
+"""Keys, members, invitations, sign-in, OAuth, datasets and the operator's commands."""

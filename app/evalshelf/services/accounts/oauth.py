@@ -12,7 +12,7 @@ from evalshelf.rules.common import redirects
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.windows import DAY, SECOND
 from evalshelf.rules.common.wording import printable, shorten
-from evalshelf.services.common.callers import hashed
+from evalshelf.services.common.callers import hashed, person_id
 from evalshelf.store import oauth
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.oauth import ClientValues, Token, TokenValues
@@ -56,7 +56,7 @@ async def answer(db: Database, caller: Caller, request: ConsentRequest, allow: b
     reply = {"error": "access_denied"}
     if allow:
         async with db.write() as tx:
-            grant = await oauth.add_grant(tx, caller.user_id or 0, caller.tenant_id, request, db.now())
+            grant = await oauth.add_grant(tx, person_id(caller), caller.tenant_id, request, db.now())
             reply = {"code": await _issue(tx, db.now(), grant.id, "code", list(request.scopes))}
     reply |= {} if request.state is None else {"state": request.state}
     return f"{request.redirect_uri}{'&' if '?' in request.redirect_uri else '?'}{urlencode(reply)}"
@@ -86,14 +86,10 @@ async def revoke(db: Database, secret: str, kind: TokenKind) -> None:
 
 
 async def connected(db: Database, caller: Caller) -> list[ConnectedApp]:
-    """The caller's own."""
-    caller.require("person")
+    """The caller's own, in every tenant."""
     async with db.read() as tx:
-        rows = await oauth.grants_of(tx, caller.user_id or 0, caller.tenant_id)
-    return [
-        ConnectedApp(id=row.id, name=row.client_name, scopes=row.scopes, created_at=moment(row.created_at))
-        for row in rows
-    ]
+        rows = await oauth.grants_of(tx, person_id(caller))
+    return [ConnectedApp(**row._asdict() | {"created_at": moment(row.created_at)}) for row in rows]
 
 
 async def disconnect(db: Database, caller: Caller, grant_id: int) -> None:

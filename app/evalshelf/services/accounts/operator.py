@@ -1,16 +1,17 @@
 """What whoever can open the database may do, with no credential."""
 
-from evalshelf.contracts.accounts import Named, NewKey, NewPassword
+from evalshelf.contracts.accounts import Named, NewKey, NewPassword, Person
 from evalshelf.contracts.base import Creator
 from evalshelf.contracts.errors import Conflict, NotFound
 from evalshelf.contracts.roles import DEFAULT
 from evalshelf.rules.common import access
 from evalshelf.rules.common.access import Caller
-from evalshelf.services.accounts import keys, passwords
+from evalshelf.services.accounts import credentials, keys, one_time, passwords
 from evalshelf.services.common.callers import dataset_id_in
-from evalshelf.store import accounts, oauth, sessions
+from evalshelf.store import accounts, identities
+from evalshelf.store.account_links import LinkValues
 from evalshelf.store.database import Database, Tx, lock_installation
-from evalshelf.store.tables import TenantRow
+from evalshelf.store.tables import TenantRow, UserRow
 
 
 async def first_start(db: Database) -> str | None:
@@ -49,18 +50,39 @@ async def as_admin(db: Database, tenant: str, dataset: str = DEFAULT, name: str 
 async def reset_password(db: Database, new: NewPassword) -> None:
     password_hash = await passwords.hash_of(new.password)
     async with db.write() as tx:
-        user = await accounts.user_with_email(tx, new.email)
-        if user is None:
-            raise NotFound(f"There is no user {new.email!r}.")
-        await accounts.set_password(tx, user.id, password_hash)
-        await sessions.end_all(tx, user.id)
-        await oauth.end_grants_of(tx, user.id)
-        await sessions.forget_attempts(tx, new.email)
+        await credentials.replace_password(tx, await user_named(tx, new.email), password_hash)
+
+
+async def sign_in_link(db: Database, person: Person) -> str:
+    """Its path. It works when passwords are off and the provider is down."""
+    async with db.write() as tx:
+        await user_named(tx, person.email)
+        return await one_time.make(tx, db.now(), LinkValues("sign_in", person.email))
+
+
+async def unlink(db: Database, person: Person) -> None:
+    """Also of someone who has left, whose address may have gone to another."""
+    async with db.write() as tx:
+        await lock_installation(tx)
+        user = await accounts.user_with_email(tx, person.email)
+        if user is None or not await identities.unlink(tx, user.id):
+            raise NotFound(f"No account {person.email!r} is linked to a provider.")
+        await credentials.replace_password(tx, user, credentials.NO_PASSWORD)
 
 
 async def make_instance_admin(db: Database, email: str) -> None:
     async with db.write() as tx:
-        await accounts.make_instance_admin(tx, email)
+        await accounts.change_user(tx, (await user_named(tx, email)).id, is_instance_admin=True)
+
+
+async def user_named(tx: Tx, email: str) -> UserRow:
+    """Locked against their removal."""
+    await lock_installation(tx)
+    if (user := await accounts.user_with_email(tx, email)) is None:
+        raise NotFound(f"There is no user {email!r}.")
+    if await credentials.has_left(tx, user):
+        raise NotFound(f"{email} is in no tenant. Add or invite them first.")
+    return user
 
 
 async def tenant_named(tx: Tx, name: str) -> TenantRow:

@@ -91,7 +91,7 @@ async def _token(tx: Tx, now: int, secret: str) -> oauth.Token | None:
 async def _as_person(tx: Tx, user: UserRow, place: Place) -> Caller:
     joined = await _tenants_of(tx, user)
     if not joined:
-        raise Forbidden("You are not a member of any tenant. Ask an admin to add you.")
+        raise Forbidden("You are not a member of any tenant. Ask an admin for an invitation.")
     name = place.tenant or (DEFAULT if DEFAULT in joined else next(iter(joined)))
     if name not in joined:
         raise Forbidden(f"You are not a member of the tenant {name!r}.")
@@ -120,6 +120,15 @@ async def places(db: Database, caller: Caller) -> dict[str, list[str]]:
             return {caller.tenant: [caller.dataset]}
         joined = await _tenants_of(tx, user)
         return {name: list(await accounts.dataset_ids(tx, tenant.id)) for name, (tenant, _) in joined.items()}
+
+
+def person_id(caller: Caller) -> int:
+    caller.require("person")
+    return caller.user_id or 0
+
+
+async def roles_by_tenant(tx: Tx, user: UserRow) -> dict[str, Role]:
+    return {name: role for name, (_, role) in (await _tenants_of(tx, user)).items()}
 
 
 def dataset_id_in(datasets: dict[str, int], name: str) -> int:

@@ -24,6 +24,10 @@ def place(tenant: str, dataset: str) -> dict[str, str | None]:
     }
 
 
+def home(tenant: str) -> str:
+    return url("/evals/sets", **place(tenant, DEFAULT))
+
+
 def page(caller: Caller, path: str, /, *segments: str, **query: Any) -> str:
     """Names the dataset, so that the link can be shared."""
     return url(path, *segments, **query | place(caller.tenant, caller.dataset))

@@ -5,7 +5,9 @@ attributes as these classes, and are typed as them.
 """
 
 from evalshelf.store.tables.accounts import (
+    AccountLinkRow,
     DatasetRow,
+    IdentityRow,
     KeyRow,
     LoginAttemptRow,
     MembershipRow,
@@ -37,6 +39,7 @@ from evalshelf.store.tables.traces import ContentRow, OriginRow, ReplayRow, Span
 from evalshelf.store.tables.watching import AlertRow, MonitorRow, ScoreDayRow, TaskRow, TraceDayRow, WatchRow
 
 __all__ = [
+    "AccountLinkRow",
     "AlertRow",
     "Authored",
     "CaseRow",
@@ -51,6 +54,7 @@ __all__ = [
     "EvaluatorRow",
     "FindingRow",
     "GrantRow",
+    "IdentityRow",
     "JobRow",
     "JudgeVersionRow",
     "KeyRow",

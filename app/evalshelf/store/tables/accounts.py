@@ -3,8 +3,20 @@
 from sqlalchemy import Index
 from sqlmodel import Field
 
+from evalshelf.contracts.accounts import LinkKind
 from evalshelf.contracts.roles import Role, Scope
-from evalshelf.store.tables.base import DOCUMENT, NO_REUSE, Row, big, choice, key, ordered, owner, serial
+from evalshelf.store.tables.base import (
+    DOCUMENT,
+    NO_REUSE,
+    SERIAL,
+    Row,
+    big,
+    choice,
+    key,
+    ordered,
+    owner,
+    serial,
+)
 
 
 class TenantRow(Row, table=True):
@@ -31,6 +43,7 @@ class UserRow(Row, table=True):
     id: int = serial()
     email: str = ordered()
     full_name: str
+    # Empty for none.
     password_hash: str
     is_instance_admin: bool
 
@@ -71,6 +84,31 @@ class SetupLinkRow(Row, table=True):
 
     token_hash: str = key()
     lands_in: str
+
+
+class AccountLinkRow(Row, table=True):
+    __tablename__ = "account_link"
+    __table_args__ = (Index("link_by_hash", "token_hash", unique=True), NO_REUSE)
+
+    id: int = serial()
+    token_hash: str
+    kind: LinkKind = choice()
+    email: str
+    tenant_id: int | None = Field(foreign_key="tenant.id", ondelete="CASCADE", sa_type=SERIAL)
+    role: Role | None = choice()
+    # Null for the operator.
+    maker_id: int | None = Field(foreign_key="app_user.id", ondelete="CASCADE", sa_type=SERIAL)
+    expires_at: int = big()
+
+
+class IdentityRow(Row, table=True):
+    __tablename__ = "identity"
+    # An account is linked once at a provider.
+    __table_args__ = (Index("identity_by_user", "user_id", "issuer", unique=True),)
+
+    issuer: str = key()
+    subject: str = key()
+    user_id: int = owner("app_user")
 
 
 class LoginAttemptRow(Row, table=True):

@@ -2,13 +2,13 @@
 
 from urllib.parse import urlsplit
 
-from litestar import Response, delete, get, post
+from litestar import Response, get, post
 from litestar.response import Template
 
 from evalshelf.contracts.oauth import ConsentRequest
 from evalshelf.services.accounts import oauth
 from evalshelf.web.call import Call
-from evalshelf.web.pages.responses import done, page
+from evalshelf.web.pages.responses import page
 
 
 @get("/consent", needs=["person"])
@@ -23,9 +23,3 @@ async def consent(request: Call) -> Response[str]:
     allow = (await request.fields()).text("answer") == "allow"
     back = await oauth.answer(request.db, request.caller, request.query(ConsentRequest), allow)
     return Response("", media_type="text/html", headers={"HX-Redirect": back})
-
-
-@delete("/settings/apps/{grant_id:str}", needs=["person"], status_code=200)
-async def disconnect(request: Call) -> Response[str]:
-    await oauth.disconnect(request.db, request.caller, request.number("grant_id"))
-    return done("Disconnected the app.")

@@ -7,11 +7,15 @@ from urllib.parse import quote
 
 from litestar import Response
 from litestar.datastructures import Cookie
-from litestar.response import Template
+from litestar.response import Redirect, Template
 
+from evalshelf.contracts.errors import EvalshelfError
+from evalshelf.rules.common import redirects
 from evalshelf.services.common import callers, links
 from evalshelf.services.watching import alerts
 from evalshelf.web.call import Call
+from evalshelf.web.credentials import session_cookies
+from evalshelf.web.form import Form
 
 READ, WRITE, TRACES, ADMIN = ["evals:read"], ["evals:write"], ["traces:read"], ["admin"]
 
@@ -37,6 +41,20 @@ async def page(call: Call, template: str, /, **context: Any) -> Template:
             "open_alerts": await alerts.count_open(db, caller),
         }
     return fragment(call, template, **frame, **context)
+
+
+def plain_form(
+    call: Call, template: str, form: Form | None = None, error: EvalshelfError | None = None, **context: Any
+) -> Template:
+    """For those who are not signed in. It works without scripts, so an error draws the page again."""
+    headers = {"Retry-After": str(error.retry_after)} if error and error.retry_after else {}
+    context |= {"call": call, "form": form or Form(), "error": error and call.entry.fail(error)}
+    return Template(template, context=context, status_code=error.status if error else 200, headers=headers)
+
+
+def signed_in(call: Call, session: str, wanted: str = "") -> Redirect:
+    target = redirects.on_this_server(wanted, otherwise="/evals/sets")
+    return Redirect(target, status_code=303, cookies=session_cookies(call, session))
 
 
 def ask(question: str, yes: str) -> Response[str]:

@@ -3,9 +3,11 @@
 from litestar.handlers import HTTPRouteHandler
 
 from evalshelf.web.pages import (
+    account,
     add_traces,
     agents,
     alerts,
+    by_link,
     cases,
     classification,
     compare,
@@ -14,6 +16,7 @@ from evalshelf.web.pages import (
     jobs,
     judges,
     matrix,
+    members,
     monitors,
     new_set,
     review,
@@ -21,6 +24,7 @@ from evalshelf.web.pages import (
     sets,
     settings,
     sign_in,
+    single_sign_on,
     traces,
     upload_results,
     uploads,
@@ -28,8 +32,12 @@ from evalshelf.web.pages import (
 
 _MODULES = (
     sign_in,
+    single_sign_on,
+    by_link,
+    account,
     consent,
     settings,
+    members,
     sets,
     new_set,
     uploads,

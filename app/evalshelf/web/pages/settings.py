@@ -1,4 +1,4 @@
-"""A tenant's keys, datasets, members, endpoints, webhooks and prices."""
+"""A tenant's settings, and the changes to its keys, datasets, endpoints, webhooks and prices."""
 
 from dataclasses import replace
 from typing import get_args
@@ -6,11 +6,11 @@ from typing import get_args
 from litestar import Response, delete, get, post
 from litestar.response import Template
 
-from evalshelf.contracts.accounts import Named, NewKey, NewMember, RoleChange
+from evalshelf.contracts.accounts import Named, NewKey
 from evalshelf.contracts.costs import ModelPrice
 from evalshelf.contracts.endpoints import NewEndpoint
-from evalshelf.contracts.roles import DEFAULT, Role, Scope
-from evalshelf.services.accounts import datasets, keys, members, oauth
+from evalshelf.contracts.roles import DEFAULT, Scope
+from evalshelf.services.accounts import datasets, invitations, keys, members, resets
 from evalshelf.services.common import links, prices
 from evalshelf.services.jobs import endpoints, webhooks
 from evalshelf.web.call import Call
@@ -24,14 +24,14 @@ async def settings(request: Call) -> Template:
         request,
         "settings/page.html",
         keys=await keys.listed(db, caller) if caller.may("admin") else None,
-        members=await members.listed(db, caller),
+        members=await members.listed(db, caller, request.ways),
+        invitations=await invitations.listed(db, caller) if caller.may("admin") else [],
+        why_no_reset=resets.obstacle,
         endpoints=await endpoints.listed(db, caller),
         webhooks=await webhooks.listed(db, caller),
         deliveries=await webhooks.last_deliveries(db, caller),
         prices=await prices.listed(db, caller),
-        apps=await oauth.connected(db, caller),
         scopes=get_args(Scope),
-        roles=get_args(Role),
     )
 
 
@@ -63,26 +63,6 @@ async def delete_dataset(request: Call) -> Response[str]:
     await datasets.delete(request.db, caller, name)
     elsewhere = links.page(replace(caller, dataset=DEFAULT), "/settings") if name == caller.dataset else None
     return done(f"Deleted the dataset {name}.", elsewhere)
-
-
-@post("/settings/members", needs=ADMIN)
-async def add_member(request: Call) -> Response[str]:
-    new = (await request.fields()).into(NewMember)
-    is_new = await members.add(request.db, request.caller, new)
-    return done(f"Added {new.email}" + ("." if is_new else ", who keeps the password of their account."))
-
-
-@post("/settings/members/{user_id:str}", needs=ADMIN)
-async def change_role(request: Call) -> Response[str]:
-    change = (await request.fields()).into(RoleChange)
-    await members.change_role(request.db, request.caller, request.number("user_id"), change)
-    return done(f"Changed the role to {change.role}.")
-
-
-@delete("/settings/members/{user_id:str}", needs=ADMIN, status_code=200)
-async def remove_member(request: Call) -> Response[str]:
-    await members.remove(request.db, request.caller, request.number("user_id"))
-    return done("Removed the member.")
 
 
 @post("/settings/endpoints", needs=["instance_admin"])
