@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from e2e import chromium
+from e2e.steps import cookies_of
 
 expect.set_options(timeout=15_000)
 # Browsers and htmx log every refused request, which tests cause, and each preview that a newer one ends.
@@ -49,12 +50,7 @@ def sign_in(new_page, tenant):
         # The test of consent signs in through the form.
         session = tenant.session(role)
         page.email = session.email
-        page.context.add_cookies(
-            [
-                {"name": name, "value": value, "url": tenant.server.url}
-                for name, value in session.cookies.items()
-            ]
-        )
+        page.context.add_cookies(cookies_of(session))
         page.goto(f"/?tenant={tenant.name}" if role == "instance_admin" else "/")
         expect(page.get_by_role("heading", name="Eval sets", exact=True)).to_be_visible()
         return page

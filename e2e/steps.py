@@ -3,6 +3,13 @@
 from playwright.sync_api import expect
 
 
+def cookies_of(session):
+    return [
+        {"name": name, "value": value, "url": str(session.base_url)}
+        for name, value in session.cookies.items()
+    ]
+
+
 def button(where, name):
     return where.get_by_role("button", name=name, exact=True)
 

@@ -11,12 +11,14 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from e2e.steps import choose_file, open_dialog
+from e2e.steps import choose_file, cookies_of, open_dialog
 from tests.support import otlp, planted, showcase
 from tests.support.api import EVALS, cases, ok, scores
 from tests.support.data import RESULTS
 from tests.support.judging import DOWN, answered, by_words, judged, rubric_of, save
 from tests.support.mcp import App
+from tests.support.people import invite, link_in
+from tests.support.tenant import Tenant
 from tests.support.waiting import until
 
 AXE = Axe()
@@ -244,6 +246,33 @@ def test_watching(sign_in, live, api, register, look):
     tour.page.get_by_role("button", name="Preview").click()
     expect(tour.page.locator("#tried table")).to_be_visible()
     tour.look_at_dialog("preview")
+    assert tour.findings == []
+
+
+@in_looks("narrow-dark")
+def test_accounts(new_page, provider, look):
+    home, page = provider.home, new_page(provider.server.url, reduced_motion="reduce", **LOOKS[look])
+    tour, admin = Tour(page, f"accounts-{look}", dialogs=True), home.session("admin")
+    App(home).connect(admin)
+    reset = link_in(admin.post(f"{home.member_path(home.user('editor'))}/reset"))
+    provider.sign_in(home.client(), provider.person(f"{look}@staff.example", name="Linked person"))
+    known = invite(admin, Tenant(provider.server).user("viewer"))
+    for title, path in {
+        "login": "/login",
+        "refused": "/login/oidc/callback",
+        "join": invite(admin, "new@example.com", "editor"),
+        "join-known": known,
+        "reset": reset,
+        "spent": "/join",
+    }.items():
+        page.goto(path)
+        tour.check(title)
+    page.context.add_cookies(cookies_of(admin))
+    tour.visit("/account")
+    tour.dialogs = False
+    tour.visit("/settings")
+    page.locator("button:enabled", has_text="Reset link").first.click()
+    tour.look_at_dialog("reset link")
     assert tour.findings == []
 
 
