@@ -22,7 +22,7 @@ SAYS = {
     "/evals/runs/y": "Mark completed",
     "/evals/runs/outputs": "Question 0",
     "/evals/runs/x/review?name=stars&case_id=0": "How good",
-    "/evals/runs/x/review?name=length&case_id=0": "Only members and admins",
+    "/evals/runs/x/review?name=length&case_id=0": "Only members, editors and admins",
     "/evals/evaluators": "No pass or fail verdicts to draw",
     f"/evals/compare?{PAIR}": "lower is better",
     f"/evals/compare?{PAIR}&kind=improvement": "No cases match",
