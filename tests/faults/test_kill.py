@@ -95,4 +95,4 @@ def test_every_write_is_whole_or_absent(own_server):
                 own_server.process.kill()
             for thread in writing:
                 thread.result()
-    assert own_server.log.read_text() == ""
+    assert own_server.troubles() == []

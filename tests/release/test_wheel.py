@@ -39,4 +39,4 @@ def test_the_main_loop_runs_from_the_wheel(tmp_path):
         assert "regressed" in run(command, "evals", "compare", "old", "new", env=env)
         for path in ("/evals/compare?baseline=old&candidate=new", "/static/css/base.css", "/docs"):
             api.get(path).raise_for_status()
-    assert server.log.read_text() == ""
+    assert server.troubles() == []

@@ -57,6 +57,8 @@ class Journal:
             entry.seconds = time.perf_counter() - began
             for read in (_log, *self.readers):
                 read(entry)
+            # Their tracebacks lead back to the request, whose body would then wait for the collector.
+            entry.error = entry.fault = None
 
 
 def _log(entry: Entry) -> None:

@@ -88,9 +88,9 @@ def test_an_admins_links_end_with_that_role_for_good(tenant, admin, how):
 
 
 def test_an_invitation_is_withdrawn_only_in_its_own_tenant(tenant, admin, other):
-    link = invite(admin, "a@example.com")
+    link = invite(admin, "guest@example.com")
     [path] = [f"/settings/invitations/{one.id}" for one in tenant.as_admin(invitations.listed)]
-    assert "a@example.com" not in tenant.session("editor").get("/settings").text
+    assert "guest@example.com" not in tenant.session("editor").get("/settings").text
     assert other.session("admin").delete(path).status_code == 404
     ok(admin.delete(path))
     assert tenant.client().get(link).status_code == 404
