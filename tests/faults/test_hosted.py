@@ -1,8 +1,9 @@
 """PostgreSQL as providers run it: with TLS and few rights, behind a pooler, failing over, and hanging."""
 
+import asyncio
 import re
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 import psycopg
@@ -10,6 +11,8 @@ import pytest
 from sqlalchemy import text
 
 from evalshelf.contracts.errors import Unavailable
+from evalshelf.store import database
+from evalshelf.store.postgresql import hangs
 from tests.support import otlp
 from tests.support.api import SETS, cases, ok, refused, scores
 from tests.support.postgres import Postgres, run_sql
@@ -51,7 +54,9 @@ def test_a_providers_url_is_taken_as_it_is(postgres, tmp_path):
 def test_pgbouncer_in_transaction_mode(postgres, tmp_path):
     with postgres.pooler() as port, ExitStack() as stack, ThreadPoolExecutor(8) as pool:
         url = postgres.new_database(port)
-        servers = list(pool.map(stack.enter_context, [Server(tmp_path, database=url) for _ in range(2)]))
+        run_sql(url, "CREATE SCHEMA evals")
+        own = f"{url}&search_path=evals"
+        servers = list(pool.map(stack.enter_context, [Server(tmp_path, database=own) for _ in range(2)]))
         [key] = [server.first_key for server in servers if "API key" in server.printed]
         apis = [stack.enter_context(server.api(key)) for server in servers]
         ids = [f"c{n}" for n in range(100)]
@@ -67,6 +72,7 @@ def test_pgbouncer_in_transaction_mode(postgres, tmp_path):
         assert servers[0].manage("backup", tmp_path / "copy.db").returncode == 0
         # Nothing is left behind for the pooler's other clients.
         assert {run_sql(url, "SHOW lock_timeout")[0] for _ in range(3)} == {("0",)}
+        assert run_sql(url, "SELECT count(*), to_regclass('run') FROM evals.run") == [(12, None)]
     assert servers[0].log.read_text() == ""
 
 
@@ -127,12 +133,30 @@ def test_a_database_that_hangs(postgres, tmp_path):
     assert "Traceback" not in server.log.read_text()
 
 
-@pytest.mark.usefixtures("postgres")
-def test_a_slow_statement_is_waited_for_but_not_for_ever(server):
-    async def sleep(db, seconds):
-        async with db.read() as tx:
-            return await tx.scalar(text(f"SELECT 1 FROM pg_sleep({seconds})"))
+async def sleep(db, seconds):
+    async with db.read() as tx:
+        return await tx.scalar(text(f"SELECT 1 FROM pg_sleep({seconds})"))
 
-    assert server.on_database(lambda db: sleep(db, 2.3)) == 1
-    with pytest.raises(Unavailable, match="does not answer"):
-        server.on_database(lambda db: sleep(replace(db, longest_seconds=0.3), 60))
+
+def test_slow_statements_that_fill_a_pooler_are_waited_for_but_not_for_ever(postgres, tmp_path, monkeypatch):
+    monkeypatch.setattr(hangs, "_QUIET_SECONDS", 0.1)
+    monkeypatch.setattr(hangs, "_PROBE_SECONDS", 1)
+    with postgres.pooler() as port:
+        server = Server(tmp_path, database=postgres.new_database(port))
+        assert server.on_database(lambda db: asyncio.gather(*(sleep(db, 1.5) for _ in range(3)))) == [1] * 3
+        with pytest.raises(Unavailable, match="does not answer"):
+            server.on_database(lambda db: sleep(replace(db, longest_seconds=0.3), 60))
+
+
+def test_the_health_check_finds_the_second_host_though_that_takes_longer(postgres, tmp_path, monkeypatch):
+    monkeypatch.setattr(database, "_CHECK_SECONDS", 0.3)
+
+    async def answers(db):
+        for _ in range(50):
+            with suppress(Unavailable):
+                return await db.check(lambda tx: tx.scalar(text("SELECT 1")))
+
+    with Relay(postgres.port) as first:
+        first.hang()
+        url = postgres.url("postgres").replace("@", f"@127.0.0.1:{first.port},")
+        assert Server(tmp_path, database=f"{url}&connect_timeout=2").on_database(answers) == 1

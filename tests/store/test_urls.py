@@ -1,11 +1,11 @@
 import pytest
 
 from evalshelf.contracts.errors import Invalid
-from evalshelf.store.postgresql.urls import parameters
+from evalshelf.store.postgresql.urls import read
 
 
 @pytest.mark.parametrize(
-    ("url", "read"),
+    ("url", "expected"),
     [
         (
             "postgres://me:p%40ss@db:6432/evals",
@@ -22,20 +22,24 @@ from evalshelf.store.postgresql.urls import parameters
         ("postgresql:///evals?host=/cloudsql/a:b:c", {"host": "/cloudsql/a:b:c", "dbname": "evals"}),
         ("postgresql://db/my%20evals?ssl=true", {"dbname": "my evals", "sslmode": "require"}),
         ("postgresql://db?database=evals&connect_timeout=3", {"dbname": "evals", "connect_timeout": "3"}),
-        (
-            "postgresql://db/evals?options=endpoint%3Dep-1&search_path=a,%20b",
-            {"options": r"endpoint=ep-1 -csearch_path=a,\ b"},
-        ),
+        ("postgresql://me:a@b@db/evals", {"password": "a@b", "host": "db"}),
+        ("postgresql://db:1/evals?user=me@corp", {"user": "me@corp", "host": "db", "port": "1"}),
+        ("postgresql://me@/evals?host=a:1&host=b:2", {"user": "me", "host": "a,b", "port": "1,2"}),
+        ("postgresql://db/evals?options=endpoint%3Dep-1", {"options": "endpoint=ep-1"}),
     ],
 )
-def test_a_url_is_read_as_libpq_or_the_first_release_reads_it(url, read):
-    assert read.items() <= parameters(url).items()
+def test_a_url_is_read_as_libpq_or_the_first_release_reads_it(url, expected):
+    assert expected.items() <= read(url).parameters.items()
 
 
-@pytest.mark.parametrize(
-    "url", ["postgresql://me:secret%@a:1,b:2/evals", "postgresql://me:secret@[a,b/evals"]
-)
+def test_other_parameters_are_server_settings():
+    assert read("postgresql://a,b/evals?search_path=x,%20y&sslmode=require").settings == {
+        "search_path": "x, y"
+    }
+
+
+@pytest.mark.parametrize("url", ["postgresql://me:secret@a%zz/evals", "postgresql://me:secret@[a,b/evals"])
 def test_a_url_that_cannot_be_read_does_not_show_its_password(url):
     with pytest.raises(Invalid, match="cannot be read") as refusal:
-        parameters(url)
+        read(url)
     assert "secret" not in refusal.value.message

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from sqlalchemy import exc, make_url, text
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
@@ -34,6 +34,7 @@ class Database:
     # Of a transaction.
     longest_seconds: float | None = None
     _open: dict[object, Tx] = field(default_factory=dict)
+    _checks: list[asyncio.Task[Any]] = field(default_factory=list)
 
     @classmethod
     def at(cls, url: str) -> Self:
@@ -93,20 +94,26 @@ class Database:
             async with self._begin(self.checker) as tx:
                 return await reading(tx)
 
-        task = asyncio.create_task(read())
-        try:
-            if not (await asyncio.wait([task], timeout=_CHECK_SECONDS))[0]:
-                raise Unavailable(_NO_ANSWER)
+        def forget(_: object) -> None:
+            self._checks.remove(task)
+            if not task.cancelled():
+                task.exception()
+
+        self._checks.append(task := asyncio.create_task(read()))
+        task.add_done_callback(forget)
+        if (await asyncio.wait([task], timeout=_CHECK_SECONDS))[0]:
             return task.result()
-        finally:
-            # Not waited for, since the driver takes long to give up.
+        # The oldest goes on, or a connection that takes longer than this would never be made.
+        if task is not self._checks[0]:
             task.cancel()
-            task.add_done_callback(lambda _: task.cancelled() or task.exception())
+        raise Unavailable(_NO_ANSWER)
 
     async def ping(self) -> None:
         await self.check(lambda tx: tx.execute(text("SELECT 1 FROM tenant LIMIT 1")))
 
     async def close(self) -> None:
+        for task in self._checks:
+            task.cancel()
         for engine in (self.reader, self.writer, self.checker):
             await engine.dispose()
 
@@ -132,7 +139,9 @@ async def _transaction(engine: AsyncEngine, seconds: float | None) -> AsyncItera
         async with limit, engine.begin() as tx:
             yield tx
     except exc.TimeoutError:
-        raise Unavailable("The server is busy. Nothing was stored; try again shortly.") from None
+        raise Unavailable(
+            "The server or its database is busy. Nothing was stored; try again shortly."
+        ) from None
     except TimeoutError:
         if limit.expired():
             raise Unavailable(f"{_NO_ANSWER} A write is stored whole or not at all.") from None

@@ -51,6 +51,8 @@ async def _run(db: Database) -> None:
                 lambda sync: sync.connection.cursor().execute("PRAGMA foreign_keys=OFF")
             )
         async with connection.begin():
+            if not db.is_sqlite:
+                await connection.execute(text("SET LOCAL lock_timeout = 0"))
             # Of several servers that start at once, the later ones then find nothing to do.
             await lock_installation(connection)
             await connection.run_sync(_upgrade)

@@ -2,6 +2,7 @@
 
 import msgspec
 import psycopg
+from psycopg import sql
 from psycopg.types.json import set_json_dumps, set_json_loads
 from sqlalchemy import URL, event, exc
 from sqlalchemy.ext.asyncio import AsyncEngine
@@ -9,13 +10,8 @@ from sqlalchemy.ext.asyncio import AsyncEngine
 from evalshelf.contracts.errors import Unavailable
 from evalshelf.store import engines
 from evalshelf.store.faults import in_one_line
-from evalshelf.store.postgresql.hangs import Connection, Probe
-from evalshelf.store.postgresql.urls import parameters
-
-_BEGIN = f"""
-    SELECT set_config('lock_timeout', '{engines.WAIT_SECONDS}s', true),
-        current_setting('transaction_read_only')
-"""
+from evalshelf.store.postgresql import urls
+from evalshelf.store.postgresql.hangs import Connection, Probe, for_a_while
 
 
 class _Pooled(Connection):
@@ -24,8 +20,12 @@ class _Pooled(Connection):
 
 class Source:
     def __init__(self, url: str) -> None:
-        self._parameters = parameters(url)
+        self._parameters, settings = urls.read(url)
         self._probe = Probe(self._parameters)
+        settings = {"lock_timeout": f"{engines.WAIT_SECONDS}s"} | settings
+        local = [sql.SQL("set_config({}, {}, true)").format(*pair) for pair in settings.items()]
+        first = sql.SQL("SELECT current_setting('transaction_read_only'), {}")
+        self._first_statement = first.format(sql.SQL(", ").join(local)).as_bytes()
 
     def engines(self) -> engines.Engines:
         """Writers lock the rows that they depend on, and then read what is newest. Readers get a snapshot."""
@@ -56,15 +56,14 @@ class Source:
             raise _unreachable(error) from error
         set_json_dumps(msgspec.json.encode, connection)
         set_json_loads(msgspec.json.decode, connection)
-        connection.is_worth_waiting = self._probe.answers
+        connection.is_worth_waiting = for_a_while()
         return connection
 
     async def _begin(self, connection: _Pooled) -> None:
         """Also finds a connection that died or hung while it lay unused, which the pool then replaces."""
-        if connection.is_used:
-            connection.is_worth_waiting = None
+        connection.is_worth_waiting = None if connection.is_used else for_a_while()
         try:
-            [(_, read_only)] = await (await connection.execute(_BEGIN)).fetchall()
+            [(read_only, *_)] = await (await connection.execute(self._first_statement)).fetchall()
         except psycopg.Error as error:
             raise (exc.InvalidatePoolError() if connection.is_used else _unreachable(error)) from error
         if connection.is_used and read_only == "on":

@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
@@ -12,11 +13,12 @@ import psycopg
 _QUIET_SECONDS = 2
 # Long, since a wrong "no" ends every slow statement.
 _PROBE_SECONDS = 8
+Patience = Callable[[], Awaitable[bool]]
 
 
 class Connection(psycopg.AsyncConnection[Any]):
     # Asked again and again during a long wait. Without it, a long wait ends the connection.
-    is_worth_waiting: Callable[[], Awaitable[bool]] | None = None
+    is_worth_waiting: Patience | None = None
 
     async def wait(self, *args: Any, **options: Any) -> Any:
         """Everything that the driver sends and receives goes through here."""
@@ -43,7 +45,7 @@ class Probe:
     """Asks on a new connection, once for all who wait at the time."""
 
     def __init__(self, parameters: dict[str, Any]) -> None:
-        self._parameters = parameters
+        self._parameters: dict[str, Any] = parameters | {"connect_timeout": _PROBE_SECONDS}
         self._asking: asyncio.Task[bool] | None = None
 
     async def answers(self) -> bool:
@@ -52,17 +54,22 @@ class Probe:
         return await asyncio.shield(self._asking)
 
     async def _ask(self) -> bool:
-        deadline = asyncio.get_running_loop().time() + _PROBE_SECONDS
+        """It sends no statement, which a pooler would queue behind the very ones that are slow."""
+        began = time.monotonic()
+        try:
+            connection = await psycopg.AsyncConnection.connect(**self._parameters)
+        except psycopg.Error:
+            # A refusal, such as for too many connections, is an answer too.
+            return time.monotonic() - began < _PROBE_SECONDS
+        await connection.close()
+        return True
 
-        async def is_in_time() -> bool:
-            return asyncio.get_running_loop().time() < deadline
 
-        # A refusal, such as for too many connections, is an answer too.
-        with suppress(psycopg.Error):
-            patient: dict[str, Any] = self._parameters | {"connect_timeout": _PROBE_SECONDS}
-            async with await Connection.connect(autocommit=True, **patient) as connection:
-                # A pooler lets a client in without asking the database.
-                connection.is_worth_waiting = is_in_time
-                await connection.execute("SELECT 1")
-            return True
-        return await is_in_time()
+def for_a_while() -> Patience:
+    """For a first statement, since a pooler lets a client in without asking the database."""
+    end = time.monotonic() + _PROBE_SECONDS
+
+    async def is_in_time() -> bool:
+        return time.monotonic() < end
+
+    return is_in_time

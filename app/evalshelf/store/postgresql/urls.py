@@ -2,16 +2,19 @@
 
 import re
 import ssl
-from contextlib import suppress
-from typing import Any
-from urllib.parse import quote, unquote, urlencode
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import exc, make_url
 
 from evalshelf.contracts.errors import Invalid
 
+# Unlike libpq, it takes a name and a password that are not escaped.
+_URL = re.compile(
+    r"[\w+]+://(?:(?P<user>[^:/?]*)(?::(?![^@]*\?\w+=)(?P<password>.*?))?@)?"
+    r"(?P<hosts>[^/?@]*)(?:/(?P<dbname>[^?]*))?(?:\?(?P<query>.*))?"
+)
 # `ssl=true` is libpq's too, but only in a URL.
 _OF_LIBPQ = {option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()} | {"ssl"}
 # Keepalives find a host that has vanished within half a minute, where the system would take two hours.
@@ -24,38 +27,29 @@ _DEFAULTS = {
 }
 
 
-def parameters(url: str) -> dict[str, Any]:
-    url, settings = _for_libpq(re.sub(r"^[\w+]+", "postgresql", url))
+class Target(NamedTuple):
+    parameters: dict[str, Any]
+    # What the query holds beside libpq's parameters, such as `search_path`.
+    settings: dict[str, str]
+
+
+def read(url: str) -> Target:
+    if (parts := _URL.fullmatch(url.strip())) is None:
+        raise Invalid("The database URL cannot be read.")
+    pairs = parse_qsl(parts["query"] or "")
+    query = {name: unquote(parts[name]) for name in ("user", "password", "dbname") if parts[name]}
+    query |= {"dbname" if name == "database" else name: value for name, value in pairs if name != "host"}
+    # Only before the query may a host have its port with it.
+    named = [value for name, value in pairs if name == "host"]
+    hosts = ",".join(quote(host, safe="" if host[0] in "/@" else ":[],") for host in named) or parts["hosts"]
+    own = {name: query.pop(name) for name in query.keys() & _OF_LIBPQ}
     try:
-        given: dict[str, Any] = conninfo_to_dict(url)
+        given: dict[str, Any] = conninfo_to_dict(f"postgresql://{hosts}?{urlencode(own, quote_via=quote)}")
     except (psycopg.ProgrammingError, UnicodeError) as error:
-        # libpq quotes what it stumbled over, which may be the password.
+        # libpq quotes what it stumbled over, which may hold the password.
         cause = re.sub(r':? ".*', "", str(error), flags=re.DOTALL).strip()
         raise Invalid(f"The database URL cannot be read: {cause}.") from None
-    if settings:
-        flags = [re.sub(r"[\\\s]", r"\\\g<0>", f"-c{name}={value}") for name, value in settings.items()]
-        given["options"] = " ".join([given.get("options", ""), *flags]).strip()
-    return _DEFAULTS | given | _system_certificates(given) | {"client_encoding": "utf8"}
-
-
-def _for_libpq(url: str) -> tuple[str, dict[str, str]]:
-    """Also takes what libpq does not: a password that is not escaped, and server settings in the query."""
-    with suppress(exc.ArgumentError, ValueError):
-        parsed = make_url(url)
-        # Only libpq reads a list of hosts.
-        if "," not in (parsed.host or ""):
-            query = {name: values[-1] for name, values in parsed.normalized_query.items()}
-            parts = {
-                "host": unquote(parsed.host or ""),
-                "port": parsed.port,
-                "user": parsed.username,
-                "password": parsed.password,
-                "dbname": query.pop("database", parsed.database),
-            }
-            known = {name: value for name, value in parts.items() if value}
-            known |= {name: query.pop(name) for name in query.keys() & _OF_LIBPQ}
-            return f"postgresql://?{urlencode(known, quote_via=quote)}", query
-    return url, {}
+    return Target(_DEFAULTS | given | _system_certificates(given) | {"client_encoding": "utf8"}, query)
 
 
 def _system_certificates(given: dict[str, Any]) -> dict[str, str]:
