@@ -18,6 +18,9 @@ OF_FORMER_MEMBERS = """
 
 
 def upgrade() -> None:
+    op.add_column(
+        "app_user", sa.Column("has_walked_in", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
     op.create_table(
         "account_link",
         sa.Column("id", SERIAL, primary_key=True),

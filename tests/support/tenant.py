@@ -69,9 +69,7 @@ class Tenant:
         return client
 
     def member_path(self, email):
-        return next(
-            f"/settings/members/{one.id}" for one in self.as_admin(members.listed) if one.email == email
-        )
+        return f"/settings/members/{self.as_admin(members.id_of, email)}"
 
     def roles(self):
         return {member.email: member.role for member in self.as_admin(members.listed)}

@@ -14,7 +14,7 @@ from uvicorn.loops.auto import auto_loop_factory
 from evalshelf.cli import installation, logs
 from evalshelf.contracts.errors import Unavailable
 from evalshelf.contracts.roles import DEFAULT
-from evalshelf.services.accounts import operator, setup
+from evalshelf.services.accounts import operator, setup, single_sign_on
 from evalshelf.services.common import links
 from evalshelf.services.worker import in_background
 from evalshelf.settings import Settings
@@ -58,6 +58,8 @@ async def _serve(
     async with installation.database_for_serving() as db:
         if key := await operator.first_start(db):
             click.echo(f"API key (shown only now): {key}")
+        if ways.provider:
+            await single_sign_on.warn_of_settings(db, ways.provider)
         if demo:
             from evalshelf.demo.seeding import fill_once
 

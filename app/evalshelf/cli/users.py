@@ -66,7 +66,10 @@ async def create(
     is_new = await members.add(db, await operator.as_admin(db, tenant), new, ways)
     if instance_admin:
         await operator.make_instance_admin(db, new.email)
-    tell(f"Added {new.email} to {tenant}" + ("." if is_new else ". They keep the password of their account."))
+    tell(
+        f"Added {new.email} to {tenant}"
+        + ("." if is_new else ". They have an account, and sign in as before.")
+    )
 
 
 @user.command()
@@ -77,9 +80,10 @@ async def create(
 async def invite(db: "Database", email: str, tenant: str, role: Role) -> None:
     """Print a link with which a person joins a tenant."""
     from evalshelf.contracts.accounts import NewInvitation
+    from evalshelf.contracts.validation import parse
     from evalshelf.services.accounts import invitations, operator
 
-    new = NewInvitation(email=_person(email).email, role=role)
+    new = parse(NewInvitation, {"email": email, "role": role})
     _show_link("invitation", await invitations.create(db, await operator.as_admin(db, tenant), new))
 
 
@@ -89,11 +93,17 @@ async def invite(db: "Database", email: str, tenant: str, role: Role) -> None:
 async def list_users(db: "Database", tenant: str) -> None:
     """List a tenant's members and invitations."""
     from evalshelf.services.accounts import invitations, members, operator
+    from evalshelf.settings import Settings
 
     admin = await operator.as_admin(db, tenant)
     joined = [
-        (one.email, "instance admin" if one.is_instance_admin else one.role, "member", one.full_name)
-        for one in await members.listed(db, admin)
+        (
+            one.email,
+            "instance admin" if one.is_instance_admin else one.role,
+            "linked" if one.is_linked else "member",
+            one.full_name,
+        )
+        for one in await members.listed(db, admin, Settings().ways_in())
     ]
     invited = [(one.email, one.role, "invited", "") for one in await invitations.listed(db, admin)]
     table(("EMAIL", "ROLE", "STATE", "NAME"), [*joined, *invited])
@@ -105,17 +115,46 @@ async def list_users(db: "Database", tenant: str) -> None:
 @on_database
 async def remove(db: "Database", email: str, tenant: str) -> None:
     """Remove a person from a tenant, or withdraw their invitation."""
-    from evalshelf.contracts.errors import NotFound
     from evalshelf.services.accounts import invitations, members, operator
 
     admin, email = await operator.as_admin(db, tenant), _person(email).email
-    if joined := [one.id for one in await members.listed(db, admin) if one.email == email]:
-        await members.remove(db, admin, *joined)
-    elif invited := [one.id for one in await invitations.listed(db, admin) if one.email == email]:
+    if invited := [one.id for one in await invitations.listed(db, admin) if one.email == email]:
         await invitations.withdraw(db, admin, *invited)
     else:
-        raise NotFound(f"{email} is neither a member of {tenant} nor invited.")
+        await members.remove(db, admin, await members.id_of(db, admin, email))
     tell(f"Removed {email} from {tenant}.")
+
+
+@user.command()
+@click.argument("email")
+@tenant_option
+@click.option("--role", type=click.Choice(get_args(Role)), help="In this tenant.")
+@click.option("--instance-admin/--no-instance-admin", default=None)
+@click.option("--new-email", metavar="EMAIL")
+@on_database
+async def change(
+    db: "Database",
+    email: str,
+    tenant: str,
+    role: Role | None,
+    instance_admin: bool | None,
+    new_email: str | None,
+) -> None:
+    """Change a person's role or address, or whether they are an instance admin."""
+    from evalshelf.contracts.accounts import RoleChange
+    from evalshelf.services.accounts import members, operator
+
+    email, new = _person(email).email, _person(new_email) if new_email else None
+    if [role, instance_admin, new].count(None) != 2:
+        raise click.UsageError("Give one of --role, --instance-admin, --no-instance-admin and --new-email.")
+    if role:
+        admin = await operator.as_admin(db, tenant)
+        await members.change_role(db, admin, await members.id_of(db, admin, email), RoleChange(role=role))
+    elif new:
+        await operator.change_email(db, email, new)
+    else:
+        await (operator.make_instance_admin if instance_admin else operator.end_instance_admin)(db, email)
+    tell(f"Changed {email}.")
 
 
 @user.command("reset-password")
@@ -127,7 +166,10 @@ async def reset_password(db: "Database", email: str, password_stdin: bool) -> No
     from evalshelf.contracts.accounts import NewPassword
     from evalshelf.contracts.validation import parse
     from evalshelf.services.accounts import operator
+    from evalshelf.settings import Settings
 
+    if not Settings().ways_in().passwords:
+        tell("Passwords are switched off. To let them in now, use 'manage user sign-in-link'.")
     await operator.reset_password(
         db, parse(NewPassword, {"email": email, "password": _password(password_stdin)})
     )

@@ -16,6 +16,13 @@ def _looks_like_email(text: str) -> str:
     return text
 
 
+def _is_bare(email: str) -> str:
+    """What comes along when an address is copied would keep a provider's from ever matching."""
+    if email.count("@") > 1 or email.endswith(".") or not set(email).isdisjoint('<>()[],;:"'):
+        raise ValueError("must be one address alone, such as name@example.com")
+    return email
+
+
 Email = Annotated[
     str,
     StringConstraints(strip_whitespace=True, to_lower=True, max_length=255),
@@ -82,11 +89,13 @@ class FirstUser(NameChange, NewPassword):
     pass
 
 
-class NewInvitation(Person):
+class NewInvitation(Input):
+    email: Annotated[Email, AfterValidator(_is_bare)]
     role: Role
 
 
-class NewMember(NameChange, NewInvitation):
+class NewMember(NameChange, Person):
+    role: Role
     password: Password | None = None
 
 

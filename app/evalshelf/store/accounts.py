@@ -64,6 +64,10 @@ async def any_user(tx: Tx) -> bool:
     return await sql.first(tx, select(users.c.id).limit(1)) is not None
 
 
+async def is_set_up(tx: Tx) -> bool:
+    return await sql.first(tx, select(users.c.id).where(~users.c.has_walked_in).limit(1)) is not None
+
+
 async def user_with_email(tx: Tx, email: str) -> UserRow | None:
     return cast(UserRow | None, await sql.first(tx, users.select().where(users.c.email == email)))
 
@@ -74,7 +78,7 @@ async def user_with_id(tx: Tx, user_id: int) -> UserRow:
 
 async def add_user(tx: Tx, email: str, full_name: str, password_hash: str) -> UserRow:
     person = {"email": email, "full_name": full_name, "password_hash": password_hash}
-    return cast(UserRow, await sql.add(tx, users, is_instance_admin=False, **person))
+    return cast(UserRow, await sql.add(tx, users, is_instance_admin=False, has_walked_in=False, **person))
 
 
 async def change_user(tx: Tx, user_id: int, **values: str | bool) -> None:

@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from sqlalchemy import exists, select
+from sqlalchemy import select
 
 from evalshelf.store import sql
 from evalshelf.store.accounts import users
@@ -31,12 +31,3 @@ async def link(tx: Tx, issuer: str, subject: str, user_id: int) -> None:
 async def unlink(tx: Tx, user_id: int) -> bool:
     """From every provider. Whether it was linked."""
     return (await tx.execute(identities.delete().filter_by(user_id=user_id))).rowcount > 0
-
-
-async def any_owner(tx: Tx) -> bool:
-    """Someone who did not merely walk in through the provider."""
-    is_linked = exists().where(identities.c.user_id == users.c.id)
-    return (
-        await sql.first(tx, select(users.c.id).where(users.c.is_instance_admin | ~is_linked).limit(1))
-        is not None
-    )

@@ -39,12 +39,9 @@ async def count_of(tx: Tx, user_id: int, now: int, but: str) -> int:
     )
 
 
-async def add_setup_link(tx: Tx, token_hash: str, lands_in: str) -> None:
-    await sql.add(tx, links, token_hash=token_hash, lands_in=lands_in)
-
-
-async def end_setup_link(tx: Tx) -> None:
+async def replace_link(tx: Tx, token_hash: str, lands_in: str) -> None:
     await tx.execute(links.delete())
+    await sql.add(tx, links, token_hash=token_hash, lands_in=lands_in)
 
 
 async def link_lands_in(tx: Tx, token_hash: str) -> str | None:

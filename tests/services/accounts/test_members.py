@@ -204,3 +204,30 @@ def test_the_operator_invites_lists_lets_in_and_removes(tenant):
     assert (browser.get(SETS).status_code, browser.post(link).status_code) == (401, 404)
     manage("sign-in-link", email, code=3)
     manage("remove", email, *here, code=3)
+
+
+def test_the_operator_changes_a_role_an_address_and_an_instance_admin(tenant, admin, other):
+    def change(email, *flags):
+        return tenant.server.manage("user", "change", email, "--tenant", tenant.name, *flags).returncode
+
+    person, renamed = tenant.session("instance_admin"), f"renamed@{tenant.name}.example"
+    person.headers["X-Tenant-ID"] = other.name
+    link, app = invite(person, "guest@example.com"), connected(other, person)
+    assert (change(person.email), change(person.email, "--role", "viewer")) == (2, 3)
+    assert change(person.email, "--no-instance-admin") == change(person.email, "--role", "viewer") == 0
+    after = person.get(SETS), tenant.client().get(link), rpc(app, "tools/list")
+    assert [response.status_code for response in after] == [403, 404, 401]
+
+    stale = invite(admin, renamed, "admin")
+    assert (
+        change(person.email, "--new-email", admin.email),
+        change(person.email, "--new-email", renamed),
+    ) == (3, 0)
+    assert tenant.roles() == {admin.email: "admin", renamed: "viewer"} and tries(tenant, renamed, PASSWORD)
+    assert person.post(stale).status_code == 404
+
+
+def test_what_is_copied_along_with_an_address_is_refused(admin):
+    for email in ("a@x.example,", "<a@x.example>", "mailto:a@x.example", "a@b@x.example", "a@x.example."):
+        assert admin.post("/settings/invitations", data={"email": email, "role": "viewer"}).status_code == 422
+    assert invite(admin, " O'Neil+evals@x.example ")

@@ -109,6 +109,13 @@ def test_a_loopback_address_may_use_any_port(tenant, host):
         assert person.post("/consent", params=edited, data={"answer": "allow"}).status_code == 422
 
 
+@pytest.mark.parametrize("asked", ["http://127.0.0.1:33418", "http://127.0.0.1:33418/", "http://127.0.0.1:5"])
+def test_an_address_without_a_path(tenant, asked):
+    app = App(tenant, "http://127.0.0.1:33418")
+    code = consent(tenant.session("viewer"), app.url(redirect_uri=asked))["code"]
+    assert works(tenant, ok(app.token(code=code, redirect_uri=asked)))
+
+
 def test_any_other_address_keeps_its_port(tenant):
     app = App(tenant, "https://app.example/callback")
     assert app.http.get(app.url(redirect_uri="https://app.example:8443/callback")).status_code == 400

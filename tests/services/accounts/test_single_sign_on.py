@@ -3,6 +3,7 @@
 import pytest
 
 from evalshelf.contracts.errors import Invalid
+from evalshelf.services.accounts import setup
 from evalshelf.settings import Settings
 from tests.support.api import SETS, ok, refused
 from tests.support.mcp import App, query_of, rpc
@@ -136,6 +137,16 @@ def test_someone_who_walks_in_first_does_not_use_up_the_set_up_link(tmp_path, pr
         provider.sign_in(browser, subject)
         assert "instance admin" in browser.get("/settings").text
         assert browser.get(server.setup_link).status_code == 404
+
+
+def test_linking_the_only_account_does_not_bring_the_set_up_link_back(tmp_path, provider):
+    with Server(tmp_path, **provider.settings()) as server:
+        tenant = Tenant(server, "default", is_new=False)
+        assert status(provider, tenant, provider.person(tenant.user("admin"))) == 303
+        assert tenant.client().get(server.setup_link).status_code == 404
+        assert server.on_database(lambda db: setup.new_link(db, "default")) is None
+        tenant.close()
+    assert "EVALSHELF_OIDC_DEFAULT_TENANT names 'staff'" in server.log.read_text()
 
 
 @pytest.mark.parametrize(

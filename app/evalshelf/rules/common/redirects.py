@@ -18,10 +18,11 @@ def is_safe(uri: str) -> bool:
 
 def is_among(uri: str, registered: Iterable[str]) -> bool:
     """On loopback any port will do, since an app gets a free one each time (RFC 8252, 7.3)."""
-    return _without_port(uri) in map(_without_port, registered)
+    return _compared(uri) in map(_compared, registered)
 
 
-def _without_port(uri: str) -> str:
+def _compared(uri: str) -> str:
+    uri = re.sub(r"^(https?://[^/?]+)(?=\?|\Z)", r"\1/", uri)
     found = _LOOPBACK.match(uri)
     return found[1] + uri[found.end() :] if found else uri
 

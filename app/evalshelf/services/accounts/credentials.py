@@ -25,6 +25,10 @@ async def replace_password(tx: Tx, user: UserRow, password_hash: str, kept_sessi
     await sessions.end_all(tx, user.id, but=hashed(kept_session))
     await sessions.forget_attempts(tx, user.email)
     await oauth.end_grants_of(tx, user_id=user.id)
+    await end_links(tx, user)
+
+
+async def end_links(tx: Tx, user: UserRow) -> None:
     for kind in ("reset", "sign_in"):
         await account_links.end(tx, kind=kind, email=user.email)
 

@@ -10,7 +10,7 @@ from evalshelf.contracts.sign_in import PASSWORDS_ONLY, WaysIn
 from evalshelf.rules.common.access import Caller
 from evalshelf.services.accounts import credentials, passwords
 from evalshelf.services.accounts.credentials import NO_PASSWORD
-from evalshelf.store import account_links, accounts, identities, oauth, sessions
+from evalshelf.store import account_links, accounts, identities, oauth
 from evalshelf.store.database import Database, Tx, lock_installation
 from evalshelf.store.tables import UserRow
 
@@ -19,6 +19,13 @@ async def listed(db: Database, caller: Caller, ways: WaysIn = PASSWORDS_ONLY) ->
     caller.require("person")
     async with db.read() as tx:
         return await of_tenant(tx, caller.tenant_id, ways)
+
+
+async def id_of(db: Database, caller: Caller, email: str) -> int:
+    for member in await listed(db, caller):
+        if member.email == email:
+            return member.id
+    raise NotFound(f"{email} is not a member of {caller.tenant}.")
 
 
 async def of_tenant(tx: Tx, tenant_id: int, ways: WaysIn) -> list[Member]:
@@ -52,7 +59,6 @@ async def add(db: Database, caller: Caller, new: NewMember, ways: WaysIn = PASSW
             user = await open_account(tx, new.email, new.full_name, password_hash)
         await check_is_outside(tx, caller, user)
         await join(tx, caller.tenant_id, user, new.role)
-        await sessions.end_setup_link(tx)
     return existing is None
 
 
@@ -117,7 +123,7 @@ async def find(tx: Tx, caller: Caller, user_id: int, ways: WaysIn = PASSWORDS_ON
 async def _step_down(tx: Tx, caller: Caller, user_id: int) -> None:
     """The links that an admin has made end with that role."""
     if (await find(tx, caller, user_id)).is_instance_admin:
-        raise Conflict("An instance admin is an admin of every tenant.")
+        raise Conflict("An instance admin is an admin of every tenant, until the operator changes that.")
     if [one.id for one in await accounts.members(tx, caller.tenant_id) if one.role == "admin"] == [user_id]:
         raise Conflict("This is the tenant's only admin. Make someone else an admin first.")
     await account_links.end(tx, maker_id=user_id, tenant_id=caller.tenant_id)

@@ -8,7 +8,7 @@ from evalshelf.rules.common import access
 from evalshelf.rules.common.access import Caller
 from evalshelf.services.accounts import credentials, keys, one_time, passwords
 from evalshelf.services.common.callers import dataset_id_in
-from evalshelf.store import accounts, identities
+from evalshelf.store import account_links, accounts, identities, oauth
 from evalshelf.store.account_links import LinkValues
 from evalshelf.store.database import Database, Tx, lock_installation
 from evalshelf.store.tables import TenantRow, UserRow
@@ -72,7 +72,29 @@ async def unlink(db: Database, person: Person) -> None:
 
 async def make_instance_admin(db: Database, email: str) -> None:
     async with db.write() as tx:
-        await accounts.change_user(tx, (await user_named(tx, email)).id, is_instance_admin=True)
+        user = await user_named(tx, email)
+        await accounts.change_user(tx, user.id, is_instance_admin=True, has_walked_in=False)
+
+
+async def end_instance_admin(db: Database, email: str) -> None:
+    """They keep the roles of their own tenants. Their links and apps may reach others, and so end."""
+    async with db.write() as tx:
+        if (user := await user_named(tx, email)).is_instance_admin:
+            await accounts.change_user(tx, user.id, is_instance_admin=False)
+            await account_links.end(tx, maker_id=user.id)
+            await oauth.end_grants_of(tx, user_id=user.id)
+
+
+async def change_email(db: Database, email: str, new: Person) -> None:
+    async with db.write() as tx:
+        user = await user_named(tx, email)
+        if await accounts.user_with_email(tx, new.email):
+            raise Conflict(f"{new.email} has an account, or had one.")
+        await credentials.end_links(tx, user)
+        # Accepting one would replace the role that they have there.
+        for tenant_id in await accounts.roles_of(tx, user.id):
+            await account_links.end(tx, email=new.email, tenant_id=tenant_id)
+        await accounts.change_user(tx, user.id, email=new.email)
 
 
 async def user_named(tx: Tx, email: str) -> UserRow:

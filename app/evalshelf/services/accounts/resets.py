@@ -15,7 +15,7 @@ def obstacle(member: Member, caller: Caller | None = None) -> str | None:
     if caller and member.id == caller.user_id:
         return "Change your own password on your account page."
     if member.is_linked:
-        return f"{member.email} uses single sign-on, and has no password to reset."
+        return f"{member.email} uses single sign-on, which a password would get round."
     if member.is_instance_admin or member.is_in_other_tenants:
         return f"{member.email} has access to other tenants, so only the operator can reset their password."
     return None

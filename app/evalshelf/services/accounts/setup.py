@@ -9,7 +9,7 @@ from evalshelf.services.accounts import credentials, members, passwords
 from evalshelf.services.accounts.credentials import NO_PASSWORD
 from evalshelf.services.accounts.operator import tenant_named
 from evalshelf.services.common.callers import hashed
-from evalshelf.store import accounts, identities, sessions
+from evalshelf.store import accounts, sessions
 from evalshelf.store.database import Database, Tx, lock_installation
 
 
@@ -19,14 +19,13 @@ async def awaits_first_user(db: Database) -> bool:
 
 
 async def new_link(db: Database, lands_in: str) -> str | None:
-    """The link's token, which ends any earlier one; None once the installation has an owner."""
+    """The link's token, which ends any earlier one; None once it is set up."""
     async with db.write() as tx:
         await lock_installation(tx)
-        await sessions.end_setup_link(tx)
-        if await identities.any_owner(tx):
+        if await accounts.is_set_up(tx):
             return None
         token = secrets.token_urlsafe(24)
-        await sessions.add_setup_link(tx, hashed(token), lands_in)
+        await sessions.replace_link(tx, hashed(token), lands_in)
         return token
 
 
@@ -43,13 +42,13 @@ async def complete(db: Database, token: str, person: FirstUser | FirstPerson) ->
         await lock_installation(tx)
         dataset = await _lands_in(tx, token)
         user = await members.open_account(tx, person.email, person.full_name, password_hash)
-        await accounts.change_user(tx, user.id, is_instance_admin=True)
+        await accounts.change_user(tx, user.id, is_instance_admin=True, has_walked_in=False)
         await members.join(tx, (await tenant_named(tx, DEFAULT)).id, user, "admin")
         return await credentials.begin_session(tx, user, db.now()), dataset
 
 
 async def _lands_in(tx: Tx, token: str) -> str:
-    if await identities.any_owner(tx):
+    if await accounts.is_set_up(tx):
         raise NotFound("This set-up link has been used. Sign in instead.")
     if (dataset := await sessions.link_lands_in(tx, hashed(token))) is None:
         raise NotFound(

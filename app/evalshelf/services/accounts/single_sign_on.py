@@ -1,5 +1,6 @@
 """Whom an identity provider's word lets in."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -63,15 +64,29 @@ async def _meet(tx: Tx, now: int, provider: Provider, claims: Mapping[str, Any])
     user = await accounts.add_user(tx, person.email, name, NO_PASSWORD)
     if not await account_links.open_ones(tx, now, "invitation", email=user.email):
         await members.join(tx, await _tenant_for(tx, provider, person), user, provider.role)
+        await accounts.change_user(tx, user.id, has_walked_in=True)
     return user
 
 
 async def _tenant_for(tx: Tx, provider: Provider, person: Vouched) -> int:
     if not person.domains <= provider.domains:
         raise Forbidden(f"{person.email} has no account here. Ask an admin for an invitation.")
+    return await _default_tenant(tx, provider)
+
+
+async def _default_tenant(tx: Tx, provider: Provider) -> int:
     if (tenant := await accounts.tenant_named(tx, provider.tenant)) is None:
         raise Unavailable(f"EVALSHELF_OIDC_DEFAULT_TENANT names {provider.tenant!r}, which does not exist.")
     return tenant.id
+
+
+async def warn_of_settings(db: Database, provider: Provider) -> None:
+    """No error, since the tenant can be created while the server runs."""
+    try:
+        async with db.read() as tx:
+            await _default_tenant(tx, provider)
+    except Unavailable as error:
+        logging.getLogger("evalshelf").warning("%s", error)
 
 
 async def _accept(tx: Tx, now: int, user: UserRow) -> str:

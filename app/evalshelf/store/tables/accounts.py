@@ -1,6 +1,6 @@
 """Tenants, people and their credentials."""
 
-from sqlalchemy import Index
+from sqlalchemy import Index, false
 from sqlmodel import Field
 
 from evalshelf.contracts.accounts import LinkKind
@@ -46,6 +46,8 @@ class UserRow(Row, table=True):
     # Empty for none.
     password_hash: str
     is_instance_admin: bool
+    # Let in by their domain alone. Such people do not end the set-up of an installation.
+    has_walked_in: bool = Field(sa_column_kwargs={"server_default": false()})
 
 
 class MembershipRow(Row, table=True):

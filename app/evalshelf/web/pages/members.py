@@ -40,7 +40,7 @@ async def make_reset_link(request: Call) -> Template:
 async def add_member(request: Call) -> Response[str]:
     new = (await request.fields()).into(NewMember)
     is_new = await members.add(request.db, request.caller, new, request.ways)
-    return done(f"Added {new.email}" + ("." if is_new else ", who keeps the password of their account."))
+    return done(f"Added {new.email}" + ("." if is_new else ", who has an account and signs in as before."))
 
 
 @post("/settings/members/{user_id:str}", needs=ADMIN)
