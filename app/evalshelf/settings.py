@@ -15,6 +15,7 @@ from evalshelf.contracts.roles import DEFAULT, Role
 from evalshelf.contracts.sign_in import Provider, WaysIn
 from evalshelf.rules.common.redirects import is_loopback
 from evalshelf.rules.common.windows import duration
+from evalshelf.rules.common.wording import series
 
 DEFAULT_URL = "http://127.0.0.1:4318"
 
@@ -25,7 +26,7 @@ def _also_signaldb(name: str, default: str | None = None) -> Any:
 
 def _one_of(name: str, value: str, choices: Sequence[str]) -> str:
     if (chosen := value.strip().lower()) not in choices:
-        raise Invalid.at(name, f"must be {', '.join(choices[:-1])} or {choices[-1]}")
+        raise Invalid.at(name, f"must be {series(choices, 'or')}")
     return chosen
 
 

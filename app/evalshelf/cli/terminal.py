@@ -34,8 +34,7 @@ def failure(error: Exception) -> Exception:
 
     if not isinstance(error, EvalshelfError):
         return error
-    said = error.message_with_id if error.status >= 500 else error.message
-    lines = [said, *(f"  {detail}" for detail in error.details[1:])]
+    lines = [error.message_for_people, *(f"  {detail}" for detail in error.details[1:])]
     return (WrongInput if error.status in (400, 413, 422) else Refused)("\n".join(map(printable, lines)))
 
 

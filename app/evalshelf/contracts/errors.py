@@ -66,6 +66,11 @@ class EvalshelfError(Exception):
         """For where there is only a text to show."""
         return f"{self.message} (request {self.request_id})" if self.request_id else self.message
 
+    @property
+    def message_for_people(self) -> str:
+        """They need the id only to report a fault of the server's."""
+        return self.message_with_id if self.status >= 500 else self.message
+
     def envelope(self) -> ErrorEnvelope:
         return ErrorEnvelope(
             errorType=self.error_type,

@@ -57,9 +57,14 @@ class Call(Request[Any, Caller, State]):
     def address(self) -> str:
         return self.client.host if self.client else ""
 
+    @property
+    def base(self) -> str:
+        """The server's address, as this request reached it."""
+        return str(self.base_url).rstrip("/")
+
     def in_public(self, path: str) -> str:
         """As other people's browsers reach it."""
-        return (self.ways.public_url or str(self.base_url).rstrip("/")) + path
+        return (self.ways.public_url or self.base) + path
 
     @property
     def if_match(self) -> str | None:

@@ -36,7 +36,7 @@ def answer(request: Request[Any, Any, Any], exception: Exception) -> Response[An
         headers["Retry-After"] = str(error.retry_after)
     if isinstance(error, Unauthorized):
         # An MCP client learns here where to sign in.
-        where = f' resource_metadata="{str(call.base_url).rstrip("/")}{mcp.RESOURCE_METADATA}"'
+        where = f' resource_metadata="{call.base}{mcp.RESOURCE_METADATA}"'
         headers["WWW-Authenticate"] = "Bearer" + (where if path == mcp.PATH else "")
     if path.startswith("/v1/"):
         encoding = otlp.reply_encoding(call)

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 from evalshelf.contracts.base import Creator
 from evalshelf.contracts.errors import Forbidden
 from evalshelf.contracts.roles import Role, Scope
+from evalshelf.rules.common.wording import series
 
 # "review" is giving human scores.
 Permission = Scope | Literal["person", "review", "admin", "instance_admin"]
@@ -73,7 +74,7 @@ class Caller:
 
 def who_may(*needed: Permission) -> str:
     roles = [f"{role}s" for role, held in _OF_ROLE.items() if held.issuperset(needed)] or ["instance admins"]
-    return " and ".join(filter(None, [", ".join(roles[:-1]), roles[-1]]))
+    return series(roles, "and")
 
 
 def may_delete_score(caller: Caller, source: str, email: str) -> bool:

@@ -20,6 +20,11 @@ def listing(names: Sequence[str], total: int | None = None, most: int = NAMED) -
     return ", ".join(shown) + (f" and {rest:,} more" if rest else "")
 
 
+def series(words: Sequence[str], last: str) -> str:
+    """Such as "a, b or c"."""
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else words[0]
+
+
 def as_text(value: Any, indent: int | None = None) -> str:
     """Text as it is, nothing for null, and any other value as JSON."""
     if value is None or isinstance(value, str):

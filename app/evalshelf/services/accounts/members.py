@@ -97,8 +97,9 @@ async def join(tx: Tx, tenant_id: int, user: UserRow, role: Role) -> None:
 
 async def change_role(db: Database, caller: Caller, user_id: int, change: RoleChange) -> None:
     async with managing(db, caller) as tx:
-        await find(tx, caller, user_id)
-        if change.role != "admin":
+        if change.role == "admin":
+            await find(tx, caller, user_id)
+        else:
             await _step_down(tx, caller, user_id)
         await accounts.set_role(tx, caller.tenant_id, user_id, change.role)
 
@@ -114,7 +115,11 @@ async def remove(db: Database, caller: Caller, user_id: int) -> None:
 
 
 async def find(tx: Tx, caller: Caller, user_id: int, ways: WaysIn = PASSWORDS_ONLY) -> Member:
-    for member in await of_tenant(tx, caller.tenant_id, ways):
+    return _among(await of_tenant(tx, caller.tenant_id, ways), caller, user_id)
+
+
+def _among(everyone: list[Member], caller: Caller, user_id: int) -> Member:
+    for member in everyone:
         if member.id == user_id:
             return member
     raise NotFound(f"There is no such member in {caller.tenant}.")
@@ -122,8 +127,9 @@ async def find(tx: Tx, caller: Caller, user_id: int, ways: WaysIn = PASSWORDS_ON
 
 async def _step_down(tx: Tx, caller: Caller, user_id: int) -> None:
     """The links that an admin has made end with that role."""
-    if (await find(tx, caller, user_id)).is_instance_admin:
+    everyone = await accounts.members(tx, caller.tenant_id)
+    if _among(everyone, caller, user_id).is_instance_admin:
         raise Conflict("An instance admin is an admin of every tenant, until the operator changes that.")
-    if [one.id for one in await accounts.members(tx, caller.tenant_id) if one.role == "admin"] == [user_id]:
+    if [one.id for one in everyone if one.role == "admin"] == [user_id]:
         raise Conflict("This is the tenant's only admin. Make someone else an admin first.")
     await account_links.end(tx, maker_id=user_id, tenant_id=caller.tenant_id)

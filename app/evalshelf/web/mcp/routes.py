@@ -34,7 +34,7 @@ async def oauth(scope: Scope, receive: Receive, send: Send) -> None:
     from evalshelf.web.mcp import authorisation
 
     call = Call(scope)
-    app: Any = authorisation.app(call.db, str(call.base_url).rstrip("/"), PATH)
+    app: Any = authorisation.app(call.db, call.base, PATH)
     await app(scope, receive, send)
 
 
