@@ -8,6 +8,7 @@ from evalshelf.contracts.base import Output, optional
 
 # For a fault of our own, whose details are not for the caller.
 INTERNAL = "Something went wrong on the server. Its log has the details."
+BUSY = "The server is busy. Nothing was stored; try again shortly."
 
 
 class Detail(Output):

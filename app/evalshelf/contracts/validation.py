@@ -1,5 +1,6 @@
 """Turns untrusted values into contracts, or into errors that name the field."""
 
+import gc
 import json
 import math
 import re
@@ -62,8 +63,7 @@ def loads(text: str) -> tuple[Any, bool]:
     except (msgspec.DecodeError, UnicodeError):
         # Python's parser keeps NaN and lone surrogates, so that `parse` can name their field.
         return json.loads(text), False
-    is_shallow = text.count("{") + text.count("[") <= limits.JSON_DEPTH or _is_shallow(value)
-    return value, is_shallow and "\\u0000" not in text
+    return value, _is_shallow(value) and "\\u0000" not in text
 
 
 def any_json(text: str) -> Any:
@@ -76,11 +76,12 @@ def any_json(text: str) -> Any:
 
 
 def _is_shallow(value: Any) -> bool:
-    level: list[Any] = [[value]]
-    for _ in range(limits.JSON_DEPTH + 1):
-        inner = (part.values() if type(part) is dict else part for part in level)
-        level = [item for items in inner for item in items if type(item) in (dict, list)]
-    return not level
+    level = [value]
+    for _ in range(limits.JSON_DEPTH):
+        # The items of all lists and objects at this level, many times faster than a loop over them.
+        if not (level := gc.get_referents(*level)):
+            return True
+    return not any(type(item) in (dict, list) for item in level)
 
 
 def parse(model: type[M], value: Any, line: int | None = None, known_storable: bool = False) -> M:

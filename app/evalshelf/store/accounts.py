@@ -8,10 +8,20 @@ from evalshelf.contracts.accounts import Member
 from evalshelf.contracts.roles import Role, Scope
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
+from evalshelf.store.prepared import Query, given
 from evalshelf.store.tables import DatasetRow, KeyRow, MembershipRow, TenantRow, UserRow, table
 
 tenants, datasets, users = table(TenantRow), table(DatasetRow), table(UserRow)
 memberships, keys = table(MembershipRow), table(KeyRow)
+# Every request asks some of these.
+_TENANTS = Query(tenants.select().order_by(tenants.c.id))
+_DATASETS = Query(
+    select(datasets.c.name, datasets.c.id).filter_by(tenant_id=given("tenant_id")).order_by(datasets.c.id)
+)
+_ROLES = Query(select(memberships.c.tenant_id, memberships.c.role).filter_by(user_id=given("user_id")))
+_KEY = Query(
+    select(keys, tenants.c.name.label("tenant")).join(tenants).where(keys.c.key_hash == given("key_hash"))
+)
 
 
 class KeyValues(NamedTuple):
@@ -30,7 +40,7 @@ class StoredKey(NamedTuple):
 
 
 async def all_tenants(tx: Tx) -> list[TenantRow]:
-    return await sql.every(tx, tenants.select().order_by(tenants.c.id))
+    return await _TENANTS.every(tx)
 
 
 async def tenant_named(tx: Tx, name: str) -> TenantRow | None:
@@ -42,8 +52,7 @@ async def add_tenant(tx: Tx, name: str) -> TenantRow:
 
 
 async def dataset_ids(tx: Tx, tenant_id: int) -> dict[str, int]:
-    query = select(datasets.c.name, datasets.c.id).where(datasets.c.tenant_id == tenant_id)
-    return dict(await sql.every(tx, query.order_by(datasets.c.id)))
+    return dict(await _DATASETS.tuples(tx, tenant_id=tenant_id))
 
 
 async def add_dataset(tx: Tx, tenant_id: int, name: str) -> None:
@@ -86,8 +95,7 @@ async def change_user(tx: Tx, user_id: int, **values: str | bool) -> None:
 
 
 async def roles_of(tx: Tx, user_id: int) -> dict[int, Role]:
-    query = select(memberships.c.tenant_id, memberships.c.role).where(memberships.c.user_id == user_id)
-    return dict(await sql.every(tx, query))
+    return dict(await _ROLES.tuples(tx, user_id=user_id))
 
 
 async def members(tx: Tx, tenant_id: int) -> list[Member]:
@@ -115,8 +123,7 @@ async def add_key(tx: Tx, values: KeyValues) -> None:
 
 
 async def key_with_hash(tx: Tx, key_hash: str) -> StoredKey | None:
-    query = select(keys, tenants.c.name.label("tenant")).join(tenants).where(keys.c.key_hash == key_hash)
-    row = await sql.first(tx, query)
+    row = await _KEY.first(tx, key_hash=key_hash)
     return StoredKey(row, row.tenant) if row else None
 
 

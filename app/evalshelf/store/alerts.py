@@ -8,6 +8,7 @@ from sqlalchemy import func, select, text
 from evalshelf.contracts.alerts import AlertQuery
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
+from evalshelf.store.prepared import Query, given
 from evalshelf.store.spans import scores, traces
 from evalshelf.store.tables import AlertRow, WatchRow, table
 from evalshelf.store.tables.watching import IS_OPEN
@@ -73,9 +74,15 @@ async def page(tx: Tx, dataset_id: int, wanted: AlertQuery) -> tuple[int, list[A
     return await sql.page(tx, query.order_by(alerts.c.closed_at.is_not(None), alerts.c.id.desc()), wanted)
 
 
+_OPEN = Query(
+    select(alerts.c.agent, func.count())
+    .where(alerts.c.dataset_id == given("dataset_id"), text(IS_OPEN))
+    .group_by(alerts.c.agent)
+)
+
+
 async def open_by_agent(tx: Tx, dataset_id: int) -> dict[str, int]:
-    query = select(alerts.c.agent, func.count()).where(alerts.c.dataset_id == dataset_id, text(IS_OPEN))
-    return dict(await sql.tuples(tx, query.group_by(alerts.c.agent)))
+    return dict(await _OPEN.tuples(tx, dataset_id=dataset_id))
 
 
 async def outcomes(

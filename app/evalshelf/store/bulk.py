@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-from sqlalchemy import JSON, Boolean, Insert
+from sqlalchemy import JSON, Boolean, Dialect, Insert
 
 from evalshelf.store.database import Tx
 from evalshelf.store.engines import to_json
@@ -24,20 +25,25 @@ async def write(tx: Tx, statement: Insert, columns: Sequence[str], rows: Sequenc
         for name, values in zip(columns, zip(*rows, strict=True), strict=True)
         if values[0] is not None or values.count(None) < len(values)
     }
-    compiled = statement.compile(dialect=tx.dialect, column_keys=list(given), for_executemany=True)
-    text, order = str(compiled), compiled.positiontup or []
+    text, many, order = _compiled(statement, tx.dialect, tuple(given))
     ordered = list(zip(*(given[name] for name in order), strict=True))
     if len(ordered) >= _ROWS_A_STATEMENT:
         values = chain.from_iterable(ordered)
         groups = list(zip(*[values] * (len(order) * _ROWS_A_STATEMENT), strict=False))
-        await tx.exec_driver_sql(_with_rows(text, _ROWS_A_STATEMENT), groups)
+        await tx.exec_driver_sql(many, groups)
         ordered = ordered[len(groups) * _ROWS_A_STATEMENT :]
     if ordered:
         await tx.exec_driver_sql(text, ordered)
 
 
-def _with_rows(text: str, rows: int) -> str:
-    return re.sub(r"(?<= VALUES )\(.*?\)", lambda marks: ", ".join([marks[0]] * rows), text, count=1)
+@lru_cache(maxsize=128)
+def _compiled(statement: Insert, dialect: Dialect, columns: tuple[str, ...]) -> tuple[str, str, list[str]]:
+    """For one row and for many, and the order of its columns."""
+    compiled = statement.compile(dialect=dialect, column_keys=columns, for_executemany=True)
+    many = re.sub(
+        r"(?<= VALUES )\(.*?\)", lambda row: ", ".join([row[0]] * _ROWS_A_STATEMENT), str(compiled), count=1
+    )
+    return str(compiled), many, compiled.positiontup or []
 
 
 def _bindable(tx: Tx, kind: Any, values: Sequence[Any]) -> Sequence[Any]:

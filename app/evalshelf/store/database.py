@@ -15,6 +15,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
 from evalshelf.contracts.errors import Invalid, Unavailable
 from evalshelf.store import engines, faults
+from evalshelf.store.turns import Turns
 
 T = TypeVar("T")
 Tx = AsyncConnection
@@ -34,6 +35,7 @@ class Database:
     # Of a transaction.
     longest_seconds: float | None = None
     _open: dict[object, Tx] = field(default_factory=dict)
+    _turns: Turns = field(default_factory=Turns)
     _checks: list[asyncio.Task[Any]] = field(default_factory=list)
 
     @classmethod
@@ -64,6 +66,15 @@ class Database:
         """One consistent snapshot. Inside another transaction it is that one, so services can share it."""
         tx = self._open.get(asyncio.current_task())
         return nullcontext(tx) if tx else self._begin(self.reader)
+
+    @asynccontextmanager
+    async def read_much(self) -> AsyncIterator[Tx]:
+        """For work that grows with a run or a trace. It waits for its turn before it takes a connection."""
+        async with (
+            nullcontext() if asyncio.current_task() in self._open else self._turns.take(),
+            self.read() as tx,
+        ):
+            yield tx
 
     def write(self) -> AbstractAsyncContextManager[Tx]:
         """All or nothing, and on disk when the block ends."""

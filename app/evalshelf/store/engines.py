@@ -7,6 +7,8 @@ import msgspec
 from sqlalchemy import URL, Connection, event
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
+from evalshelf.store import sqlite_cursor
+
 WAIT_SECONDS = 30
 
 
@@ -37,12 +39,21 @@ def pooled(url: URL, connections: int, **options: Any) -> AsyncEngine:
 
 def sqlite(file: Path) -> Engines:
     url = URL.create("sqlite+aiosqlite", database=str(file))
+    writer = _sqlite(url, 1)
+
     # One writer that takes the lock up front: a read-then-write can then never lose an update.
-    return Engines(_sqlite(url, 8, "BEGIN"), _sqlite(url, 1, "BEGIN IMMEDIATE"), _sqlite(url, 1, "BEGIN"))
+    @event.listens_for(writer.sync_engine, "begin")
+    def start(connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    # Ending a read cannot fail, so nothing is left to roll back after it.
+    return Engines(_sqlite(url, 8, pool_reset_on_return=None), writer, _sqlite(url, 1))
 
 
-def _sqlite(url: URL, connections: int, begin: str) -> AsyncEngine:
-    engine = pooled(url, connections, connect_args={"timeout": WAIT_SECONDS, "isolation_level": None})
+def _sqlite(url: URL, connections: int, **options: Any) -> AsyncEngine:
+    given = {"timeout": WAIT_SECONDS, "isolation_level": None, "factory": sqlite_cursor.Connection}
+    engine = pooled(url, connections, connect_args=given, **options)
+    engine.dialect.execution_ctx_cls = sqlite_cursor.Context
 
     @event.listens_for(engine.sync_engine, "connect")
     def configure(connection: Any, _: Any) -> None:
@@ -52,9 +63,5 @@ def _sqlite(url: URL, connections: int, begin: str) -> AsyncEngine:
         cursor.close()
         # SQLite's own lower() knows ASCII only.
         connection.create_function("lower", 1, lambda value: value and value.lower(), deterministic=True)
-
-    @event.listens_for(engine.sync_engine, "begin")
-    def start(connection: Connection) -> None:
-        connection.exec_driver_sql(begin)
 
     return engine

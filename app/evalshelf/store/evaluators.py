@@ -8,9 +8,11 @@ from evalshelf.rules.scoring import names
 from evalshelf.rules.scoring.passing import Scale
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
+from evalshelf.store.prepared import Query, given
 from evalshelf.store.tables import EvaluatorRow, table
 
 evaluators = table(EvaluatorRow)
+_OLDEST_FIRST = Query(evaluators.select().filter_by(dataset_id=given("dataset_id")).order_by(evaluators.c.id))
 
 
 async def listed(tx: Tx, dataset_id: int) -> list[EvaluatorRow]:
@@ -24,8 +26,7 @@ def scale_of(row: EvaluatorRow) -> Scale:
 
 
 async def _by_name(tx: Tx, dataset_id: int) -> dict[str, EvaluatorRow]:
-    query = evaluators.select().where(evaluators.c.dataset_id == dataset_id).order_by(evaluators.c.id)
-    return {row.name: row for row in await sql.every(tx, query)}
+    return {row.name: row for row in await _OLDEST_FIRST.every(tx, dataset_id=dataset_id)}
 
 
 async def scales(tx: Tx, dataset_id: int) -> dict[str, Scale]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
+from functools import cache
 from typing import Any, NamedTuple, TypedDict, Unpack, cast
 
 from sqlalchemy import Insert, bindparam, case, func, select
@@ -91,8 +92,13 @@ async def put_trials(tx: Tx, rows: Sequence[TrialValues]) -> None:
 
 
 async def put_outputs(tx: Tx, rows: Sequence[OutputValues]) -> None:
+    await sql.add_all(tx, _merging_outputs(tx.dialect.name), rows)
+
+
+@cache
+def _merging_outputs(dialect: str) -> Insert:
     """A part that is null keeps its earlier value. What is known about an output goes with it."""
-    statement = sql.insert(tx, outputs)
+    statement = sql.insert_for(dialect, outputs)
     merged = {
         name: func.coalesce(statement.excluded[name], outputs.c[name]) for name in ("output", "tools_called")
     }
@@ -101,24 +107,24 @@ async def put_outputs(tx: Tx, rows: Sequence[OutputValues]) -> None:
         for name in ("reasoning", "cut_off", "chat")
     }
     merged["chat"] = func.coalesce(statement.excluded.chat, about.pop("chat"))
-    keys = list(outputs.primary_key)
-    await sql.add_all(tx, statement.on_conflict_do_update(index_elements=keys, set_=merged | about), rows)
+    return statement.on_conflict_do_update(index_elements=list(outputs.primary_key), set_=merged | about)
 
 
-def _replacing_scores(tx: Tx, only_newer: bool) -> Insert:
-    statement = sql.insert(tx, scores)
+@cache
+def _replacing_scores(dialect: str, only_newer: bool) -> Insert:
+    statement = sql.insert_for(dialect, scores)
     replaced = {c.name: statement.excluded[c.name] for c in scores.c if c.name not in (*SCORE_KEY, "id")}
     newer = statement.excluded.created_at > scores.c.created_at if only_newer else None
     return statement.on_conflict_do_update(index_elements=SCORE_KEY, set_=replaced, where=newer)
 
 
 async def put_scores(tx: Tx, rows: Sequence[ScoreValues]) -> None:
-    await sql.add_all(tx, _replacing_scores(tx, only_newer=False), rows)
+    await sql.add_all(tx, _replacing_scores(tx.dialect.name, only_newer=False), rows)
 
 
 async def put_newer_scores(tx: Tx, rows: Sequence[ScoreValues]) -> bool:
     """For records that carry their own time, and may be resent out of order. Returns whether any was new."""
-    statement = _replacing_scores(tx, only_newer=True).returning(scores.c.id)
+    statement = _replacing_scores(tx.dialect.name, only_newer=True).returning(scores.c.id)
     return bool(rows) and bool((await tx.execute(statement, [row._asdict() for row in rows])).all())
 
 

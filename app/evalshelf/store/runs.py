@@ -3,17 +3,20 @@
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, select
+from sqlalchemy import ColumnElement, Select, func, select
 
 from evalshelf.contracts.runs import RunQuery, RunScope
 from evalshelf.store import sql
 from evalshelf.store.accounts import datasets, tenants
 from evalshelf.store.database import Tx
+from evalshelf.store.prepared import Query, given
 from evalshelf.store.sets import sets
 from evalshelf.store.tables import RunRow, table
 
 runs = table(RunRow)
 _NEWEST_FIRST = runs.c.created_at.desc(), runs.c.id.desc()
+_SET_EXISTS = (sets.c.id.is_not(None) & sets.c.deleted_at.is_(None)).label("set_exists")
+_WITH_SETS = select(runs, _SET_EXISTS).outerjoin(sets, sets.c.id == runs.c.set_id)
 
 
 class StoredRun(NamedTuple):
@@ -33,10 +36,14 @@ class SetAndAgent(NamedTuple):
     agent: str
 
 
-def _select(dataset_id: int, *conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
-    set_exists = (sets.c.id.is_not(None) & sets.c.deleted_at.is_(None)).label("set_exists")
-    query = select(runs, set_exists).outerjoin(sets, sets.c.id == runs.c.set_id)
-    return query.where(runs.c.dataset_id == dataset_id, *conditions).order_by(*_NEWEST_FIRST)
+def _select(dataset_id: Any, *conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    return _WITH_SETS.where(runs.c.dataset_id == dataset_id, *conditions).order_by(*_NEWEST_FIRST)
+
+
+_NAMED = Query(_select(given("dataset_id"), runs.c.run_id == given("run_id")))
+_OF_SET = Query(_select(given("dataset_id"), runs.c.set_id == given("set_id")).limit(given("limit")))
+_COUNT_OF_SET = Query(select(func.count()).select_from(runs).filter_by(set_id=given("set_id")))
+_WITH_IDS = Query(runs.select(), runs.c.id)
 
 
 def _stored(rows: list[Any]) -> list[StoredRun]:
@@ -53,11 +60,20 @@ def same_set(like: RunRow) -> ColumnElement[bool]:
 
 
 async def named(tx: Tx, dataset_id: int, run_id: str) -> StoredRun | None:
-    return next(iter(_stored(await sql.every(tx, _select(dataset_id, runs.c.run_id == run_id)))), None)
+    return next(iter(_stored(await _NAMED.every(tx, dataset_id=dataset_id, run_id=run_id))), None)
 
 
 async def with_ids(tx: Tx, ids: Collection[int]) -> list[RunRow]:
-    return await sql.every_in(tx, runs.select(), runs.c.id, ids)
+    return await _WITH_IDS.every(tx, ids)
+
+
+async def of_set(tx: Tx, dataset_id: int, set_id: int, limit: int) -> list[StoredRun]:
+    """Newest first."""
+    return _stored(await _OF_SET.every(tx, dataset_id=dataset_id, set_id=set_id, limit=limit))
+
+
+async def count_of_set(tx: Tx, set_id: int) -> int:
+    return int((await _COUNT_OF_SET.first(tx, set_id=set_id))[0])
 
 
 async def page(tx: Tx, dataset_id: int, wanted: RunQuery, set_id: int | None) -> tuple[int, list[StoredRun]]:

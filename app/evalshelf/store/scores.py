@@ -1,7 +1,7 @@
 """Reads scores."""
 
 from collections.abc import Collection, Mapping
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from sqlalchemy import ColumnElement, case, func, or_, select, text
 
@@ -13,7 +13,7 @@ from evalshelf.rules.runs.scorers import Scorer
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import ScoreRow, table
-from evalshelf.store.tables.runs import AWAITS_SPAN
+from evalshelf.store.tables.runs import AWAITS_SPAN, SCORE_KEY
 
 scores = table(ScoreRow)
 # For some judges, the version to read in place of the one that stands in the run.
@@ -141,6 +141,15 @@ async def of_cases(
         .order_by(scores.c.case_id, scores.c.trial, scores.c.name, scores.c.source, scores.c.span_id)
     )
     return await sql.every_in(tx, query, scores.c.case_id, case_ids)
+
+
+async def cells(tx: Tx, run_pk: int, case_ids: Collection[str], numbers: range) -> list[Any]:
+    """Case, trial, name, source, value, label and error."""
+    c = scores.c
+    query = select(c.case_id, c.trial, c.name, c.source, c.value, c.label, c.error).where(
+        c.run_pk == run_pk, c.trial.between(numbers[0], numbers[-1]), standing()
+    )
+    return await sql.tuples_in(tx, query.order_by(*(c[name] for name in SCORE_KEY)), c.case_id, case_ids)
 
 
 async def of_traces(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[ScoreRow]:

@@ -7,9 +7,15 @@ from sqlalchemy import select
 from evalshelf.store import sql
 from evalshelf.store.accounts import users
 from evalshelf.store.database import Tx
+from evalshelf.store.prepared import Query, given
 from evalshelf.store.tables import LoginAttemptRow, SessionRow, SetupLinkRow, UserRow, table
 
 sessions, links, attempts = table(SessionRow), table(SetupLinkRow), table(LoginAttemptRow)
+_USER = Query(
+    select(users)
+    .join(sessions)
+    .where(sessions.c.token_hash == given("token_hash"), sessions.c.expires_at > given("now"))
+)
 
 
 async def add(tx: Tx, token_hash: str, user_id: int, now: int, expires_at: int) -> None:
@@ -18,10 +24,7 @@ async def add(tx: Tx, token_hash: str, user_id: int, now: int, expires_at: int) 
 
 
 async def user_of(tx: Tx, token_hash: str, now: int) -> UserRow | None:
-    query = (
-        select(users).join(sessions).where(sessions.c.token_hash == token_hash, sessions.c.expires_at > now)
-    )
-    return cast(UserRow | None, await sql.first(tx, query))
+    return cast(UserRow | None, await _USER.first(tx, token_hash=token_hash, now=now))
 
 
 async def end(tx: Tx, token_hash: str) -> None:

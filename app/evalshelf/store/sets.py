@@ -9,6 +9,7 @@ from evalshelf.contracts.base import Paging
 from evalshelf.contracts.sets import SetQuery
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
+from evalshelf.store.prepared import Query, given
 from evalshelf.store.tables import RevisionRow, RunRow, SetRow, table
 from evalshelf.store.tables.base import Stamp
 
@@ -16,6 +17,11 @@ sets, revisions = table(SetRow), table(RevisionRow)
 _LIGHT = select(*(column for column in sets.c if column.name != "tag_counts"))
 _LIVE = sets.c.deleted_at.is_(None)
 _NEWEST = (revisions.c.set_id == sets.c.id) & (revisions.c.number == sets.c.newest)
+_BY_NAME = _LIGHT.where(sets.c.dataset_id == given("dataset_id"), sets.c.name == given("name"), _LIVE)
+_NAMED, _LOCKING = Query(_BY_NAME), Query(_BY_NAME.with_for_update())
+_REVISION = Query(revisions.select().filter_by(set_id=given("set_id"), number=given("number")))
+_TAGS = Query(select(sets.c.tag_counts).filter_by(id=given("set_id")))
+_CHANGE = sets.update().filter_by(id=given("set_id"))
 
 
 class RevisionKey(NamedTuple):
@@ -55,8 +61,8 @@ class StoredSet(NamedTuple):
 
 
 async def named(tx: Tx, dataset_id: int, name: str, lock: bool = False) -> SetRow | None:
-    query = _LIGHT.where(sets.c.dataset_id == dataset_id, sets.c.name == name, _LIVE)
-    return cast(SetRow | None, await sql.first(tx, query.with_for_update() if lock else query))
+    query = _LOCKING if lock and tx.dialect.name != "sqlite" else _NAMED
+    return cast(SetRow | None, await query.first(tx, dataset_id=dataset_id, name=name))
 
 
 async def listed(tx: Tx, dataset_id: int, wanted: SetQuery) -> list[StoredSet]:
@@ -92,8 +98,7 @@ async def add(tx: Tx, dataset_id: int, name: str, stamp: Stamp) -> SetRow:
 
 
 async def revision(tx: Tx, set_id: int, number: int) -> RevisionRow | None:
-    query = revisions.select().where(revisions.c.set_id == set_id, revisions.c.number == number)
-    return cast(RevisionRow | None, await sql.first(tx, query))
+    return cast(RevisionRow | None, await _REVISION.first(tx, set_id=set_id, number=number))
 
 
 async def case_count(tx: Tx, at: RevisionKey) -> int:
@@ -107,15 +112,13 @@ async def history(tx: Tx, set_id: int, paging: Paging) -> tuple[int, list[Revisi
 
 
 async def tag_counts(tx: Tx, set_id: int) -> Counter[str]:
-    return Counter(await tx.scalar(select(sets.c.tag_counts).where(sets.c.id == set_id)))
+    return Counter(*await _TAGS.first(tx, set_id=set_id))
 
 
 async def add_revision(
     tx: Tx, at: RevisionKey, values: RevisionValues, stamp: Stamp, tags: Counter[str]
 ) -> RevisionRow:
-    await tx.execute(
-        sets.update().where(sets.c.id == at.set_id).values(newest=at.number, tag_counts=dict(+tags))
-    )
+    await tx.execute(_CHANGE, {"set_id": at.set_id, "newest": at.number, "tag_counts": dict(+tags)})
     return cast(RevisionRow, await sql.add(tx, revisions, at, values, stamp))
 
 

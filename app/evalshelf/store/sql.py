@@ -1,12 +1,13 @@
 """Small helpers that the queries share."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import (
     ARRAY,
+    JSON,
     BigInteger,
     ColumnElement,
     Executable,
@@ -18,6 +19,8 @@ from sqlalchemy import (
     Table,
     Text,
     any_,
+    bindparam,
+    cast,
     func,
     literal,
     literal_column,
@@ -28,18 +31,17 @@ from sqlalchemy.dialects import postgresql, sqlite
 from evalshelf.contracts.base import Paging
 from evalshelf.store import bulk
 from evalshelf.store.database import Tx
-from evalshelf.store.engines import to_json
 
 T = TypeVar("T")
 
 
-async def every(tx: Tx, query: Executable) -> list[Any]:
-    return list((await tx.execute(query)).all())
+async def every(tx: Tx, query: Executable, values: Mapping[str, Any] | None = None) -> list[Any]:
+    return list((await tx.execute(query, values)).all())
 
 
-async def tuples(tx: Tx, query: Executable) -> list[Any]:
+async def tuples(tx: Tx, query: Executable, values: Mapping[str, Any] | None = None) -> list[Any]:
     """The driver's own rows, for long results: no names, no JSON decoded, and on SQLite 0 and 1 as truths."""
-    with await tx.execute(query) as result:
+    with await tx.execute(query, values) as result:
         cursor: Any = result.cursor
         return list(cursor.fetchall())
 
@@ -68,10 +70,15 @@ def contains(tx: Tx, column: Any, text: str) -> Any:
     return (column.contains if is_native else column.icontains)(text, autoescape=True)
 
 
+@cache
+def _returning(table: Table) -> Executable:
+    return table.insert().returning(table)
+
+
 async def add(tx: Tx, table: Table, *parts: NamedTuple, **columns: Any) -> Any:
     """Returns the new row. The fields of each part are columns too."""
     values = {name: value for part in parts for name, value in part._asdict().items()} | columns
-    return (await tx.execute(table.insert().returning(table), values)).one()
+    return (await tx.execute(_returning(table), values)).one()
 
 
 async def add_all(tx: Tx, statement: Insert, rows: Sequence[NamedTuple]) -> None:
@@ -94,6 +101,12 @@ def any_row(source: FromClause, *conditions: Any) -> Exists:
     )
 
 
+def size_of(*columns: Any) -> Any:
+    """The characters that they hold together."""
+    first, *others = (func.coalesce(func.length(cast(column, Text)), 0) for column in columns)
+    return sum(others, cast(first, BigInteger))
+
+
 def typed(column: Any, value: Any) -> Any:
     return literal(value, column.type)
 
@@ -108,21 +121,33 @@ def insert_for(dialect: str, table: Table) -> sqlite.Insert | postgresql.Insert:
 
 
 def unless_present(tx: Tx, table: Table) -> Insert:
-    return insert(tx, table).on_conflict_do_nothing()
+    return _unless_present(tx.dialect.name, table)
 
 
-def replacing(tx: Tx, table: Table, kept: Collection[str] = ()) -> Insert:
-    statement = insert(tx, table)
+@cache
+def _unless_present(dialect: str, table: Table) -> Insert:
+    return insert_for(dialect, table).on_conflict_do_nothing()
+
+
+def replacing(tx: Tx, table: Table, kept: tuple[str, ...] = ()) -> Insert:
+    return _replacing(tx.dialect.name, table, kept)
+
+
+@cache
+def _replacing(dialect: str, table: Table, kept: tuple[str, ...]) -> Insert:
+    statement = insert_for(dialect, table)
     replaced = {c.name: statement.excluded[c.name] for c in table.c if not (c.primary_key or c.name in kept)}
     return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=replaced)
 
 
-def among(tx: Tx, key: ColumnElement[Any], values: Collection[str] | Collection[int]) -> ColumnElement[bool]:
+def among(
+    tx: Tx, key: ColumnElement[Any], values: Collection[str] | Collection[int], name: str | None = None
+) -> ColumnElement[bool]:
     """IN with one parameter for the whole list, which so has no limit and needs no new statement."""
-    listed = list(values)
     if tx.dialect.name == "sqlite":
-        return key.in_(select(func.json_each(to_json(listed)).table_valued("value")))
-    return key == any_(literal(listed, ARRAY(BigInteger if isinstance(key.type, Integer) else Text)))
+        return key.in_(select(func.json_each(bindparam(name, list(values), JSON)).table_valued("value")))
+    kind = ARRAY[Any](BigInteger if isinstance(key.type, Integer) else Text)
+    return key == any_(bindparam(name, list(values), kind))
 
 
 async def every_in(

@@ -11,17 +11,22 @@ from evalshelf.rules.runs.tally import CaseTally
 from evalshelf.store import bulk, sql
 from evalshelf.store.database import Tx
 from evalshelf.store.engines import to_json
+from evalshelf.store.prepared import Query, given
 from evalshelf.store.runs import runs
 from evalshelf.store.tables import CaseTallyRow, CaseUsageRow, RunTallyRow, table
 
 case_tallies, case_usages, run_tallies = table(CaseTallyRow), table(CaseUsageRow), table(RunTallyRow)
 _CASES, _SUMS = msgspec.json.Decoder(list[CaseTally]), msgspec.json.Decoder(RunSums)
+_PACKED = Query(
+    select(case_tallies.c.case_id, case_tallies.c.packed).filter_by(run_pk=given("run_pk")),
+    case_tallies.c.case_id,
+)
+_OF_RUN = Query(select(run_tallies.c.sums).filter_by(run_pk=given("run_pk")))
 
 
 async def of_cases(tx: Tx, run_pk: int, case_ids: Collection[str] | None = None) -> dict[str, CaseTally]:
     """Cases with the same results share one tally."""
-    query = select(case_tallies.c.case_id, case_tallies.c.packed).where(case_tallies.c.run_pk == run_pk)
-    texts = dict(await sql.tuples_in(tx, query, case_tallies.c.case_id, case_ids))
+    texts = dict(await _PACKED.tuples(tx, case_ids, run_pk=run_pk))
     # In order, so that going through the cases goes through memory in order too.
     distinct = dict.fromkeys(texts.values())
     read = dict(zip(distinct, _CASES.decode(f"[{','.join(distinct)}]"), strict=True))
@@ -59,7 +64,7 @@ async def uneven(tx: Tx, run_pk: int, usual: int, limit: int) -> tuple[tuple[str
 
 
 async def sums(tx: Tx, run_pk: int) -> RunSums:
-    text = await tx.scalar(select(run_tallies.c.sums).where(run_tallies.c.run_pk == run_pk))
+    [text] = await _OF_RUN.first(tx, run_pk=run_pk)
     return _SUMS.decode(text)
 
 

@@ -63,7 +63,7 @@ def facets(calls: Sequence[ToolCall], models: Iterable[str]) -> str:
 
 
 async def put(tx: Tx, rows: Sequence[TraceValues]) -> None:
-    await sql.add_all(tx, sql.replacing(tx, traces, kept=["counted"]), rows)
+    await sql.add_all(tx, sql.replacing(tx, traces, kept=("counted",)), rows)
 
 
 async def with_ids(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[str, TraceRow]:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from sqlalchemy import Double, Exists, Join, case, cast, exists, false, func, null, select
+from sqlalchemy import BigInteger, Double, Exists, Join, case, cast, exists, false, func, null, select
 
 from evalshelf.contracts.runs import TrialQuery
 from evalshelf.rules.common.chats import Chat
@@ -17,6 +17,7 @@ from evalshelf.rules.runs.counting import TrialFact
 from evalshelf.rules.runs.incoming import TrialKey
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
+from evalshelf.store.prepared import Query, given
 from evalshelf.store.scores import counts_among
 from evalshelf.store.tables import OutputRow, RunRow, ScoreRow, TraceRow, TrialRow, table
 
@@ -25,6 +26,10 @@ trials, outputs, traces, scores = table(TrialRow), table(OutputRow), table(Trace
 _AGENT_ERROR = func.coalesce(trials.c.agent_error, case((~trials.c.has_output, traces.c.agent_error)))
 _LATENCY = func.coalesce(trials.c.latency_ms, cast(traces.c.end_at - traces.c.start_at, Double) / 1e6)
 _USAGES = trials.c.usage, traces.c.usage
+_SIZE = 500 + sql.size_of(
+    *(trials.c.agent_error, outputs.c.output, outputs.c.tools_called, outputs.c.chat),
+    *(traces.c.answer, traces.c.tool_calls, traces.c.later_calls),
+)
 
 
 class TrialValues(NamedTuple):
@@ -85,10 +90,28 @@ def _usage(reported: str | None, traced: str | None) -> Usage:
     return of_trial(unpacked(reported), unpacked(traced))
 
 
-def _with_traces(run: RunRow) -> Join:
+def _traced_in(dataset_id: Any) -> Join:
     return trials.outerjoin(
-        traces, (traces.c.dataset_id == run.dataset_id) & (traces.c.trace_id == trials.c.trace_id)
+        traces, (traces.c.dataset_id == dataset_id) & (traces.c.trace_id == trials.c.trace_id)
     )
+
+
+def _with_traces(run: RunRow) -> Join:
+    return _traced_in(run.dataset_id)
+
+
+_OF_RUN, _TRACED = trials.c.run_pk == given("run_pk"), _traced_in(given("dataset_id"))
+_SPENT = Query(
+    select(trials.c.case_id, _LATENCY, *_USAGES)
+    .select_from(_TRACED)
+    .where(_OF_RUN, _LATENCY.is_not(None) | trials.c.usage.is_not(None), ~trials.c.rerun)
+)
+_WITH_TOOLS = Query(
+    select(trials.c.case_id)
+    .select_from(_TRACED.outerjoin(outputs))
+    .where(_OF_RUN, outputs.c.tools_called.is_not(None) | traces.c.trace_id.is_not(None)),
+    trials.c.case_id,
+)
 
 
 async def stored(tx: Tx, run_pk: int, case_ids: Collection[str]) -> list[TrialRow]:
@@ -128,9 +151,7 @@ async def next_numbers(tx: Tx, run_pk: int) -> dict[str, int]:
 
 async def spent(tx: Tx, run: RunRow) -> list[Spent]:
     """Of the trials that have a latency or usage. Reruns are left out."""
-    query = select(trials.c.case_id, _LATENCY, *_USAGES).select_from(_with_traces(run))
-    is_known = _LATENCY.is_not(None) | trials.c.usage.is_not(None)
-    rows = await sql.tuples(tx, query.where(trials.c.run_pk == run.id, is_known, ~trials.c.rerun))
+    rows = await _SPENT.tuples(tx, run_pk=run.id, dataset_id=run.dataset_id)
     return [Spent(case_id, latency, _usage(own, traced)) for case_id, latency, own, traced in rows]
 
 
@@ -141,7 +162,7 @@ async def usages(tx: Tx, run: RunRow, case_ids: Collection[str] | None) -> dict[
     return sql.grouped(await sql.tuples_in(tx, query, trials.c.case_id, case_ids), lambda row: _usage(*row))
 
 
-def _full(run: RunRow) -> Any:
+def _full(run: RunRow, unread: Collection[Any] = ()) -> Any:
     own = trials.c.case_id, trials.c.number, trials.c.trace_id, _AGENT_ERROR, _LATENCY
     said = (
         outputs.c.output,
@@ -151,26 +172,64 @@ def _full(run: RunRow) -> Any:
         traces.c.later_calls,
     )
     about = trials.c.rerun, outputs.c.reasoning, outputs.c.cut_off, outputs.c.chat
-    query = select(*own, *said, *about, *_USAGES)
+    skipped = set(map(id, unread))
+    query = select(*(null() if id(one) in skipped else one for one in (*own, *said, *about, *_USAGES)))
     query = query.select_from(_with_traces(run).outerjoin(outputs)).where(trials.c.run_pk == run.id)
     return query.order_by(trials.c.case_id, trials.c.number)
 
 
-async def of_cases(tx: Tx, run: RunRow, case_ids: Collection[str] | None) -> list[FullTrial]:
-    query = _full(run)
+async def _read(tx: Tx, query: Any, case_ids: Collection[str] | None) -> list[FullTrial]:
     rows = await (
         sql.every(tx, query) if case_ids is None else sql.every_in(tx, query, trials.c.case_id, case_ids)
     )
-    return sorted(map(FullTrial._make, rows), key=lambda trial: trial.key.order())
+    return list(map(FullTrial._make, rows))
+
+
+async def of_cases(
+    tx: Tx, run: RunRow, case_ids: Collection[str] | None, with_outputs: bool = True
+) -> list[FullTrial]:
+    unread = () if with_outputs else (outputs.c.output, traces.c.answer, outputs.c.reasoning)
+    return sorted(await _read(tx, _full(run, unread), case_ids), key=lambda trial: trial.key.order())
 
 
 async def conduct(tx: Tx, run: RunRow, case_ids: Collection[str]) -> list[FullTrial]:
     """Without reruns, and with no more than what each trial answered and called."""
-    query = _full(run).where(~trials.c.rerun)
-    unread = outputs.c.reasoning, *_USAGES
-    columns = [null() if any(one is other for other in unread) else one for one in query.selected_columns]
-    rows = await sql.every_in(tx, query.with_only_columns(*columns), trials.c.case_id, case_ids)
-    return list(map(FullTrial._make, rows))
+    return await _read(tx, _full(run, (outputs.c.reasoning, *_USAGES)).where(~trials.c.rerun), case_ids)
+
+
+async def answers(tx: Tx, run: RunRow, case_ids: Collection[str], numbers: range) -> list[FullTrial]:
+    """Without their calls, chats and reasoning."""
+    unread = (
+        outputs.c.tools_called,
+        traces.c.tool_calls,
+        traces.c.later_calls,
+        outputs.c.reasoning,
+        outputs.c.chat,
+    )
+    query = _full(run, unread).where(trials.c.number.between(numbers[0], numbers[-1]))
+    return sorted(await _read(tx, query, case_ids), key=lambda trial: trial.key.order())
+
+
+def _sized(run: RunRow, *columns: Any) -> Any:
+    return select(*columns).select_from(_with_traces(run).outerjoin(outputs)).where(trials.c.run_pk == run.id)
+
+
+async def sizes(tx: Tx, run: RunRow) -> dict[str, tuple[int, int]]:
+    """For each case its trials, and about the bytes that reading them takes."""
+    query = _sized(run, trials.c.case_id, func.count(), cast(func.sum(_SIZE), BigInteger))
+    return {row[0]: row[1:] for row in await sql.tuples(tx, query.group_by(trials.c.case_id))}
+
+
+async def sizes_in_case(tx: Tx, run: RunRow, case_id: str) -> list[tuple[int, int]]:
+    """Each trial's number and size, in order."""
+    query = _sized(run, trials.c.number, _SIZE).where(trials.c.case_id == case_id)
+    return await sql.tuples(tx, query.order_by(trials.c.number))
+
+
+async def any_rerun(tx: Tx, run_pk: int) -> bool:
+    return (
+        await sql.first(tx, select(trials.c.number).filter_by(run_pk=run_pk, rerun=True).limit(1)) is not None
+    )
 
 
 async def page(
@@ -207,10 +266,8 @@ async def page(
 
 async def cases_with_tools(tx: Tx, run: RunRow, case_ids: Collection[str]) -> set[str]:
     """Those for which the harness or a trace says which tools were called."""
-    known = outputs.c.tools_called.is_not(None) | traces.c.trace_id.is_not(None)
-    query = select(trials.c.case_id).select_from(_with_traces(run).outerjoin(outputs))
-    rows = await sql.every_in(tx, query.where(trials.c.run_pk == run.id, known), trials.c.case_id, case_ids)
-    return {row.case_id for row in rows}
+    rows = await _WITH_TOOLS.tuples(tx, case_ids, run_pk=run.id, dataset_id=run.dataset_id)
+    return {case_id for (case_id,) in rows}
 
 
 def _with_output(run: RunRow, traced: bool) -> Any:

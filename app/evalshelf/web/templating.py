@@ -48,6 +48,7 @@ def config() -> TemplateConfig[JinjaTemplateEngine]:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        auto_reload=False,
     )
     filters = (
         ago,
@@ -132,12 +133,14 @@ def gist(value: Any, length: int = 200) -> str:
     """One line for a table: of a conversation, what the user said last."""
     if options := any_of(value):
         value = " or ".join(map(wording.as_text, options))
+    if isinstance(value, str):
+        return wording.shorten(value, length)
     return wording.shorten(last_input(conversation(value)) or wording.as_text(value), length)
 
 
 def said_before(value: Any) -> list[Said]:
     """What user and agent said in a conversation before that."""
-    return earlier_turns(conversation(value))
+    return [] if isinstance(value, str) else earlier_turns(conversation(value))
 
 
 def transcript(value: Any) -> str:

@@ -18,7 +18,7 @@ from evalshelf.contracts.scores import Scaling
 from evalshelf.contracts.validation import clean, parse
 from evalshelf.formats.results.reader import read_result_file
 from evalshelf.rules.compare import explaining, judges, must_pass, verdict
-from evalshelf.rules.compare.compared import ComparedRuns, ReadRun
+from evalshelf.rules.compare.compared import ComparedRuns, ReadRun, Versions
 from evalshelf.rules.compare.gate import Condition, Gate
 from evalshelf.rules.compare.judges import Scored
 from evalshelf.rules.compare.pairing import Side
@@ -28,7 +28,7 @@ from evalshelf.rules.runs.tally import as_read
 from evalshelf.rules.scoring import names, unset
 from evalshelf.rules.scoring.passing import DEFAULT_SCALE, Scale
 from evalshelf.rules.sets.inputs import Asked
-from evalshelf.rules.sets.revisions import version_of
+from evalshelf.rules.sets.revisions import tags_in, version_of
 
 
 class _Asked(RunCheckQuery):
@@ -98,12 +98,13 @@ def report(
 
     # As if both had replayed one set, which holds every case of either.
     cases = {i: version_of(case) for i, case in (before.cases | after.cases | before.cases).items()}
+    tags = {case_id: tags_in(version.document) for case_id, version in cases.items()}
     pinned = dict.fromkeys([*cases, *was.case_ids, *now.case_ids], "") if cases else None
     held = [HeldRun(results, scales, datetime.now(UTC)) for results in (was, now)]
     baseline, candidate = (
         ReadRun(
             one.contract(file.name, file.run.variant or file.format, warnings, pinned or ()),
-            cases,
+            tags,
             Side(one.tally, pinned),
             None,
         )
@@ -112,7 +113,7 @@ def report(
     match = judges.match(*(Scored("", one.scorers, False, False) for one in held))
     decision = verdict.decide(baseline.side, candidate.side, scales, gate.margin or DEFAULT_MARGIN, match)
     compared = ComparedRuns(baseline, candidate, decision, match, own_scales)
-    comparison = _comparison(compared, *held)
+    comparison = _comparison(compared, cases, *held)
     comparison.notes += [f"Baseline: {warning}" for warning in old_warnings]
     checked = _checked(compared, held[1], gate, scales)
     return reporting.assemble(checked, comparison, gate, comparison.problems, held[1].first_with_error)
@@ -140,16 +141,16 @@ def _pair(before: FileRun, after: FileRun) -> None:
     other.take_ids(held, "the other file")
 
 
-def _comparison(compared: ComparedRuns, before: HeldRun, after: HeldRun) -> Comparison:
+def _comparison(compared: ComparedRuns, cases: Versions, before: HeldRun, after: HeldRun) -> Comparison:
     pairs = explaining.worth_a_look(compared)
-    seen = explaining.look(compared, pairs, before.attempts(), after.attempts(), after.score_facts)
+    seen = explaining.look(pairs, cases, before.attempts(), after.attempts(), after.score_facts)
     explanation = explaining.Explanation(compared, seen, REGRESSIONS_SHOWN)
     listed = compared.regressions[: limits.MAX_PAGE_SIZE]
     ids = {*explanation.shown, *(pair.case_id for pair in listed if after.has_tools(pair.case_id))}
     trials = before.trials(ids, compared.unrated), after.trials(ids, compared.unrated)
     return compared.contract(
-        Page(count=len(compared.regressions), results=compared.rows(listed, *trials)),
-        explanation.with_examples(*trials),
+        Page(count=len(compared.regressions), results=compared.rows(listed, cases, *trials)),
+        explanation.with_examples(cases, *trials),
         [
             before.cost(compared.paired_tallies(compared.baseline)),
             after.cost(compared.paired_tallies(compared.candidate)),
@@ -161,7 +162,7 @@ def _comparison(compared: ComparedRuns, before: HeldRun, after: HeldRun) -> Comp
 def _checked(compared: ComparedRuns, held: HeldRun, gate: Gate, scales: Mapping[str, Scale]) -> RunCheck:
     candidate = compared.candidate
     asked = list(dict.fromkeys(map(MustPass.read, gate.must_pass)))
-    tags = {case_id: compared.tags.get(case_id, []) for case_id in candidate.cases}
+    tags = compared.tags
     return RunCheck(
         run=candidate.run,
         must_pass=must_pass.checks(

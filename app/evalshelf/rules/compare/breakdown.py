@@ -1,6 +1,6 @@
 """Where in a comparison to look: which tags moved, and which trial shows a case's result."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from evalshelf.contracts.compare import TagChange
@@ -10,20 +10,32 @@ from evalshelf.rules.compare.pairing import Pair
 
 def by_tag(pairs: Sequence[Pair], tags: Mapping[str, Sequence[str]]) -> list[TagChange]:
     """Over the paired cases, the largest net loss first."""
-    tagged = defaultdict(list)
-    for pair in pairs:
-        for tag in set(tags.get(pair.case_id, ())) if pair.moves else ():
-            tagged[tag].append(pair)
+    # Cases with the same tags and results are counted together.
+    alike = Counter(
+        [
+            (tuple(tags.get(pair.case_id, ())), pair.kind, was.passed, now.passed)
+            for pair in pairs
+            if pair.moves and (was := pair.before) and (now := pair.after)
+        ]
+    )
+    sums: dict[str, Counter[str]] = defaultdict(Counter)
+    for (names, kind, passed, passes), cases in alike.items():
+        for tag in set(names):
+            total = sums[tag]
+            total["cases"] += cases
+            total[kind] += cases
+            total["before"] += cases if passed else 0
+            total["after"] += cases if passes else 0
     changes = [
         TagChange(
             tag=tag,
-            cases=len(of_tag),
-            regressions=sum(pair.kind == "regression" for pair in of_tag),
-            improvements=sum(pair.kind == "improvement" for pair in of_tag),
-            baseline_passing=sum(1 for pair in of_tag if pair.before and pair.before.passes),
-            candidate_passing=sum(1 for pair in of_tag if pair.after and pair.after.passes),
+            cases=total["cases"],
+            regressions=total["regression"],
+            improvements=total["improvement"],
+            baseline_passing=total["before"],
+            candidate_passing=total["after"],
         )
-        for tag, of_tag in tagged.items()
+        for tag, total in sums.items()
     ]
     return sorted(changes, key=lambda c: (c.improvements - c.regressions, -c.regressions, c.tag))
 

@@ -21,17 +21,18 @@ from evalshelf.rules.compare.verdict import Decision
 from evalshelf.rules.runs import evenness
 from evalshelf.rules.runs.tally import CaseTally
 from evalshelf.rules.scoring.passing import Scale
-from evalshelf.rules.sets import revisions
 from evalshelf.rules.sets.revisions import CaseVersion
 
 TrialsByCase = Mapping[str, Sequence[Trial]]
+# Those that are shown, as the candidate replayed them, or else as the baseline did.
+Versions = Mapping[str, CaseVersion]
 
 
 @dataclass(frozen=True)
 class ReadRun:
     run: Run
-    # The active cases of the pinned revision, in order; none if the set is not stored.
-    cases: dict[str, CaseVersion]
+    # Of the active cases of the pinned revision, in order; none if the set is not stored.
+    tags: Mapping[str, list[str]]
     side: Side
     set_id: int | None
 
@@ -60,11 +61,7 @@ class ComparedRuns:
 
     @cached_property
     def tags(self) -> dict[str, list[str]]:
-        return {
-            pair.case_id: revisions.tags_in(version.document)
-            for pair in self.decision.pairs
-            if (version := self.version_of(pair.case_id))
-        }
+        return {**self.baseline.tags, **self.candidate.tags}
 
     @property
     def unrated(self) -> set[str]:
@@ -75,11 +72,11 @@ class ComparedRuns:
         return {case_id: tally for case_id, tally in sides if tally}
 
     def row(
-        self, pair: Pair, before: Sequence[Trial], after: Sequence[Trial]
+        self, pair: Pair, versions: Versions, before: Sequence[Trial], after: Sequence[Trial]
     ) -> tuple[CaseComparison, Trial | None, Trial | None]:
         """With the trial of each run that shows the case's result."""
         row = pair.contract()
-        if version := self.version_of(pair.case_id):
+        if version := versions.get(pair.case_id):
             stored = version.case()
             row.input, row.tags = stored.input, stored.tags
         old, new = (
@@ -91,13 +88,13 @@ class ComparedRuns:
             row.tools = mark_calls(was, new.tool_calls)
         return row, old, new
 
-    def rows(self, pairs: Sequence[Pair], before: TrialsByCase, after: TrialsByCase) -> list[CaseComparison]:
+    def rows(
+        self, pairs: Sequence[Pair], versions: Versions, before: TrialsByCase, after: TrialsByCase
+    ) -> list[CaseComparison]:
         return [
-            self.row(pair, before.get(pair.case_id, []), after.get(pair.case_id, []))[0] for pair in pairs
+            self.row(pair, versions, before.get(pair.case_id, []), after.get(pair.case_id, []))[0]
+            for pair in pairs
         ]
-
-    def version_of(self, case_id: str) -> CaseVersion | None:
-        return self.candidate.cases.get(case_id) or self.baseline.cases.get(case_id)
 
     def contract(
         self, cases: Page[CaseComparison], explained: Explained, costs: Sequence[Cost], **of_server: Any

@@ -6,7 +6,7 @@ from evalshelf.contracts.causes import WITH_EXAMPLE, Explained
 from evalshelf.rules.compare.causes import finding
 from evalshelf.rules.compare.causes.changes import Seen, look_at
 from evalshelf.rules.compare.causes.traits import Attempt
-from evalshelf.rules.compare.compared import ComparedRuns, TrialsByCase
+from evalshelf.rules.compare.compared import ComparedRuns, TrialsByCase, Versions
 from evalshelf.rules.compare.examples import example
 from evalshelf.rules.compare.pairing import Pair
 from evalshelf.rules.runs.counting import ScoreFact
@@ -21,8 +21,8 @@ def worth_a_look(compared: ComparedRuns) -> list[Pair]:
 
 
 def look(
-    compared: ComparedRuns,
     pairs: Sequence[Pair],
+    versions: Versions,
     before: Attempts,
     after: Attempts,
     scores: Mapping[str, Sequence[ScoreFact]],
@@ -31,7 +31,7 @@ def look(
     seen = []
     for pair in pairs:
         case_id = pair.case_id
-        version = compared.version_of(case_id)
+        version = versions.get(case_id)
         labels = revisions.labels_in(version.document) if version else ([], {})
         seen.append(look_at(pair, before[case_id], after[case_id], scores.get(case_id, ()), *labels))
     return seen
@@ -53,11 +53,13 @@ class Explanation:
         )[:examples]
         self.shown = [*self._firsts, *self._others]
 
-    def with_examples(self, before: TrialsByCase, after: TrialsByCase) -> Explained:
+    def with_examples(self, versions: Versions, before: TrialsByCase, after: TrialsByCase) -> Explained:
         shown = {}
         for case_id in self.shown:
             chosen = [trial for trial in after[case_id] if self._firsts.get(case_id) in (None, trial.trial)]
-            shown[case_id] = example(*self._compared.row(self._regressed[case_id], before[case_id], chosen))
+            shown[case_id] = example(
+                *self._compared.row(self._regressed[case_id], versions, before[case_id], chosen)
+            )
         for cause, _ in self._found[:WITH_EXAMPLE]:
             cause.example = shown[cause.case_ids[0]]
         unexplained = [case_id for case_id in self._regressed if case_id not in self._explained]

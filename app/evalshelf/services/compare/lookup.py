@@ -1,6 +1,6 @@
 """Loads two runs and compares them. Compare, its case page and saving regressions all start here."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -41,12 +41,13 @@ class Compared(ComparedRuns):
     rescaled: Rescaled
 
     async def trials(
-        self, tx: Tx, caller: Caller, run: Loaded, ids: Collection[str]
+        self, tx: Tx, caller: Caller, run: Loaded, ids: Collection[str], with_outputs: bool = True
     ) -> dict[str, list[Trial]]:
         """Their scores have the verdicts that the comparison counted."""
-        given = await trial_contracts(
-            tx, caller, run.row, await trials.of_cases(tx, run.row, ids), run.versions
-        )
+        if not ids:
+            return {}
+        stored = await trials.of_cases(tx, run.row, ids, with_outputs)
+        given = await trial_contracts(tx, caller, run.row, stored, run.versions)
         passing.decide(
             (score for trial in given for score in trial.scores), self.rescaled.scales, self.unrated
         )
@@ -54,6 +55,17 @@ class Compared(ComparedRuns):
         for trial in given:
             found[trial.case_id].append(trial)
         return found
+
+    async def cases(self, tx: Tx, ids: Collection[str]) -> dict[str, CaseVersion]:
+        return await cases_in(tx, [self.candidate, self.baseline], ids)
+
+
+async def cases_in(tx: Tx, runs: Iterable[Loaded], ids: Collection[str]) -> dict[str, CaseVersion]:
+    """Each as the first of these runs replayed it. Only those that are shown are read."""
+    found: dict[str, CaseVersion] = {}
+    for run in runs:
+        found |= await tallies.replayed(tx, run.row, [i for i in ids if i in run.tags and i not in found])
+    return found
 
 
 async def load_comparison(
@@ -81,7 +93,7 @@ class Reader:
     caller: Caller
     now: int
     rescaled: Rescaled
-    _revisions: dict[RevisionKey, dict[str, CaseVersion]] = field(default_factory=dict)
+    _revisions: dict[RevisionKey, tuple[dict[str, str], dict[str, list[str]]]] = field(default_factory=dict)
     _runs: dict[Hashable, Loaded] = field(default_factory=dict)
 
     @classmethod
@@ -104,12 +116,11 @@ class Reader:
     async def _run(self, stored: StoredRun, versions: dict[str, int]) -> Loaded:
         if (key := (stored.row.id, *versions.items())) not in self._runs:
             if (at := tallies.pin(stored.row)) and at not in self._revisions:
-                self._revisions[at] = {one.case_id: one for one in await cases.versions(self.tx, at, False)}
-            pinned = self._revisions[at] if at else {}
+                self._revisions[at] = await cases.hashes_and_tags(self.tx, at)
+            hashes, tags = self._revisions[at] if at else (None, {})
             run, tally = await self.rescaled.run(self.tx, self.caller, self.now, stored, versions)
-            hashes = {case_id: version.content_hash for case_id, version in pinned.items()} if at else None
             side = Side(tally, hashes, run.status == "completed")
-            self._runs[key] = Loaded(run, pinned, side, stored.row.set_id, stored.row, versions)
+            self._runs[key] = Loaded(run, tags, side, stored.row.set_id, stored.row, versions)
         return self._runs[key]
 
 

@@ -28,7 +28,7 @@ from evalshelf.rules.sets.revisions import CaseVersion
 from evalshelf.services.common import links
 from evalshelf.services.common.threads import offload
 from evalshelf.services.compare.compare import side_of
-from evalshelf.services.compare.lookup import Compared, Reader
+from evalshelf.services.compare.lookup import Compared, Reader, cases_in
 from evalshelf.services.runs.costs import cost_of
 from evalshelf.services.runs.lookup import find_run
 from evalshelf.store.database import Database, Tx
@@ -41,11 +41,12 @@ class _Loaded:
     # For each run, as the candidate. The first is the baseline, against itself.
     each: list[Compared]
 
-    def version_of(self, case_id: str) -> CaseVersion | None:
-        return next(filter(None, (one.version_of(case_id) for one in reversed(self.each))), None)
+    async def cases(self, tx: Tx, rows: list[Row]) -> dict[str, CaseVersion]:
+        return await cases_in(
+            tx, [one.candidate for one in reversed(self.each)], [row.case_id for row in rows]
+        )
 
-    def contract(self, row: Row) -> MatrixCase:
-        version = self.version_of(row.case_id)
+    def contract(self, row: Row, version: CaseVersion | None) -> MatrixCase:
         cells = [
             Cell(
                 run_id=one.candidate.run.run_id,
@@ -63,15 +64,17 @@ class _Loaded:
 
 async def of_runs(db: Database, caller: Caller, wanted: MatrixQuery) -> Matrix:
     caller.require("evals:read")
-    async with db.read() as tx:
+    async with db.read_much() as tx:
         loaded = await _load(tx, caller, db.now(), wanted, wanted.margin)
         lineup = loaded.lineup
         runs = [await _run(tx, caller, loaded, n) for n in range(len(loaded.each))]
-    lists = {
-        None: lineup.rows,
-        "differ": [row for row in lineup.rows if row.differs],
-        "all_fail": [row for row in lineup.rows if row.all_fail],
-    }
+        lists = {
+            None: lineup.rows,
+            "differ": [row for row in lineup.rows if row.differs],
+            "all_fail": [row for row in lineup.rows if row.all_fail],
+        }
+        shown = wanted.cut(lists[wanted.show])
+        versions = await loaded.cases(tx, shown)
     others = len(lineup.rows) - len(lineup.shared)
     left_out = (
         f"The figures leave out {plural(others, 'case')} that not every run has scored, or that were edited."
@@ -79,7 +82,7 @@ async def of_runs(db: Database, caller: Caller, wanted: MatrixQuery) -> Matrix:
     for run, count in zip(runs, lineup.unpaired, strict=True):
         left_out += f" {run.run_id} pairs {count:,} fewer than the baseline has." * bool(count)
     unset = {one.message: one for decision in lineup.decisions for one in decision.unset}
-    chosen = lists[wanted.show]
+    listed = [loaded.contract(row, versions.get(row.case_id)) for row in shown]
     return Matrix(
         summary=matrix.summary(runs, wanted.margin),
         margin=wanted.margin,
@@ -89,14 +92,14 @@ async def of_runs(db: Database, caller: Caller, wanted: MatrixQuery) -> Matrix:
         notes=[*[left_out] * bool(others), *unset],
         unset=list(unset.values()),
         runs=runs,
-        cases=Page(count=len(chosen), results=[loaded.contract(row) for row in wanted.cut(chosen)]),
+        cases=Page(count=len(lists[wanted.show]), results=listed),
         links=links.of_matrix(caller, [run.run_id for run in runs], wanted.margin, wanted),
     )
 
 
 async def case(db: Database, caller: Caller, wanted: CaseOfLineup) -> MatrixCaseDetail:
     caller.require("evals:read")
-    async with db.read() as tx:
+    async with db.read_much() as tx:
         loaded = await _load(tx, caller, db.now(), wanted, DEFAULT_MARGIN)
         row = next((row for row in loaded.lineup.rows if row.case_id == wanted.case_id), None)
         if row is None:
@@ -106,8 +109,10 @@ async def case(db: Database, caller: Caller, wanted: CaseOfLineup) -> MatrixCase
             alone = Pair(row.case_id, None, tally, "unchanged")
             pair = next((pair for pair in one.paired if pair.case_id == row.case_id), alone)
             sides.append(await side_of(tx, caller, one, pair, of_candidate=True))
-    version = loaded.version_of(row.case_id)
-    return MatrixCaseDetail(case=loaded.contract(row), stored=version and version.case(), sides=sides)
+        version = (await loaded.cases(tx, [row])).get(row.case_id)
+    return MatrixCaseDetail(
+        case=loaded.contract(row, version), stored=version and version.case(), sides=sides
+    )
 
 
 async def in_usual_order(db: Database, caller: Caller, ticked: Lineup) -> list[str]:

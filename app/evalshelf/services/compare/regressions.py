@@ -12,7 +12,6 @@ from evalshelf.contracts.sets import SAVED_FROM_COMPARE, NewSet
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.wording import listing, shorten
 from evalshelf.rules.compare.breakdown import telling_trial
-from evalshelf.rules.sets.revisions import CaseVersion
 from evalshelf.services.compare import causes
 from evalshelf.services.compare.lookup import Compared, load_comparison
 from evalshelf.services.sets import sets
@@ -43,43 +42,44 @@ def obstacle(caller: Caller, compared: Compared) -> str | None:
 
 async def offer(db: Database, caller: Caller, pair: RunPair, cause: str | None = None) -> Offer:
     caller.require("evals:read", "evals:write")
-    async with db.read() as tx:
+    async with db.read_much() as tx:
         compared = await load_comparison(tx, caller, db.now(), pair)
         copyable = _copyable(compared)
         offered = await _of_cause(tx, caller, compared, cause, {one.case_id for one in compared.regressions})
         name, numbers = _default_name(compared), count(2)
         while await find_set_id(tx, caller, name):
             name = f"{_default_name(compared)}-{next(numbers)}"
-    held = offered & copyable.keys()
+        held = await compared.cases(tx, offered.intersection(copyable))
     rows = [pair.contract() for pair in compared.regressions if pair.case_id in held]
     for row in rows:
-        row.input = copyable[row.case_id].case().input
+        row.input = held[row.case_id].case().input
     return Offer(name, rows, len(offered) - len(rows))
 
 
 async def save(db: Database, caller: Caller, wanted: SaveRegressions) -> sets.Pulled:
     caller.require("evals:read", "evals:write")
-    async with db.read() as tx:
+    async with db.read_much() as tx:
         compared = await load_comparison(tx, caller, db.now(), wanted)
         candidate, copyable = compared.candidate, _copyable(compared)
         chosen, pairs = (
             set(wanted.case_ids or copyable),
             {pair.case_id: pair for pair in compared.regressions},
         )
-        if others := chosen - copyable.keys():
+        if others := chosen.difference(copyable):
             raise Invalid.at("case_ids", f"{min(others)!r} is not a case of the set that regressed")
         chosen = await _of_cause(tx, caller, compared, wanted.cause, chosen)
         if wanted.confirmed and not (chosen := {case_id for case_id in chosen if pairs[case_id].confirmed}):
             raise Invalid("None of the regressions is confirmed.")
-        trials = await compared.trials(tx, caller, candidate, chosen)
+        trials = await compared.trials(tx, caller, candidate, chosen, with_outputs=False)
+        versions = await compared.cases(tx, chosen)
     new = NewSet(
         name=wanted.name or _default_name(compared),
         agent=candidate.run.agent,
         description=f"{SAVED_FROM_COMPARE}{candidate.run.run_id} ({candidate.run.version}),"
         f" against {compared.baseline.run.run_id} ({compared.baseline.run.version})",
         cases=[
-            _copy(version.case(), telling_trial(trials[case_id], pairs[case_id], of_candidate=True))
-            for case_id, version in copyable.items()
+            _copy(versions[case_id].case(), telling_trial(trials[case_id], pairs[case_id], of_candidate=True))
+            for case_id in copyable
             if case_id in chosen
         ],
     )
@@ -98,8 +98,8 @@ async def _of_cause(tx: Tx, caller: Caller, compared: Compared, cause: str | Non
     return ids
 
 
-def _copyable(compared: Compared) -> dict[str, CaseVersion]:
-    """The regressed cases as the candidate replayed them, in the set's order."""
+def _copyable(compared: Compared) -> list[str]:
+    """The regressed cases that the candidate replayed, in the set's order."""
     candidate, regressed = compared.candidate, {pair.case_id for pair in compared.regressions}
     if not regressed:
         raise Invalid("No case regressed." if compared.decision.evaluators else "No case was compared.")
@@ -108,7 +108,7 @@ def _copyable(compared: Compared) -> dict[str, CaseVersion]:
             f"The candidate did not replay a stored eval set ({candidate.run.set} was not in this dataset),"
             " so there are no inputs to copy."
         )
-    found = {case_id: version for case_id, version in candidate.cases.items() if case_id in regressed}
+    found = [case_id for case_id in candidate.tags if case_id in regressed]
     if not found:
         raise Invalid(f"The set {candidate.run.set} holds none of the cases that regressed.")
     return found

@@ -16,7 +16,7 @@ from evalshelf.store.database import Database, Tx
 async def next_trials(db: Database, caller: Caller, wanted: Settle) -> NextTrials:
     caller.require("evals:read")
     pair = RunPair(baseline=wanted.baseline, candidate=wanted.candidate, **wanted.scaling())
-    async with db.read() as tx:
+    async with db.read_much() as tx:
         compared = await load_comparison(tx, caller, db.now(), pair, wanted.margin)
         if compared.decision.candidate.pinned is None:
             raise Invalid.at("candidate", "did not replay a stored set, so there are no cases to run")

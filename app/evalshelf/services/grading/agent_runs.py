@@ -72,7 +72,7 @@ async def start(db: Database, caller: Caller, name: str, wanted: StartRun) -> Jo
 async def settle(db: Database, caller: Caller, wanted: Settle) -> Job:
     """A new run like the candidate, since its endpoint may have changed since it answered."""
     caller.require("evals:read", "evals:write")
-    async with db.read() as tx:
+    async with db.read_much() as tx:
         pair = RunPair(baseline=wanted.baseline, candidate=wanted.candidate)
         compared = await load_comparison(tx, caller, db.now(), pair)
         baseline, candidate = compared.baseline.row, compared.candidate.row

@@ -26,7 +26,7 @@ DEFAULT_NAME = "Review"
 async def at_trial(db: Database, caller: Caller, reference: str, wanted: ReviewQuery) -> Review:
     """Without a case, the first trial that nobody has scored. Crashed trials are left out."""
     caller.require("evals:read")
-    async with db.read() as tx:
+    async with db.read_much() as tx:
         stored = await find_run(tx, caller, db.now(), reference)
         run, facts = stored.row, await scores.facts(tx, stored.row.id)
         keys = await trials.keys(tx, run, with_crashed=False)
@@ -71,7 +71,7 @@ async def at_trial(db: Database, caller: Caller, reference: str, wanted: ReviewQ
 
 async def agreement(db: Database, caller: Caller, reference: str) -> list[Agreement]:
     caller.require("evals:read")
-    async with db.read() as tx:
+    async with db.read_much() as tx:
         run = (await find_run(tx, caller, db.now(), reference)).row
         rows = await scores.of_cases(tx, run.id, await scores.cases_scored_by_people(tx, run.id))
     sides: dict[bool, dict[tuple[str, str, int], Score]] = {True: {}, False: {}}

@@ -7,7 +7,6 @@ from evalshelf.rules.common.access import Caller
 from evalshelf.rules.compare import must_pass, problems
 from evalshelf.rules.compare.pairing import Side
 from evalshelf.rules.runs.tally import as_read
-from evalshelf.rules.sets import revisions
 from evalshelf.services.runs import tallies
 from evalshelf.services.runs.costs import cost_among
 from evalshelf.services.runs.lookup import ANY, find_run, run_status
@@ -19,7 +18,7 @@ from evalshelf.store.database import Database
 async def problems_of(db: Database, caller: Caller, reference: str, scope: RunScope = ANY) -> list[Problem]:
     """Those that need no baseline."""
     caller.require("evals:read")
-    async with db.read() as tx:
+    async with db.read_much() as tx:
         run = (await find_run(tx, caller, db.now(), reference, scope)).row
         pinned = await cases.content_hashes(tx, at) if (at := tallies.pin(run)) else None
         completed = run_status(run, db.now()) == "completed"
@@ -29,12 +28,11 @@ async def problems_of(db: Database, caller: Caller, reference: str, scope: RunSc
 async def check(db: Database, caller: Caller, reference: str, wanted: RunCheckQuery) -> RunCheck:
     caller.require("evals:read")
     asked = list(dict.fromkeys(map(MustPass.read, wanted.must_pass)))
-    async with db.read() as tx:
+    async with db.read_much() as tx:
         stored = await find_run(tx, caller, db.now(), reference, wanted)
         rescaled, at = await Rescaled.by(tx, caller, wanted), tallies.pin(stored.row)
         run, tally = await rescaled.run(tx, caller, db.now(), stored)
-        versions = await cases.versions(tx, at, archived=False) if at and (asked or wanted.cases) else []
-        tags = {version.case_id: revisions.tags_in(version.document) for version in versions}
+        tags = (await cases.hashes_and_tags(tx, at))[1] if at and (asked or wanted.cases) else {}
         ids = [case_id for case_id in tags if any(tag in tags[case_id] for tag, _ in asked)]
         attempts, given = (
             await trials.facts(tx, stored.row, ids),

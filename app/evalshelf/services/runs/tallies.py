@@ -36,6 +36,10 @@ async def replayed(tx: Tx, run: RunRow, ids: Collection[str]) -> dict[str, CaseV
     return await cases.with_ids(tx, at, ids) if (at := pin(run)) else {}
 
 
+async def sizes_replayed(tx: Tx, run: RunRow) -> dict[str, int]:
+    return await cases.sizes(tx, at) if (at := pin(run)) else {}
+
+
 async def as_stored(tx: Tx, run: RunRow) -> RunTally:
     """A comparison counts crashes in for both of its runs at once."""
     return RunTally.of(await tallies.of_cases(tx, run.id))

@@ -60,7 +60,7 @@ async def recount(
         {key for key, case in counted.items() if case.scored} for counted in (before, after)
     )
     if (at := pin(run)) and (moved := (had ^ has) | (was_scored ^ is_scored)):
-        known = await cases.active_among(tx, at, moved)
+        known = set(await cases.content_hashes(tx, at, moved))
         covered = added_up.covered_cases + len(known & is_scored) - len(known & was_scored)
         added_up = sums.with_unknown(
             replace(added_up, covered_cases=covered), has - had - known, had - has - known

@@ -1,8 +1,11 @@
 """Finding, adding and changing the cases of a set."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
+
+import msgspec
 
 from evalshelf.contracts.base import Page
 from evalshelf.contracts.cases import (
@@ -22,11 +25,14 @@ from evalshelf.rules.common.wording import as_text, plural
 from evalshelf.rules.sets import revisions
 from evalshelf.rules.sets.inputs import label_of
 from evalshelf.rules.sets.revisions import CaseVersion, Edit
+from evalshelf.services.common.threads import offload
 from evalshelf.services.sets.lookup import etag, find_set
 from evalshelf.services.sets.writer import SetWriter
-from evalshelf.store import cases, sets, traces
+from evalshelf.store import cases, traces
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.sets import RevisionKey, StoredSet
+
+_SPELT_AS_STORED = re.compile(r'(?![-+.e0-9]+$)[^"\\\x00-\x1f]+')
 
 
 async def page_in(
@@ -53,12 +59,6 @@ async def _traced(tx: Tx, caller: Caller, found: list[CaseVersion], include_trac
             if trace := sources.get(case.source.trace_id or ""):
                 case.trace_input, case.trace_output = trace.input, trace.answer
     return results
-
-
-async def tags(db: Database, caller: Caller, name: str) -> list[str]:
-    caller.require("evals:read")
-    async with db.read() as tx:
-        return sorted(await sets.tag_counts(tx, (await find_set(tx, caller, name)).row.id))
 
 
 async def get(
@@ -164,22 +164,34 @@ async def _search(
     archived = wanted.status == "ARCHIVED"
     text = (wanted.q or "").strip().casefold()
     if not (text or wanted.source or wanted.result) and wanted.tag is None:
-        return await cases.page(tx, stored.at, archived, wanted)
-    found = [
-        version
-        for version in await cases.versions(tx, stored.at, archived)
-        if wanted.source in (None, version.source_kind)
-        and (wanted.result is None or wanted.result in standings.get(version.case_id, {"unscored"}))
-        and (wanted.tag is None or wanted.tag in revisions.tags_in(version.document))
-        and (not text or _mentions(json.loads(version.document), text))
-    ]
+        count = await cases.count_archived(tx, stored.at) if archived else stored.case_count
+        return count, await cases.page(tx, stored.at, archived, wanted)
+
+    def fitting(versions: list[CaseVersion]) -> list[CaseVersion]:
+        return [
+            version
+            for version in versions
+            if wanted.source in (None, version.source_kind)
+            and (wanted.result is None or wanted.result in standings.get(version.case_id, {"unscored"}))
+            and (wanted.tag is None or wanted.tag in revisions.tags_in(version.document))
+            and (not text or _mentions(version.document, text))
+        ]
+
+    found = await offload(stored.case_count, fitting, await cases.versions(tx, stored.at, archived))
     return len(found), wanted.cut(found)
 
 
-def _mentions(value: Any, text: str) -> bool:
+def _mentions(document: str, text: str) -> bool:
+    # Most cases are ruled out by their stored text. It escapes some characters, and spells numbers its way.
+    if _SPELT_AS_STORED.fullmatch(text) and text not in document.casefold():
+        return False
+    return _holds(msgspec.json.decode(document), text)
+
+
+def _holds(value: Any, text: str) -> bool:
     """Looks at values only: a search for "input" must not match every case."""
     if isinstance(value, dict):
         value = [item for key, item in value.items() if key != "source"]
     if isinstance(value, list):
-        return any(_mentions(item, text) for item in value)
+        return any(_holds(item, text) for item in value)
     return text in as_text(value).casefold()

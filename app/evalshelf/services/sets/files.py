@@ -9,7 +9,7 @@ from evalshelf.formats.files import exports
 from evalshelf.formats.files.case_files import CaseFile, read_case_file
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.sets.merging import Merge, merge
-from evalshelf.services.common.files import File
+from evalshelf.services.common.files import Download, File, Spool
 from evalshelf.services.common.threads import offload
 from evalshelf.services.sets import sets
 from evalshelf.services.sets.lookup import find_set
@@ -83,7 +83,13 @@ def _report(found: CaseFile, merged: Merge) -> Uploaded:
     )
 
 
-async def export(db: Database, caller: Caller, name: str, wanted: Export) -> File:
-    documents = (await sets.pull(db, caller, name, wanted)).documents
-    write = exports.cases_as_csv if wanted.format == "csv" else exports.cases_as_jsonl
-    return File(f"{name}.{wanted.format}", await asyncio.to_thread(write, documents))
+async def export(db: Database, caller: Caller, name: str, wanted: Export) -> Download:
+    spool = Spool()
+    async with db.read_much():
+        _, documents = await sets.documents_of(db, caller, name, wanted)
+        if wanted.format == "csv":
+            await asyncio.to_thread(exports.write_cases, documents, sheet := exports.Sheet(spool.write))
+            spool.head = sheet.mark
+        else:
+            await asyncio.to_thread(exports.write_jsonl, documents, spool.write)
+    return Download(f"{name}.{wanted.format}", spool)

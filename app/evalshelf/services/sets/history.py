@@ -40,7 +40,7 @@ async def page(db: Database, caller: Caller, name: str, paging: Paging) -> Page[
 async def diff(db: Database, caller: Caller, name: str, wanted: DiffQuery) -> Diff:
     """Archiving a case changes its `status`. Revision 0 is the state before the set was made."""
     caller.require("evals:read")
-    async with db.read() as tx:
+    async with db.read_much() as tx:
         end = await find_set(tx, caller, name, wanted.end)
         number = wanted.start or end.revision.number - 1
         start = await find_set(tx, caller, name, number) if number else end

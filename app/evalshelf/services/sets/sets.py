@@ -29,29 +29,32 @@ from evalshelf.store.sets import StoredSet
 
 
 class Pulled(NamedTuple):
-    """An `EvalSet` whose cases are still the JSON text that is stored."""
+    """An `EvalSet` whose cases are still the JSON text that is stored, with commas between."""
 
     header: SetHeader
-    documents: list[str]
+    cases: bytes
 
     def json(self) -> bytes:
-        # Encoded one by one: a single emoji would make a joined text four times as large.
-        listed = b",".join(map(str.encode, self.documents))
-        return b'%s,"cases":[%s]}' % (self.header.model_dump_json().encode()[:-1], listed)
+        return b"".join([self.header.model_dump_json().encode()[:-1], b',"cases":[', self.cases, b"]}"])
+
+
+def _joined(documents: list[str]) -> bytes:
+    # Encoded one by one: a single emoji would make a joined text four times as large.
+    return b",".join(map(str.encode, documents))
 
 
 async def listed(db: Database, caller: Caller, wanted: SetQuery) -> SetList:
     caller.require("evals:read")
     async with db.read() as tx:
         found = await sets.listed(tx, caller.dataset_id, wanted)
-    return SetList(items=[_summary(caller, stored) for stored in found], links=links.of_sets(caller))
+    return SetList(items=[summary_of(caller, stored) for stored in found], links=links.of_sets(caller))
 
 
 async def page(db: Database, caller: Caller, wanted: SetQuery, paging: Paging) -> Page[SetSummary]:
     caller.require("evals:read")
     async with db.read() as tx:
         count, found = await sets.page(tx, caller.dataset_id, wanted, paging)
-    return Page(count=count, results=[_summary(caller, stored) for stored in found])
+    return Page(count=count, results=[summary_of(caller, stored) for stored in found])
 
 
 async def made_in_demo(db: Database, caller: Caller) -> list[str]:
@@ -68,24 +71,33 @@ async def made_in_demo(db: Database, caller: Caller) -> list[str]:
 async def summary(db: Database, caller: Caller, name: str) -> SetSummary:
     caller.require("evals:read")
     async with db.read() as tx:
-        return _summary(caller, await find_set(tx, caller, name))
+        return summary_of(caller, await find_set(tx, caller, name))
 
 
 async def pull(db: Database, caller: Caller, name: str, wanted: Pull) -> Pulled:
+    if wanted.tag is not None:
+        header, tagged = await documents_of(db, caller, name, wanted)
+        return Pulled(header, _joined(tagged))
     caller.require("evals:read")
     async with db.read() as tx:
-        whole = await pulled(tx, caller, await find_set(tx, caller, name, wanted.revision))
-    if wanted.tag is None:
-        return whole
-    tagged = [document for document in whole.documents if wanted.tag in revisions.tags_in(document)]
-    return Pulled(whole.header.model_copy(update={"case_count": len(tagged)}), tagged)
+        return await pulled(tx, caller, await find_set(tx, caller, name, wanted.revision))
+
+
+async def documents_of(db: Database, caller: Caller, name: str, wanted: Pull) -> tuple[SetHeader, list[str]]:
+    """What a pull holds, case by case."""
+    caller.require("evals:read")
+    async with db.read() as tx:
+        stored = await find_set(tx, caller, name, wanted.revision)
+        found = await cases.documents(tx, stored.at)
+    found = [one for one in found if wanted.tag is None or wanted.tag in revisions.tags_in(one)]
+    return SetHeader(**_header(caller, stored) | {"case_count": len(found)}), found
 
 
 async def create(db: Database, caller: Caller, new: NewSet, summary: str = "Created the set") -> Pulled:
     caller.require("evals:write")
     async with db.write() as tx:
         stored, documents = await add_set(tx, caller, db.now(), new, summary)
-    return Pulled(SetHeader(**_header(caller, stored)), documents)
+    return Pulled(SetHeader(**_header(caller, stored)), _joined(documents))
 
 
 async def replace(
@@ -119,7 +131,7 @@ async def delete(db: Database, caller: Caller, name: str, if_match: str | None =
 
 
 async def pulled(tx: Tx, caller: Caller, stored: StoredSet) -> Pulled:
-    return Pulled(SetHeader(**_header(caller, stored)), await cases.documents(tx, stored.at))
+    return Pulled(SetHeader(**_header(caller, stored)), await cases.joined_documents(tx, stored.at))
 
 
 def _keeping_unsent(new: SetFields, stored: StoredSet) -> SetFields:
@@ -128,7 +140,7 @@ def _keeping_unsent(new: SetFields, stored: StoredSet) -> SetFields:
     return new.model_copy(update=old.model_dump(include={"metadata", "eval_id"} - new.model_fields_set))
 
 
-def _summary(caller: Caller, stored: StoredSet) -> SetSummary:
+def summary_of(caller: Caller, stored: StoredSet) -> SetSummary:
     return SetSummary(
         **_header(caller, stored), sources=Sources.model_validate(stored.revision, from_attributes=True)
     )

@@ -199,7 +199,7 @@ def _of_run(run: RunRow) -> SetVerdict:
 async def _verdict(db: Database, caller: Caller, run: RunRow) -> SetVerdict:
     found = _of_run(run)
     with suppress(NotFound):
-        async with db.read() as tx:
+        async with db.read_much() as tx:
             if baseline := await usual_baseline(db, caller, run.run_id):
                 pair = RunPair(baseline=baseline, candidate=run.run_id)
                 decision = (await load_comparison(tx, caller, db.now(), pair, DEFAULT_MARGIN)).decision

@@ -26,7 +26,7 @@ async def find_due(db: Database, tx: Tx) -> Found:
 
 
 async def _review(db: Database, review: RunReviewRow) -> None:
-    async with db.read() as tx:
+    async with db.read_much() as tx:
         found = {run.id: run for run in await runs.with_ids(tx, [review.run_pk, review.baseline_pk])}
         if not ((run := found.get(review.run_pk)) and (baseline := found.get(review.baseline_pk))):
             return

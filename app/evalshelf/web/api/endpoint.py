@@ -11,11 +11,12 @@ from urllib.parse import quote
 
 from litestar import Response, route
 from litestar.handlers import HTTPRouteHandler
+from litestar.response import Stream
 from pydantic import BaseModel
 
 from evalshelf.contracts.base import API, Page, Paging
 from evalshelf.rules.common.access import Permission
-from evalshelf.services.common.files import File
+from evalshelf.services.common.files import Download, Spool
 from evalshelf.web.call import Call
 
 T = TypeVar("T")
@@ -28,7 +29,7 @@ _FILE_TYPES = {"csv": "text/csv", "jsonl": "application/x-ndjson"}
 class Reply(Generic[T]):
     """JSON of the contract T that is already encoded, with headers."""
 
-    content: bytes
+    content: bytes | Spool
     headers: dict[str, str] = field(default_factory=dict)
     # In place of the route's.
     status: int | None = None
@@ -51,7 +52,7 @@ class Endpoint:
     def handler(self) -> HTTPRouteHandler:
         hints = self.hints
 
-        async def handle(request: Call) -> Response[bytes]:
+        async def handle(request: Call) -> Response[Any]:
             given: dict[str, Any] = {
                 name: request.number(name) if hints[name] is int else request.segment(name)
                 for name in request.path_params
@@ -86,17 +87,19 @@ def _link_pages(call: Call, page: Page[Any], paging: Paging) -> None:
     page.previous = call.here(page=paging.page - 1) if paging.page > 1 else None
 
 
-def _response(result: BaseModel | Reply[Any] | File | None, status: int) -> Response[bytes]:
+def _response(result: BaseModel | Reply[Any] | Download | None, status: int) -> Response[Any]:
     if result is None:
         return Response(b"", status_code=status)
-    if isinstance(result, File):
+    if isinstance(result, Download):
         name = quote(result.name.replace("/", "-"), safe="")
         headers = {"Content-Disposition": f"attachment; filename=\"{name}\"; filename*=UTF-8''{name}"}
-        return Response(result.content, media_type=_FILE_TYPES[name.rpartition(".")[2]], headers=headers)
+        return _sent(Reply(result.content, headers), status, _FILE_TYPES[name.rpartition(".")[2]])
     reply = result if isinstance(result, Reply) else Reply(result.model_dump_json().encode())
-    return Response(
-        reply.content,
-        status_code=reply.status or status,
-        media_type="application/json",
-        headers=reply.headers,
-    )
+    return _sent(reply, reply.status or status, "application/json")
+
+
+def _sent(reply: Reply[Any], status: int, media_type: str) -> Response[Any]:
+    if isinstance(content := reply.content, bytes):
+        return Response(content, status_code=status, media_type=media_type, headers=reply.headers)
+    headers = reply.headers | {"content-length": str(content.size)}
+    return Stream(content.pieces(), status_code=status, media_type=media_type, headers=headers)

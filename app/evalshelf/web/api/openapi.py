@@ -13,7 +13,7 @@ from pydantic.json_schema import models_json_schema
 from evalshelf.contracts.base import API
 from evalshelf.contracts.cases import FileSourceKind, OnConflict
 from evalshelf.contracts.errors import ErrorEnvelope
-from evalshelf.services.common.files import File
+from evalshelf.services.common.files import Download
 from evalshelf.web.api.endpoint import Endpoint, Reply
 
 Schema = dict[str, Any]
@@ -83,7 +83,7 @@ def _result(endpoint: Endpoint) -> Any:
 def _operation(endpoint: Endpoint, title: str, contents: Mapping[Any, Schema]) -> Schema:
     name, result = endpoint.function.__name__, _result(endpoint)
     success: Schema = {"description": HTTPStatus(endpoint.status).phrase}
-    if content := _FILES if result is File else contents.get(result):
+    if content := _FILES if result is Download else contents.get(result):
         success["content"] = content
     operation: Schema = {
         "operationId": name,

@@ -6,7 +6,7 @@ from evalshelf.contracts.gate import RunCheck, RunCheckQuery
 from evalshelf.contracts.jobs import RunDetail
 from evalshelf.contracts.results import ResultsUpload, UploadedRun
 from evalshelf.contracts.runs import Run, RunQuery, RunScope, Trial, TrialQuery
-from evalshelf.services.common.files import File
+from evalshelf.services.common.files import Download, File
 from evalshelf.services.grading import judges
 from evalshelf.services.runs import checks, files, runs, trials, uploads
 from evalshelf.web.api.endpoint import Reply, endpoint
@@ -71,7 +71,7 @@ async def check_eval_run(call: Call, run_id: str, query: RunCheckQuery) -> RunCh
 
 
 @endpoint("GET", "/evals/runs/{run_id}/export", "evals:read")
-async def export_eval_run(call: Call, run_id: str, query: RunScope) -> File:
+async def export_eval_run(call: Call, run_id: str, query: RunScope) -> Download:
     """CSV, with a row for each trial and a column for each evaluator."""
     return await files.export(call.db, call.caller, run_id, query)
 

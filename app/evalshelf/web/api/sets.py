@@ -14,7 +14,7 @@ from evalshelf.contracts.sets import (
     SetQuery,
     SetReplacement,
 )
-from evalshelf.services.common.files import File
+from evalshelf.services.common.files import Download
 from evalshelf.services.sets import files, history, sets
 from evalshelf.web.api.endpoint import Reply, endpoint
 from evalshelf.web.call import Call
@@ -56,7 +56,7 @@ async def delete_eval_set(call: Call, name: str) -> None:
 
 
 @endpoint("GET", "/eval-sets/{name}/export", "evals:read")
-async def export_eval_set(call: Call, name: str, query: Export) -> File:
+async def export_eval_set(call: Call, name: str, query: Export) -> Download:
     """A file that imports to the same cases."""
     return await files.export(call.db, call.caller, name, query)
 

@@ -77,7 +77,7 @@ async def list_eval_sets(db: Database, caller: Caller, given: arguments.ListSets
 async def get_eval_set(db: Database, caller: Caller, given: arguments.GetSet) -> Result:
     """Returns a set and one page of its cases, in order. While has_more is true, call it again with offset
     raised by returned, and with the revision of the first page."""
-    header, documents = await sets.pull(db, caller, given.name, given)
+    header, documents = await sets.documents_of(db, caller, given.name, given)
     page = documents[given.offset : given.offset + given.limit]
     return _shown(header) | {
         "total_cases": len(documents),

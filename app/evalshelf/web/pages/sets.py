@@ -9,13 +9,12 @@ from evalshelf.contracts import limits
 from evalshelf.contracts.base import Paging
 from evalshelf.contracts.cases import CaseQuery
 from evalshelf.contracts.classification import DefinitionQuery
-from evalshelf.contracts.runs import RunQuery
 from evalshelf.contracts.sets import DiffQuery, Restore, SetFields, SetQuery
 from evalshelf.services.common import links
 from evalshelf.services.grading import classification
 from evalshelf.services.runs import case_results, runs
-from evalshelf.services.runs.evaluators import TREND_POINTS, trends_of
-from evalshelf.services.sets import cases, history, sets
+from evalshelf.services.runs.evaluators import trends_of
+from evalshelf.services.sets import history, sets
 from evalshelf.web.call import Call
 from evalshelf.web.credentials import PUBLIC
 from evalshelf.web.pages.responses import READ, WRITE, done, page
@@ -46,33 +45,23 @@ async def set_page(request: Call) -> Template:
 
 async def _set_tab(request: Call) -> Template:
     db, caller, name = request.db, request.caller, request.segment("name")
-    summary = await sets.summary(db, caller, name)
-    recent = await runs.page(db, caller, RunQuery(set=name, limit=TREND_POINTS))
+    tab = request.query_params.get("tab")
+    query = None if tab in ("settings", "history") else request.query(CaseQuery)
+    summary, recent, shown = await case_results.overview(db, caller, name, query)
     context: dict[str, Any] = {"set": summary, "runs": recent}
-    match request.query_params.get("tab"):
-        case "settings":
-            defined = await classification.listed(db, caller, DefinitionQuery(limit=limits.MAX_PAGE_SIZE))
-            names = {definition.id: definition.name for definition in defined.results}
-            return await page(request, "sets/settings.html", definitions=names, **context)
-        case "history":
-            paging = request.query(Paging)
-            revisions = await history.page(db, caller, name, paging)
-            diff = await history.diff(db, caller, name, request.query(DiffQuery))
-            return await page(
-                request, "sets/history.html", revisions=revisions, query=paging, diff=diff, **context
-            )
-    query = request.query(CaseQuery)
-    found = await case_results.page(db, caller, name, query)
-    return await page(
-        request,
-        "sets/cases.html",
-        query=query,
-        cases=found,
-        tags=await cases.tags(db, caller, name),
-        results=await case_results.in_newest_run(db, caller, name, [case.id for case in found.results]),
-        trends={name: points for name, points in trends_of(recent.results).items() if len(points) > 1},
-        **context,
-    )
+    if shown:
+        trends = {name: points for name, points in trends_of(recent.results).items() if len(points) > 1}
+        return await page(
+            request, "sets/cases.html", query=query, trends=trends, **shown._asdict(), **context
+        )
+    if tab == "settings":
+        defined = await classification.listed(db, caller, DefinitionQuery(limit=limits.MAX_PAGE_SIZE))
+        names = {definition.id: definition.name for definition in defined.results}
+        return await page(request, "sets/settings.html", definitions=names, **context)
+    paging = request.query(Paging)
+    revisions = await history.page(db, caller, name, paging)
+    diff = await history.diff(db, caller, name, request.query(DiffQuery))
+    return await page(request, "sets/history.html", revisions=revisions, query=paging, diff=diff, **context)
 
 
 @post("/evals/sets/{name:str}/settings", needs=WRITE)
