@@ -5,6 +5,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+from evalshelf.contracts import limits
 from evalshelf.web import admission
 from tests.support.api import SETS, cases, ok, refused
 from tests.support.command import COMMAND
@@ -12,19 +13,41 @@ from tests.support.memory import peak_mib
 from tests.support.waiting import until
 
 
-def test_too_many_requests_get_503_and_the_server_recovers(own_server):
+def stalled(api, size, sent=0, path=SETS):
+    """A client that promises a body, and stops sending it."""
+    head = f"POST {path} HTTP/1.1\nHost: x\nAuthorization: Bearer {api.key}\nContent-Length: {size}\n\n"
+    client = socket.create_connection(("127.0.0.1", api.base_url.port), timeout=60)
+    client.sendall(head.replace("\n", "\r\n").encode() + bytes(sent))
+    return client
+
+
+def test_too_many_writes_get_503_and_the_server_recovers(own_server):
     with own_server, own_server.api() as api:
-        head = f"POST {SETS} HTTP/1.1\nHost: x\nAuthorization: Bearer {api.key}\nContent-Length: 9\n\n"
         with ExitStack() as stack:
-            # Each promises a body and sends none.
             for _ in range(admission.REQUESTS + 4):
-                slow = stack.enter_context(socket.create_connection(("127.0.0.1", api.base_url.port)))
-                slow.sendall(head.replace("\n", "\r\n").encode())
-            until(lambda: api.get(SETS).status_code != 200)
-            busy = api.get(SETS)
+                stack.enter_context(stalled(api, 9))
+            busy = until(lambda: (answer := api.post(SETS, json={})).status_code == 503 and answer)
             assert "busy" in refused(busy, 503)["error"] and int(busy.headers["Retry-After"]) > 0
             ok(api.get("/healthz"))
-        until(lambda: api.get(SETS).status_code == 200)
+            ok(api.get(SETS))
+        until(lambda: api.post(SETS, json={}).status_code == 422)
+    assert "Traceback" not in own_server.log.read_text()
+
+
+def test_stalled_uploads_keep_no_small_request_out_and_are_dropped(own_server):
+    large, most = cases("a", reference="x" * 2**21), limits.BODY_BYTES
+    with own_server, own_server.api() as api, ExitStack() as stack:
+        idle = [stack.enter_context(stalled(api, most, 100, path)) for path in (SETS, "/mcp", "/login")]
+        api.create(large, name="beside-announced")
+        filling = [stack.enter_context(stalled(api, most, most - 1000)) for _ in range(3)]
+        until(lambda: api.post(SETS, json={"cases": large}).status_code == 503)
+        api.create(cases("a", reference="x" * 2**19), name="small")
+        assert api.post("/login", data={"email": "a@example.com", "password": "wrong"}).status_code == 401
+
+        for client in (*idle, *filling):
+            answer = b"".join(iter(lambda client=client: client.recv(2**16), b""))
+            assert answer.startswith(b"HTTP/1.1 408") and b"stopped coming" in answer
+        api.create(large, name="afterwards")
     assert "Traceback" not in own_server.log.read_text()
 
 

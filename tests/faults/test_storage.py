@@ -25,10 +25,14 @@ def test_a_full_disk(tmp_path):
         pytest.skip("this machine allows no mount namespace")
     server = Server(tmp_path)
     server.file.parent.mkdir()
+    server.env["TMPDIR"] = str(server.file.parent)
     server.command = [*small_disk, server.file.parent, COMMAND]
     many = cases(*map(str, range(500)))
     with server, server.api() as api:
         api.create(cases("a"))
+        # Past a megabyte, a file waits in the temporary folder.
+        large = "input\n" + "x" * 2**21
+        ok(api.upload(large, dry_run="true"))
         filler = Path(f"/proc/{server.process.pid}/root{server.file.parent}/filler")
         with suppress(OSError):
             filler.write_bytes(bytes(8 * 2**20))
@@ -37,6 +41,7 @@ def test_a_full_disk(tmp_path):
         assert "disk is full" in refused(full, 503)["error"] and full.headers["Retry-After"]
         spans = {"resourceSpans": [{"scopeSpans": [{"spans": [otlp.agent(n) for n in range(1, 500)]}]}]}
         assert "disk is full" in ok(api.post("/v1/traces", json=spans), 503)["message"]
+        assert "disk is full" in refused(api.upload(large), 503)["error"]
         assert api.ids() == ["a"]
 
         filler.unlink()

@@ -12,6 +12,7 @@ from evalshelf.formats.conventions import messages_of, to_node
 from evalshelf.formats.files.case_files import read_case_file
 from evalshelf.formats.files.set_files import read_set_file
 from evalshelf.formats.otlp import evaluations, from_json, from_protobuf
+from evalshelf.formats.otlp.model import Tally
 from evalshelf.formats.results.reader import read_result_file
 from tests.bench import workload
 from tests.support import otlp
@@ -54,10 +55,10 @@ def test_file_readers(read, data, name):
 
 def read_otlp(reader, body):
     with suppress(*REFUSALS):
-        for span in reader.read_spans(body).items:
+        for span in reader.read_spans(body, Tally()):
             assert to_node(span).span_id == span.span_id and isinstance(messages_of(span), list)
     with suppress(*REFUSALS):
-        for record in reader.read_logs(body).items:
+        for record in reader.read_logs(body, Tally()):
             with suppress(ValueError):
                 evaluations.read_score(record)
 

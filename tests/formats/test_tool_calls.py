@@ -5,6 +5,7 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 
 from evalshelf.contracts.calls import ToolCall
 from evalshelf.contracts.validation import unstorable
@@ -324,4 +325,4 @@ def test_whatever_a_span_holds_gives_calls_that_can_be_stored(one, other):
     model = span("m", None, 0, 1, chat([USER, said, {"role": "tool", "content": one}, other], said))
     used = span("t", "m", 2, 3, tool("a", arguments=json.dumps(one), result=json.dumps(other)))
     assert unstorable([as_reported(calls_of(model)), as_reported(calls_of(model, used))]) == []
-    json.dumps([model, used], ensure_ascii=False, allow_nan=False).encode()
+    json.dumps([astuple(model), astuple(used)], ensure_ascii=False, allow_nan=False).encode()

@@ -8,7 +8,7 @@ from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.files import Reading
 from evalshelf.formats.files.case_files import read_case_file
 from evalshelf.formats.files.number_formats import shown
-from tests.support.workbooks import Shown, workbook
+from tests.support.workbooks import Shown, opendocument, opendocument_row, with_parts, workbook, zipped
 
 ACCOUNTING = '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)'
 LOOKS = [
@@ -105,3 +105,24 @@ def test_the_first_visible_sheet_with_a_table_is_read_unless_another_is_chosen()
     assert [read(data, sheet=name).cases[0].input for name in ("april", "Sheet")] == ["newer", "old"]
     with pytest.raises(Invalid, match="The sheets are: Sheet, Read me, March, April"):
         read(data, sheet="May")
+
+
+def test_an_opendocument_sheet_is_read_and_a_binary_workbook_is_named():
+    rows = (
+        opendocument_row("input")
+        + opendocument_row("Hi", 2)
+        + '<table:table-row table:number-rows-repeated="999999"/>'
+    )
+    assert {case.input for case in read(opendocument(rows)).cases} == {"Hi"}
+    with pytest.raises(Invalid, match="binary Excel workbook"):
+        read(zipped({"xl/workbook.bin": b"x"}))
+
+
+def test_what_some_programs_write_beside_valid_xml_is_read():
+    sheet = '<x:worksheet xmlns:x="x"><x:sheetData>{}</x:sheetData></x:worksheet>'
+    rows = (
+        f'<x:row><x:c t="inlineStr"><x:is><x:t>{text}</x:t></x:is></x:c></x:row>'
+        for text in ("input", "é\x0b1")
+    )
+    data = with_parts(workbook(["input"]), sheet="\ufeff" + sheet.format("".join(rows)))
+    assert [case.input for case in read(data).cases] == ["é\x0b1"]

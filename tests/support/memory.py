@@ -1,4 +1,5 @@
 import re
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -8,3 +9,11 @@ def peak_mib(process, reset=False):
     if reset:
         (folder / "clear_refs").write_text("5")
     return int(re.search(r"VmHWM:\s*(\d+)", (folder / "status").read_text())[1]) / 1024
+
+
+@contextmanager
+def taking_at_most(process, mib):
+    """Beyond what the process holds now."""
+    before = peak_mib(process, reset=True)
+    yield
+    assert peak_mib(process) - before < mib

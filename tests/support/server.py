@@ -6,6 +6,7 @@ import subprocess
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 
 from anyio.from_thread import start_blocking_portal
+from sqlalchemy import text
 
 from evalshelf.store.database import Database
 from tests.support.api import Api
@@ -98,6 +99,13 @@ class Server:
         # A thread, since Playwright keeps an event loop running in this one.
         with start_blocking_portal() as portal:
             return portal.call(opened)
+
+    def rows(self, query):
+        async def ask(db):
+            async with db.read() as tx:
+                return [tuple(row) for row in await tx.execute(text(query))]
+
+        return self.on_shared_database(ask)
 
     def on_shared_database(self, action):
         """The same, on engines that last while the server runs, and so compile each statement once."""

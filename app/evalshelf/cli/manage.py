@@ -226,5 +226,9 @@ async def prune(db: "Database", older_than: str, dry_run: bool) -> None:
     from evalshelf.rules.common.windows import duration
     from evalshelf.services.traces import retention
 
-    removed, kept = await retention.prune(db, duration(older_than, "--older-than"), dry_run)
-    tell(f"{'Would remove' if dry_run else 'Removed'} {plural(removed, 'trace')}; {kept:,} old but in use.")
+    done = await retention.prune(db, duration(older_than, "--older-than"), dry_run)
+    verb = "Would remove" if dry_run else "Removed"
+    tell(f"{verb} {plural(done.traces, 'trace')}; {done.kept:,} old but in use.")
+    if done.stray_content or done.stray_scores:
+        traces, scores = plural(done.stray_content, "trace"), plural(done.stray_scores, "production score")
+        tell(f"{verb} the messages of {traces}, and {scores}, whose spans never arrived.")

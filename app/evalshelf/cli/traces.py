@@ -53,11 +53,13 @@ def list_traces(client: "Client", limit: int, as_json: bool, **wanted: Any) -> N
 
 @traces.command()
 @click.argument("trace_id")
+@click.option("--span", "span_id", metavar="ID", help="Print only this span, as JSON.")
 @json_option
-def get(client: "Client", trace_id: str, as_json: bool) -> None:
+def get(client: "Client", trace_id: str, span_id: str | None, as_json: bool) -> None:
     """Show what a trace's agent was asked, called and answered. With --json, its spans too."""
-    found = client.get_trace(trace_id)
-    show_json(found) if as_json else _show(found)
+    if span_id:
+        return show_json(client.get_span(trace_id, span_id))
+    show_json(client.get_trace(trace_id)) if as_json else _show(client.get_trace_outline(trace_id))
 
 
 @traces.command()

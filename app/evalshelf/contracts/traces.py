@@ -123,7 +123,7 @@ class Message(Output):
     tool_calls: list[str] = Field(default_factory=list)
 
 
-class Span(Output):
+class SpanOutline(Output):
     span_id: str
     parent_span_id: str | None
     name: str
@@ -134,10 +134,19 @@ class Span(Output):
     error: str | None
     input_tokens: int
     output_tokens: int
+
+
+class Span(SpanOutline):
     attributes: dict[str, Any]
     resource: dict[str, Any]
     events: list[dict[str, Any]]
     messages: list[Message]
+
+
+class TraceOutline(Turn):
+    """A trace with its spans, but without their messages and attributes."""
+
+    spans: list[SpanOutline]
 
 
 class Trace(Turn):

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeGuard
+from typing import Any, TypeGuard
+
+import msgspec
 
 from evalshelf.contracts.calls import call_name
 from evalshelf.contracts.errors import TooLarge
-from evalshelf.contracts.validation import check_size, clean, loads
+from evalshelf.contracts.validation import any_json, clean
 from evalshelf.rules.common.wording import as_text
 
 
-class Said(NamedTuple):
+class Said(msgspec.Struct, frozen=True, gc=False):
     role: str
     text: str
     # As they were written, since most are an earlier turn's and never read.
@@ -46,8 +48,7 @@ def decoded(value: Any) -> Any:
     """Attributes cannot nest in every SDK, so structures mostly come as JSON text."""
     if isinstance(value, str) and value.lstrip()[:1] in ("[", "{", '"'):
         try:
-            check_size(value)
-            return loads(value)[0]
+            return any_json(value)
         except (ValueError, RecursionError, TooLarge):
             pass
     return value
@@ -64,8 +65,8 @@ def find_messages(value: Any) -> list[Said]:
 def messages_or_text(value: Any, role: str) -> list[Said]:
     if value is None:
         return []
-    is_short_text = isinstance(value, str) and len(value) < 50_000
-    return list((_read_once if is_short_text else _read_once.__wrapped__)(value, role))
+    is_short_text = type(value) is str and len(value) < 50_000
+    return (_read_once if is_short_text else _read_once.__wrapped__)(value, role)[:]
 
 
 # An agent's span repeats the input of its first model call and the output of its last.
@@ -91,14 +92,21 @@ def unflatten(attributes: Mapping[str, Any], prefix: str) -> list[Any]:
 
 
 def last_input(messages: list[Said]) -> str | None:
-    return next((text for m in reversed(messages) if m.role == "user" and (text := m.text.strip())), None)
+    return messages[cut - 1].text.strip() if (cut := _asked(messages)) else None
 
 
 def split_turn(messages: list[Said]) -> tuple[list[Said], list[Said]]:
     """A whole history, as what led up to the last user text and what followed it."""
-    asked = [n for n, message in enumerate(messages, 1) if message.role == "user" and message.text.strip()]
-    cut = asked[-1] if asked else 0
+    cut = _asked(messages)
     return messages[:cut], messages[cut:]
+
+
+def _asked(messages: list[Said]) -> int:
+    """How many there are up to the last user text."""
+    cut = len(messages)
+    while cut and not ((said := messages[cut - 1]).role == "user" and said.text.strip()):
+        cut -= 1
+    return cut
 
 
 def earlier_turns(messages: list[Said]) -> list[Said]:
@@ -109,9 +117,13 @@ def earlier_turns(messages: list[Said]) -> list[Said]:
 
 def last_answer(messages: list[Said]) -> tuple[str | None, bool | None]:
     """The last assistant text of this turn, and whether the turn ended in a tool call."""
-    replies = [message for message in split_turn(messages)[1] if message.role == "assistant"]
-    answer = next((text for reply in reversed(replies) if (text := reply.text.strip())), None)
-    return answer, bool(replies[-1].calls) if replies else None
+    calls_tool = None
+    for said in reversed(messages[_asked(messages) :]):
+        if said.role == "assistant":
+            calls_tool = bool(said.calls) if calls_tool is None else calls_tool
+            if text := said.text.strip():
+                return text, calls_tool
+    return None, calls_tool
 
 
 def _listed(node: Any) -> Any:
@@ -125,9 +137,10 @@ def _listed(node: Any) -> Any:
 def _find(value: Any, depth: int) -> Iterator[Said]:
     if depth > _MAX_DEPTH:
         return
+    if type(value) is dict and type(role := value.get("role")) is str:
+        yield from _message(_role(role) or clean(role), value)
+        return
     match value:
-        case {"role": str(role)}:
-            yield from _message(_role(role) or clean(role), value)
         case [str(role), str(text)] if role in _ROLES:
             yield Said(_ROLES[role], clean(text))
         case list():
@@ -176,7 +189,7 @@ def _message(role: str, message: dict[str, Any]) -> Iterator[Said]:
             texts.append(clean(found))
     listed = message.get("tool_calls") or message.get("function_call")
     # LangChain lists a call here that is among the parts too.
-    if named := [call for call in (listed if isinstance(listed, list) else [listed]) if _is_call(call)]:
+    if listed and (named := list(filter(_is_call, listed if isinstance(listed, list) else [listed]))):
         calls = named
     if role == "tool" and not results:
         # A result that is a structure has no parts.
@@ -210,9 +223,11 @@ def _part(part: Any) -> tuple[str | None, Any]:
     """Its kind, and its text or its object."""
     if not isinstance(part, dict):
         return "text", as_text(part)
+    kind = part.get("type")
+    if kind == "text" and len(part) == 2 and type(text := part.get("content") or part.get("text")) is str:
+        return "text", text
     if "message_content" in part:
         return _part(part["message_content"])
-    kind = part.get("type")
     if call := part if kind in _CALL_PARTS else _first(part, "toolUse", "function_call", "functionCall"):
         return "call" if _is_call(call) else None, call
     if kind in _RESULT_PARTS:

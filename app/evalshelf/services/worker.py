@@ -13,7 +13,7 @@ from evalshelf.services.grading import judges, replay, rubric_tests
 from evalshelf.services.jobs import queue, webhooks
 from evalshelf.services.jobs.lease import Worker
 from evalshelf.services.jobs.steps import Kinds
-from evalshelf.services.traces import retention
+from evalshelf.services.traces import large, retention
 from evalshelf.services.watching import reviews, scoring, settling
 from evalshelf.store.database import Database
 
@@ -40,6 +40,7 @@ def _watching(db: Database, options: Options) -> list[Chore]:
     """These have room of their own, so that neither they nor jobs can starve the other."""
     return [
         Chore("Settling traces", partial(settling.find_due, db, options.quiet), at_once=2),
+        Chore("Adding up a large trace", partial(large.find_due, db), at_once=1),
         Chore("A monitor", partial(scoring.find_due, db, options.job_lease), at_once=limits.MONITORS),
         Chore("Comparing a run with its baseline", partial(reviews.find_due, db), at_once=1),
         Chore("A webhook", partial(webhooks.find_due, db, options.public_url), at_once=32),

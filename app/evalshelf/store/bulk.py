@@ -1,7 +1,7 @@
 """Many rows at once. SQLAlchemy writes the statement, and the driver gets plain tuples: far faster."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from itertools import chain
 from typing import Any
@@ -15,13 +15,22 @@ from evalshelf.store.engines import to_json
 _ROWS_A_STATEMENT = 64
 
 
-async def write(tx: Tx, statement: Insert, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    """Each row has a value for each of `columns`, and no two that may replace a stored row have one key."""
+async def write(
+    tx: Tx,
+    statement: Insert,
+    columns: Sequence[str],
+    rows: Sequence[Sequence[Any]],
+    encoded: Collection[str] = (),
+) -> None:
+    """Each row has a value for each of `columns`, and no two that may replace a stored row have one key.
+
+    The JSON columns that are `encoded` are given as text.
+    """
     if not rows:
         return
     # A column of nulls is left to its default, because the driver is slow to bind them.
     given = {
-        name: _bindable(tx, statement.table.c[name].type, values)
+        name: values if name in encoded else _bindable(tx, statement.table.c[name].type, values)
         for name, values in zip(columns, zip(*rows, strict=True), strict=True)
         if values[0] is not None or values.count(None) < len(values)
     }

@@ -12,6 +12,7 @@ from evalshelf.rules.runs.incoming import TrialKey
 from evalshelf.rules.runs.scorers import Scorer
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
+from evalshelf.store.prepared import Query, given
 from evalshelf.store.tables import ScoreRow, table
 from evalshelf.store.tables.runs import AWAITS_SPAN, SCORE_KEY
 
@@ -143,6 +144,15 @@ async def of_cases(
     return await sql.every_in(tx, query, scores.c.case_id, case_ids)
 
 
+async def said(tx: Tx, run_pk: int, case_ids: Collection[str]) -> list[Any]:
+    """What their scores say, in order."""
+    names = "case_id", "trial", "name", "value", "label", "error", "explanation", "evaluator"
+    query = select(*(scores.c[name] for name in names)).where(scores.c.run_pk == run_pk, standing())
+    return await sql.tuples_in(
+        tx, query.order_by(*(scores.c[name] for name in SCORE_KEY)), scores.c.case_id, case_ids
+    )
+
+
 async def cells(tx: Tx, run_pk: int, case_ids: Collection[str], numbers: range) -> list[Any]:
     """Case, trial, name, source, value, label and error."""
     c = scores.c
@@ -152,12 +162,15 @@ async def cells(tx: Tx, run_pk: int, case_ids: Collection[str], numbers: range) 
     return await sql.tuples_in(tx, query.order_by(*(c[name] for name in SCORE_KEY)), c.case_id, case_ids)
 
 
+_IN_DATASET = scores.select().where(scores.c.dataset_id == given("dataset_id"))
+_OF_TRACES = Query(_IN_DATASET.where(standing()), scores.c.trace_id)
+_AWAITING = Query(_IN_DATASET.where(text(AWAITS_SPAN)), scores.c.response_id)
+
+
 async def of_traces(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[ScoreRow]:
-    query = scores.select().where(scores.c.dataset_id == dataset_id, standing())
-    rows = await sql.every_in(tx, query, scores.c.trace_id, trace_ids)
+    rows = await _OF_TRACES.every(tx, trace_ids, dataset_id=dataset_id)
     return sorted(rows, key=lambda row: (row.name, row.created_at))
 
 
 async def awaiting_spans(tx: Tx, dataset_id: int, response_ids: Collection[str]) -> list[ScoreRow]:
-    query = scores.select().where(scores.c.dataset_id == dataset_id, text(AWAITS_SPAN))
-    return await sql.every_in(tx, query, scores.c.response_id, response_ids)
+    return await _AWAITING.every(tx, response_ids, dataset_id=dataset_id)

@@ -1,33 +1,38 @@
-"""Spans, and the content that came beside them in log records."""
+"""Spans."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, false, literal, select, text, tuple_
+from msgspec.structs import astuple, replace
+from sqlalchemy import Table, bindparam, false, func, literal, null, select, text, tuple_
 
 from evalshelf.contracts.traces import AGENT_OPERATION
 from evalshelf.rules.traces.nodes import Node
-from evalshelf.store import bulk, sql
+from evalshelf.store import bulk, passages, sql
 from evalshelf.store.database import Tx
+from evalshelf.store.engines import to_json
+from evalshelf.store.passages import Packer
+from evalshelf.store.prepared import Query, given
 from evalshelf.store.scores import counts_among
-from evalshelf.store.tables import ContentRow, OriginRow, ScoreRow, SpanRow, TraceRow, table
+from evalshelf.store.tables import OriginRow, ScoreRow, SpanRow, TraceRow, table
 from evalshelf.store.tables.traces import STANDS_IN
 
-spans, contents, origins = table(SpanRow), table(ContentRow), table(OriginRow)
-traces, scores = table(TraceRow), table(ScoreRow)
-_NODE_COLUMNS = [{"start": "start_at", "end": "end_at"}.get(name, name) for name in Node._fields]
-
-
-class SpanValues(NamedTuple):
-    trace_id: str
-    # The digest of its resource and scope.
-    origin: str
-    attributes: Mapping[str, Any]
-    events: Sequence[Any]
-    is_ok: bool | None
-    kind: int | None
-    node: Node
+spans, origins, traces, scores = table(SpanRow), table(OriginRow), table(TraceRow), table(ScoreRow)
+# A trace id and a span id.
+Key = tuple[str, str]
+_NODE_COLUMNS = [{"start": "start_at", "end": "end_at"}.get(name, name) for name in Node.__struct_fields__]
+_NODE = [spans.c[name] for name in _NODE_COLUMNS]
+_COLUMNS = (
+    *("dataset_id", "trace_id", "origin", "is_ok", "kind", "attributes", "events"),
+    *("packed_size", "packed", "packed_calls", *_NODE_COLUMNS),
+)
+# Shorter JSON texts are stored as they are, which is quicker.
+_WORTH_PACKING = 2_000
+_IN_DATASET = spans.c.dataset_id == given("dataset_id")
+_NODES = Query(select(spans.c.trace_id, spans.c.packed_calls, *_NODE).where(_IN_DATASET), spans.c.trace_id)
+_BARE = _NODE[: _NODE_COLUMNS.index("tool") + 1]
+_BARE_NODES = Query(select(spans.c.trace_id, *_BARE).where(_IN_DATASET), spans.c.trace_id)
 
 
 class OriginValues(NamedTuple):
@@ -35,17 +40,6 @@ class OriginValues(NamedTuple):
     digest: str
     resource: Mapping[str, Any]
     scope: Mapping[str, Any]
-
-
-class ContentValues(NamedTuple):
-    dataset_id: int
-    trace_id: str
-    span_id: str
-    digest: str
-    name: str
-    created_at: int
-    position: int
-    attributes: Mapping[str, Any]
 
 
 class AgentSpan(NamedTuple):
@@ -62,6 +56,7 @@ class Details(NamedTuple):
     kind: int | None
     resource: dict[str, Any]
     scope: dict[str, Any]
+    # Without its calls.
     node: Node
 
 
@@ -75,13 +70,42 @@ class SpanSearch(NamedTuple):
     scored_in: tuple[int, int]
 
 
-async def add(
-    tx: Tx, dataset_id: int, new_spans: Sequence[SpanValues], new_origins: Sequence[OriginValues]
-) -> None:
+class NewSpans:
+    """Rows that are ready to store. They hold text, which takes far less memory than what it spells."""
+
+    def __init__(self, dataset_id: int, packer: Packer) -> None:
+        self._dataset_id, self._packer = dataset_id, packer
+        self.rows: list[tuple[Any, ...]] = []
+
+    def add(
+        self,
+        trace_id: str,
+        origin: str,
+        attributes: Mapping[str, Any],
+        events: Sequence[Any],
+        is_ok: bool | None,
+        kind: int | None,
+        node: Node,
+    ) -> None:
+        """`origin` is the digest of its resource and scope."""
+        details, size, packed, packed_calls = (
+            (to_json(attributes), to_json(events) if events else "[]"),
+            None,
+            None,
+            None,
+        )
+        if len(details[0]) + len(details[1]) >= _WORTH_PACKING:
+            pair, details = "[{},{}]".format(*details), ("{}", "[]")
+            size, packed = len(pair), self._packer.pack(trace_id, pair)
+        if node.earlier_calls and len(earlier := to_json(node.earlier_calls)) >= _WORTH_PACKING:
+            packed_calls, node = self._packer.pack(trace_id, earlier), replace(node, earlier_calls=None)
+        own = self._dataset_id, trace_id, origin, is_ok, kind, *details, size, packed, packed_calls
+        self.rows.append(own + astuple(node))
+
+
+async def add(tx: Tx, new: NewSpans, new_origins: Sequence[OriginValues]) -> None:
     await sql.add_all(tx, sql.unless_present(tx, origins), new_origins)
-    columns = "dataset_id", *SpanValues._fields[:-1], *_NODE_COLUMNS
-    rows = [(dataset_id, *span[:-1], *span.node) for span in new_spans]
-    await bulk.write(tx, sql.unless_present(tx, spans), columns, rows)
+    await bulk.write(tx, sql.unless_present(tx, spans), _COLUMNS, new.rows, encoded=("attributes", "events"))
 
 
 async def change_nodes(tx: Tx, dataset_id: int, read: Sequence[tuple[str, Node]]) -> None:
@@ -91,13 +115,15 @@ async def change_nodes(tx: Tx, dataset_id: int, read: Sequence[tuple[str, Node]]
         spans.c.trace_id == bindparam("of_trace"),
         spans.c.span_id == bindparam("of_span"),
     )
-    names = "of_trace", "of_span", *_NODE_COLUMNS[1:]
-    if rows := [dict(zip(names, (trace_id, *node), strict=True)) for trace_id, node in read]:
+    names = "packed_calls", "of_trace", "of_span", *_NODE_COLUMNS[1:]
+    if rows := [dict(zip(names, (None, trace_id, *astuple(node)), strict=True)) for trace_id, node in read]:
         await tx.execute(statement, rows)
 
 
 async def of_responses(tx: Tx, dataset_id: int, response_ids: Collection[str]) -> dict[str, tuple[str, str]]:
     """The trace and span of each. An agent's span may repeat the id, and gives way to the model call's."""
+    if not response_ids:
+        return {}
     c = spans.c
     query = select(c.response_id, c.trace_id, c.span_id, c.role, c.start_at).where(
         c.dataset_id == dataset_id, c.response_id.is_not(None)
@@ -107,51 +133,67 @@ async def of_responses(tx: Tx, dataset_id: int, response_ids: Collection[str]) -
     return {row.response_id: (row.trace_id, row.span_id) for row in rows}
 
 
-async def add_content(tx: Tx, rows: Sequence[ContentValues]) -> None:
-    await sql.add_all(tx, sql.unless_present(tx, contents), rows)
-
-
 async def nodes(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[str, list[Node]]:
-    query = select(spans.c.trace_id, *(spans.c[name] for name in _NODE_COLUMNS)).where(
-        spans.c.dataset_id == dataset_id
-    )
-    found = defaultdict(list)
-    for row in await sql.every_in(tx, query, spans.c.trace_id, trace_ids):
-        found[row[0]].append(Node._make(row[1:]))
+    rows, found = await _NODES.every(tx, trace_ids, dataset_id=dataset_id), defaultdict(list)
+    for row, earlier in zip(
+        rows, await passages.unpacked(tx, dataset_id, [row[1] for row in rows]), strict=True
+    ):
+        node = Node(*row[2:])
+        found[row[0]].append(replace(node, earlier_calls=earlier) if earlier else node)
     return found
 
 
 async def bare_nodes(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[str, list[Node]]:
     """Up to `tool`, without what was said and used."""
-    columns = (spans.c[name] for name in _NODE_COLUMNS[: _NODE_COLUMNS.index("tool") + 1])
-    query = select(spans.c.trace_id, *columns).where(spans.c.dataset_id == dataset_id)
-    return sql.grouped(await sql.tuples_in(tx, query, spans.c.trace_id, trace_ids), lambda row: Node(*row))
+    return sql.grouped(await _BARE_NODES.tuples(tx, trace_ids, dataset_id=dataset_id), lambda row: Node(*row))
 
 
-async def content(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[ContentRow]:
-    query = contents.select().where(contents.c.dataset_id == dataset_id)
-    rows = await sql.every_in(tx, query, contents.c.trace_id, trace_ids)
-    return sorted(rows, key=lambda row: (row.created_at, row.position))
+async def outlines(tx: Tx, dataset_id: int, trace_id: str) -> list[Node]:
+    """Bare, but with their tokens."""
+    unsaid = null(), null(), null()
+    query = select(*_BARE, *unsaid, spans.c.input_tokens, spans.c.output_tokens)
+    rows = await sql.tuples(tx, query.where(spans.c.dataset_id == dataset_id, spans.c.trace_id == trace_id))
+    return [Node(*row) for row in rows]
 
 
-async def _details(tx: Tx, dataset_id: int, trace_ids: Collection[str], *conditions: Any) -> list[Details]:
+def with_keys(tx: Tx, rows: Table, dataset_id: int, keys: Collection[Key]) -> list[Any]:
+    """The conditions for a table whose key begins as that of spans."""
+    c, trace_ids = rows.c, {trace_id for trace_id, _ in keys}
+    # SQLite does not use the primary key for pairs.
+    is_wanted = (
+        sql.among(tx, c.span_id, [span_id for _, span_id in keys])
+        if len(trace_ids) == 1
+        else tuple_(c.trace_id, c.span_id).in_(keys)
+    )
+    return [c.dataset_id == dataset_id, sql.among(tx, c.trace_id, trace_ids), is_wanted]
+
+
+async def sizes(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[Key, int]:
+    """Of each span's details."""
     c = spans.c
-    own = c.trace_id, c.attributes, c.events, c.is_ok, c.kind, origins.c.resource, origins.c.scope
-    shared = (origins.c.dataset_id == dataset_id) & (origins.c.digest == c.origin)
-    query = select(*own, *(c[name] for name in _NODE_COLUMNS)).join(origins, shared)
-    rows = await sql.every_in(tx, query.where(c.dataset_id == dataset_id, *conditions), c.trace_id, trace_ids)
-    return [Details._make((*row[: len(own)], Node._make(row[len(own) :]))) for row in rows]
+    size = func.coalesce(c.packed_size, sql.size_of(c.attributes, c.events))
+    query = select(c.trace_id, c.span_id, size).where(c.dataset_id == dataset_id)
+    return {row[:2]: row[2] for row in await sql.tuples_in(tx, query, c.trace_id, trace_ids)}
 
 
-async def details_of_traces(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[Details]:
-    return await _details(tx, dataset_id, trace_ids)
+async def details_of(tx: Tx, dataset_id: int, keys: Collection[Key]) -> dict[Key, Details]:
+    c, outline = spans.c, _NODE[: _NODE_COLUMNS.index("calls")]
+    query = select(c.trace_id, c.packed, c.attributes, c.events, c.is_ok, c.kind, c.origin, *outline)
+    rows = await sql.every(tx, query.where(*with_keys(tx, spans, dataset_id, keys)))
+    shared = {one.digest: one for one in await origins_of(tx, dataset_id, {row.origin for row in rows})}
+    found = {}
+    for row, pair in zip(
+        rows, await passages.unpacked(tx, dataset_id, [row.packed for row in rows]), strict=True
+    ):
+        (attributes, events), origin = pair or row[2:4], shared[row.origin]
+        own = attributes, events, row.is_ok, row.kind, origin.resource, origin.scope
+        found[row.trace_id, row.span_id] = Details(row.trace_id, *own, Node(*row[-len(outline) :]))
+    return found
 
 
-async def details_of(tx: Tx, dataset_id: int, keys: Sequence[tuple[str, str]]) -> list[Details]:
-    """Each key is a trace id and a span id."""
-    # The trace ids alone let SQLite use the primary key, which it does not for pairs.
-    is_wanted = tuple_(spans.c.trace_id, spans.c.span_id).in_(keys)
-    return await _details(tx, dataset_id, {trace_id for trace_id, _ in keys}, is_wanted)
+async def origins_of(tx: Tx, dataset_id: int, digests: Collection[str]) -> list[OriginRow]:
+    query = origins.select().where(origins.c.dataset_id == dataset_id)
+    return await sql.every_in(tx, query, origins.c.digest, digests)
 
 
 async def agent_spans(

@@ -11,13 +11,14 @@ from evalshelf.contracts.calls import ToolCall
 from evalshelf.contracts.traces import TraceQuery
 from evalshelf.rules.costs.usage import Usage, unpacked
 from evalshelf.rules.traces.span_tree import Lack
-from evalshelf.store import sql
+from evalshelf.store import sql, trials
 from evalshelf.store.database import Tx
 from evalshelf.store.engines import to_json
+from evalshelf.store.prepared import Query, given
 from evalshelf.store.replays import is_replay
 from evalshelf.store.spans import fails, traces
 from evalshelf.store.tables import TraceRow
-from evalshelf.store.tables.traces import UNREAD
+from evalshelf.store.tables.traces import BEHIND, UNREAD
 
 _FACETS = ("tool", "failed_tool", "model")
 _SORTS = {
@@ -25,8 +26,18 @@ _SORTS = {
     "duration": [(traces.c.end_at - traces.c.start_at).desc()],
     "tokens": [(traces.c.input_tokens + traces.c.output_tokens).desc()],
 }
-_UNSHOWN = "facets", "tool_calls", "later_calls", "lacks", "changed_at", "counted"
+_UNSHOWN = "facets", "tool_calls", "later_calls", "lacks", "changed_at", "counted", "behind_since"
 _BRIEF = [column for column in traces.c if column.name not in _UNSHOWN]
+_IN_DATASET = traces.c.dataset_id == given("dataset_id")
+_SPAN_COUNTS = Query(select(traces.c.trace_id, traces.c.span_count).where(_IN_DATASET), traces.c.trace_id)
+_BEHIND = Query(
+    select(traces.c.trace_id, traces.c.behind_since).where(_IN_DATASET, text(BEHIND)), traces.c.trace_id
+)
+_BEHIND_TRIALS = Query(
+    select(traces.c.dataset_id, traces.c.trace_id).where(
+        text(BEHIND), trials.has_trace(traces.c.dataset_id, traces.c.trace_id)
+    )
+)
 
 
 class TraceValues(NamedTuple):
@@ -66,11 +77,37 @@ async def put(tx: Tx, rows: Sequence[TraceValues]) -> None:
     await sql.add_all(tx, sql.replacing(tx, traces, kept=("counted",)), rows)
 
 
+async def span_counts(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[str, int]:
+    """Of those that are stored, as they were last added up."""
+    return dict(await _SPAN_COUNTS.tuples(tx, trace_ids, dataset_id=dataset_id))
+
+
+async def fall_behind(tx: Tx, dataset_id: int, trace_ids: Collection[str], now: int) -> None:
+    if trace_ids:
+        these = traces.c.dataset_id == dataset_id, sql.among(tx, traces.c.trace_id, trace_ids)
+        await tx.execute(traces.update().where(*these).values(changed_at=now, behind_since=now))
+
+
+async def behind(tx: Tx, dataset_id: int, trace_ids: Collection[str] | None) -> dict[str, int]:
+    """Each with the time of its last part. None stands for all traces."""
+    return dict(await _BEHIND.tuples(tx, trace_ids, dataset_id=dataset_id))
+
+
+async def behind_in_runs(tx: Tx) -> list[tuple[int, str]]:
+    """Each with its dataset."""
+    return await _BEHIND_TRIALS.tuples(tx)
+
+
 async def with_ids(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[str, TraceRow]:
     rows = await sql.every_in(
         tx, traces.select().where(traces.c.dataset_id == dataset_id), traces.c.trace_id, trace_ids
     )
     return {row.trace_id: row for row in rows}
+
+
+async def in_sessions(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[TraceRow]:
+    query = traces.select().where(traces.c.dataset_id == dataset_id, func.length(traces.c.session_id) > 0)
+    return await sql.every_in(tx, query, traces.c.trace_id, trace_ids)
 
 
 async def answered(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[str]:

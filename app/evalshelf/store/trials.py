@@ -287,12 +287,14 @@ async def answered(tx: Tx, run: RunRow, case_ids: Collection[str], traced: bool)
     )
 
 
-def _in_dataset(dataset_id: int) -> Exists:
+def _in_dataset(dataset_id: Any) -> Exists:
     runs = table(RunRow)
-    return exists().where(runs.c.id == trials.c.run_pk, runs.c.dataset_id == dataset_id)
+    return (
+        exists().where(runs.c.id == trials.c.run_pk, runs.c.dataset_id == dataset_id).correlate_except(runs)
+    )
 
 
-def has_trace(dataset_id: int, trace_id: Any) -> Exists:
+def has_trace(dataset_id: Any, trace_id: Any) -> Exists:
     return exists().where(trials.c.trace_id == trace_id, _in_dataset(dataset_id))
 
 
@@ -300,15 +302,19 @@ async def with_trace(tx: Tx, dataset_id: int, trace_id: str) -> list[TrialRow]:
     return await sql.every(tx, trials.select().where(trials.c.trace_id == trace_id, _in_dataset(dataset_id)))
 
 
+_OF_TRACES = Query(
+    select(trials.c.run_pk, trials.c.case_id, trials.c.trace_id).where(_in_dataset(given("dataset_id"))),
+    trials.c.trace_id,
+)
+
+
 async def cases_with_traces(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[int, set[str]]:
     """By run."""
-    query = select(trials.c.run_pk, trials.c.case_id).where(_in_dataset(dataset_id))
     found = defaultdict(set)
-    for row in await sql.every_in(tx, query, trials.c.trace_id, trace_ids):
+    for row in await _OF_TRACES.every(tx, trace_ids, dataset_id=dataset_id):
         found[row.run_pk].add(row.case_id)
     return found
 
 
 async def traces_among(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> set[str]:
-    query = select(trials.c.trace_id).where(_in_dataset(dataset_id))
-    return {row.trace_id for row in await sql.every_in(tx, query, trials.c.trace_id, trace_ids)}
+    return {row.trace_id for row in await _OF_TRACES.every(tx, trace_ids, dataset_id=dataset_id)}

@@ -12,7 +12,7 @@ from evalshelf.rules.traces.span_tree import Lack
 from evalshelf.store import sql
 from evalshelf.store.accounts import datasets
 from evalshelf.store.database import Tx
-from evalshelf.store.spans import origins, scores, spans, traces
+from evalshelf.store.spans import scores, spans, traces
 from evalshelf.store.tables.runs import UNSEEN
 from evalshelf.store.tables.traces import UNSETTLED
 
@@ -120,11 +120,6 @@ async def heads(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[str
     )
     rows = await sql.tuples_in(tx, query, traces.c.trace_id, trace_ids)
     return {trace_id: (version, origin) for trace_id, version, origin in rows}
-
-
-async def origins_of(tx: Tx, dataset_id: int, digests: Collection[str]) -> list[Any]:
-    query = origins.select().where(origins.c.dataset_id == dataset_id)
-    return await sql.every_in(tx, query, origins.c.digest, digests)
 
 
 async def settle(tx: Tx, dataset_id: int, counted: Mapping[str, str | None]) -> None:

@@ -43,7 +43,7 @@ class _App(Litestar):
             return await super().__call__(scope, receive, send)
         with self.state.journal.entry(scope["method"]) as scope["entry"]:
             async with self.state.capacity.ticket() as scope["ticket"]:
-                await super().__call__(scope, receive, send)
+                await super().__call__(scope, scope["ticket"].watching(receive), send)
 
 
 async def _begin_answer(message: Message, scope: Any) -> None:

@@ -18,7 +18,7 @@ from evalshelf.services.common import links
 from evalshelf.services.common.files import File
 from evalshelf.store.database import Database
 from evalshelf.web import compressed
-from evalshelf.web.admission import Ticket
+from evalshelf.web.admission import CELL_WEIGHT, Ticket, weight_of
 from evalshelf.web.credentials import SESSION_COOKIE, bearer_of
 from evalshelf.web.form import Form
 from evalshelf.web.journal import Entry
@@ -119,19 +119,19 @@ class Call(Request[Any, Caller, State]):
 
     async def stream(self) -> AsyncGenerator[bytes, None]:
         size = 0
-        self._expect(self.content_length or 0)
+        self._check_size(announced := self.content_length or 0)
+        self.ticket.capacity.check_room(announced, announced)
         async for chunk in super().stream():
-            self._expect(size := size + len(chunk))
+            self._check_size(size := size + len(chunk))
             yield chunk
 
     @property
     def _limit(self) -> int:
         return self.ticket.capacity.otlp_bytes if self.route_handler.opt.get("is_otlp") else limits.BODY_BYTES
 
-    def _expect(self, size: int) -> None:
+    def _check_size(self, size: int) -> None:
         if size > self._limit:
             raise TooLarge(limits.body_too_large(self._limit))
-        self.ticket.buffer(size)
 
     async def content(self) -> bytes:
         """The body, once there is room to work on it."""
@@ -140,15 +140,15 @@ class Call(Request[Any, Caller, State]):
         if encoding in ("", "identity"):
             await self.make_room(body)
             return body
-        await self.ticket.work_on(
-            await asyncio.to_thread(compressed.inflated_size, body, encoding, self._limit)
-        )
+        size = await asyncio.to_thread(compressed.inflated_size, body, encoding, self._limit)
+        # What it holds is not known yet.
+        await self.ticket.work_on(size if self.route_handler.opt.get("is_otlp") else size * CELL_WEIGHT // 2)
         return await asyncio.to_thread(lambda: b"".join(compressed.pieces(body, encoding)))
 
     async def make_room(self, *contents: bytes) -> None:
-        # A workbook is compressed, so it may be as large as the limit.
-        sizes = [limits.BODY_BYTES if content.startswith(b"PK") else len(content) for content in contents]
-        await self.ticket.work_on(sum(sizes))
+        await self.ticket.work_on(
+            sum(map(len if self.route_handler.opt.get("is_otlp") else weight_of, contents))
+        )
 
     async def parsed(self, model: type[M]) -> M:
         content = await self.content()

@@ -25,9 +25,9 @@ async def guard(connection: Connection, handler: BaseRouteHandler) -> None:
     method = connection.scope.get("method")
     if method == "OPTIONS":
         return
-    if not handler.opt.get("always"):
-        cast(Any, connection.scope)["ticket"].enter()
     writes = method not in ("GET", "HEAD")
+    if not handler.opt.get("always"):
+        cast(Any, connection.scope)["ticket"].enter(writes)
     if (needs := handler.opt["needs"]) is PUBLIC:
         if writes and not handler.opt.get("any_site"):
             _check_same_site(connection)

@@ -1,5 +1,6 @@
 """Answers any exception in the form that its route's callers read."""
 
+import errno
 from typing import Any
 
 from litestar import Request, Response
@@ -12,12 +13,16 @@ from evalshelf.contracts.errors import (
     NotFound,
     TooLarge,
     Unauthorized,
+    Unavailable,
 )
 from evalshelf.formats.otlp import replies
 from evalshelf.services.common import links
 from evalshelf.web import otlp
+from evalshelf.web.admission import Stalled
 from evalshelf.web.call import Call
 from evalshelf.web.mcp import routes as mcp
+
+_NO_SPACE = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 class WrongMethod(BadData):
@@ -34,6 +39,8 @@ def answer(request: Request[Any, Any, Any], exception: Exception) -> Response[An
     headers = dict(getattr(exception, "headers", None) or {})
     if error.retry_after:
         headers["Retry-After"] = str(error.retry_after)
+    if isinstance(error, Stalled):
+        headers["Connection"] = "close"
     if isinstance(error, Unauthorized):
         # An MCP client learns here where to sign in.
         where = f' resource_metadata="{call.base}{mcp.RESOURCE_METADATA}"'
@@ -61,4 +68,9 @@ def _known(exception: Exception) -> Exception:
             return TooLarge(limits.BODY_TOO_LARGE)
         case HTTPException() if exception.status_code < 500 or "disconnected" in exception.detail:
             return BadData(exception.detail)
+        # Large uploads and downloads wait in temporary files.
+        case OSError() if exception.errno in _NO_SPACE or "No usable temporary directory" in str(exception):
+            return Unavailable(
+                "The server's disk is full: it has no room for a temporary file. Nothing was stored."
+            )
     return exception

@@ -74,7 +74,7 @@ class Receiver:
             entry.route = name
             try:
                 async with self._capacity.ticket() as ticket:
-                    ticket.enter()
+                    ticket.enter(writes=True)
                     caller = await _identify(db, dict(context.invocation_metadata()))
                     caller.require(*needs)
                     body = await self._read(context, caller, ticket)

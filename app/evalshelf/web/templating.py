@@ -3,7 +3,7 @@
 import json
 import time
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from typing import Any
 from urllib.parse import quote
 from zlib import crc32
@@ -81,6 +81,7 @@ def config() -> TemplateConfig[JinjaTemplateEngine]:
     environment.filters.update({function.__name__: function for function in (*filters, *shared)}, quote=quote)
     environment.globals.update(
         asset=asset,
+        under=partial,
         mark_words=mark_words,
         cost_labels=figures.LABELS,
         cost_in_words=figures.in_words,

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from evalshelf.contracts.runs import Trial
 from evalshelf.rules.common.retries import delay
+from evalshelf.rules.scoring import embedded_json
 from evalshelf.rules.scoring.judging import messages, read_judgement
 
 
@@ -49,3 +50,15 @@ def test_retry_after_is_honoured_within_reason():
     assert (delay(1, "7"), delay(1, "86400")) == (7, 60)
     assert 20 < delay(1, formatdate(time.time() + 30, usegmt=True)) <= 30
     assert delay(1, "soon") <= 0.5 < delay(2) < delay(3)
+
+
+def test_a_long_broken_answer_is_read_about_once(monkeypatch):
+    read, decode = [], embedded_json._DECODER.raw_decode
+
+    def counted(text, at):
+        read.append(at)
+        return decode(text, at)
+
+    monkeypatch.setattr(embedded_json._DECODER, "raw_decode", counted)
+    broken = '{"a": ' * 60 + "[" + "1, " * 300_000
+    assert read_judgement(broken + 'so: {"score": 1}').score == 1 and len(read) == 2

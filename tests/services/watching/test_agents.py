@@ -119,7 +119,7 @@ def test_pruned_traces_leave_the_totals_and_the_monitors(own_server):
         live.answer(None, age=10 * DAY)
         live.verdicts([True])
         assert live.scored(monitor)["skipped"] == 1
-        assert own_server.on_database(lambda db: retention.prune(db, 5 * DAY * 10**9)) == (3, 0)
+        assert own_server.on_database(lambda db: retention.prune(db, 5 * DAY * 10**9)).traces == 3
         health = live.health()
         assert [health["overall"]["traces"], *(e["overall"]["results"] for e in health["evaluators"])] == [
             1,

@@ -6,7 +6,7 @@ from typing import Literal
 from evalshelf.client.request import Request, given, path, timestamp
 from evalshelf.client.transport import every_page, operation
 from evalshelf.contracts.base import Page
-from evalshelf.contracts.traces import Origin, Session, Trace, TraceSummary
+from evalshelf.contracts.traces import Origin, Session, Span, Trace, TraceOutline, TraceSummary
 
 
 class TraceOperations:
@@ -48,3 +48,12 @@ class TraceOperations:
     @operation
     def get_trace(self, trace_id: str) -> Request[Trace]:
         return Request("GET", path("traces", trace_id), Trace)
+
+    @operation
+    def get_trace_outline(self, trace_id: str) -> Request[TraceOutline]:
+        """Without its spans' messages and attributes, which `get_span` has."""
+        return Request("GET", path("traces", trace_id, "outline"), TraceOutline)
+
+    @operation
+    def get_span(self, trace_id: str, span_id: str) -> Request[Span]:
+        return Request("GET", path("traces", trace_id, "spans", span_id), Span)

@@ -1,5 +1,7 @@
 """One small reader for each tracing convention. A span may follow several; earlier readers win."""
 
+from msgspec.structs import replace
+
 from evalshelf.contracts.traces import AGENT_OPERATION
 from evalshelf.formats.conventions import (
     adk,
@@ -13,29 +15,24 @@ from evalshelf.formats.conventions import (
     vercel,
 )
 from evalshelf.formats.conventions.billing import billing_in
-from evalshelf.formats.conventions.reading import Reading, name_in
+from evalshelf.formats.conventions.reading import MANY_ATTRIBUTES, Reading, name_in
 from evalshelf.formats.conventions.sessions import session_in
 from evalshelf.formats.messages import Said, earlier_turns, last_answer, last_input
 from evalshelf.formats.otlp.model import Event, RawSpan
-from evalshelf.rules.traces.nodes import Call, Node, Role
+from evalshelf.rules.traces.nodes import Node, Role
 
-_OTHER_READERS = (
-    pydantic_ai.read,
-    events.read,
-    openinference.read,
-    openllmetry.read,
-    vercel.read,
-    adk.read,
-    mcp.read,
-)
+# Each has `read`, and `SIGNS`: the attributes of which it needs one, unless a span has events or very many.
+_OTHERS = pydantic_ai, events, openinference, openllmetry, vercel, adk, mcp
+_SIGNS = frozenset(sign for convention in _OTHERS for sign in convention.SIGNS)
 _OPERATIONS: dict[Role | None, str] = {"agent": AGENT_OPERATION, "tool": "execute_tool", "model": "chat"}
 
 
 def read_span(span: RawSpan) -> Reading:
     reading = genai.read(span)
-    for read in _OTHER_READERS:
-        if other := read(span):
-            reading.fill_from(other)
+    if span.events or len(span.attributes) >= MANY_ATTRIBUTES or not _SIGNS.isdisjoint(span.attributes):
+        for convention in _OTHERS:
+            if other := convention.read(span):
+                reading.fill_from(other)
     return reading
 
 
@@ -51,27 +48,27 @@ def with_content(node: Node, logged: list[Event]) -> Node:
     reading = events.read_events(logged)
     if node.answer is None and reading.outputs:
         answer, calls_tool = last_answer(reading.outputs)
-        node = node._replace(answer=answer, calls_tool=calls_tool)
+        node = replace(node, answer=answer, calls_tool=calls_tool)
     if node.role == "model":
         earlier = node.earlier_calls or tool_use.made_before(reading.inputs, is_alone=True)
-        node = node._replace(calls=node.calls or tool_use.asked_in(reading.outputs), earlier_calls=earlier)
-    return node._replace(input=node.input or last_input(reading.inputs))
+        node = replace(node, calls=node.calls or tool_use.asked_in(reading.outputs), earlier_calls=earlier)
+    return replace(node, input=node.input or last_input(reading.inputs))
 
 
 def to_node(span: RawSpan) -> Node:
     reading, attributes, resource = read_span(span), span.attributes, span.origin.resource
     role = None if reading.tool in adk.MERGED_TOOLS else reading.role
-    operation = name_in(attributes, "gen_ai.operation.name") or _OPERATIONS.get(role)
+    operation = reading.operation or _OPERATIONS.get(role)
     # A tool's arguments and result are not a conversation.
-    speaks = reading.role != "tool"
+    inputs, speaks = reading.inputs, reading.role != "tool"
     answer, calls_tool = last_answer(reading.outputs) if speaks else (None, None)
     calls = earlier_calls = None
     if role == "tool":
         call = tool_use.of_tool(span, reading)
-        calls = None if call == Call(call.name) else [call]
+        calls = None if call.count(None) == len(call) - 1 else [call]
     elif role == "model":
         calls = tool_use.asked_in(reading.outputs) or None
-        earlier_calls = tool_use.made_before(reading.inputs, is_alone=span.parent_id is None) or None
+        earlier_calls = tool_use.made_before(inputs, is_alone=span.parent_id is None) or None
     return Node(
         span_id=span.span_id,
         parent_id=span.parent_id,
@@ -85,7 +82,7 @@ def to_node(span: RawSpan) -> Node:
         version=name_in(attributes, "gen_ai.agent.version"),
         operation=operation,
         tool=reading.tool if role == "tool" else None,
-        input=last_input(reading.inputs) if speaks else None,
+        input=last_input(inputs) if speaks else None,
         answer=answer,
         calls_tool=calls_tool,
         input_tokens=reading.input_tokens,
@@ -94,7 +91,7 @@ def to_node(span: RawSpan) -> Node:
         model=reading.model if role in ("model", "agent", "chain") or reading.input_tokens else None,
         response_id=reading.response_id,
         over_mcp=reading.over_mcp or None,
-        has_history=(len(reading.inputs) > 1 and bool(earlier_turns(reading.inputs))) or None,
+        has_history=(len(inputs) > 1 and bool(earlier_turns(inputs))) or None,
         calls=calls,
         earlier_calls=earlier_calls,
         billing=billing_in(attributes),

@@ -6,6 +6,7 @@ from evalshelf.formats.otlp.model import RawSpan
 # After parallel calls it adds a span that holds all their results, and is no call.
 MERGED_TOOLS = frozenset(["(merged tools)", "(merged)", "execute_tool (merged)"])
 _ARGUMENTS, _RESULT = "gcp.vertex.agent.tool_call_args", "gcp.vertex.agent.tool_response"
+SIGNS = (_ARGUMENTS,)
 
 
 def read(span: RawSpan) -> Reading | None:

@@ -7,6 +7,7 @@ from evalshelf.formats.conventions.reading import Reading
 from evalshelf.formats.messages import Said, decoded, find_messages, messages_or_text
 from evalshelf.formats.otlp.model import Event, RawSpan
 
+SIGNS = ()
 _MESSAGE_EVENT = re.compile(r"gen_ai\.(user|assistant|system|tool)\.message")
 _CONTENT_KEYS = frozenset(["gen_ai.input.messages", "gen_ai.output.messages"])
 

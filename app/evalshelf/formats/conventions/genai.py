@@ -25,6 +25,7 @@ def read(span: RawSpan) -> Reading:
         tool = span.name.removeprefix("execute_tool ")
     reading = Reading(
         role=role,
+        operation=operation,
         agent=name_in(attributes, "gen_ai.agent.name"),
         tool=tool,
         inputs=messages_or_text(attributes.get("gen_ai.input.messages"), "user"),

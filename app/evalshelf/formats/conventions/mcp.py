@@ -3,6 +3,7 @@
 from evalshelf.formats.conventions.reading import Reading, name_in
 from evalshelf.formats.otlp.model import RawSpan
 
+SIGNS = ("mcp.method.name",)
 _CALL = "tools/call"
 
 

@@ -3,11 +3,19 @@
 import re
 from typing import Any
 
-from evalshelf.formats.conventions.reading import Reading, count_in, first_in, name_in, payload
+from evalshelf.formats.conventions.reading import (
+    MANY_ATTRIBUTES,
+    Reading,
+    count_in,
+    first_in,
+    name_in,
+    payload,
+)
 from evalshelf.formats.conventions.sessions import session_in_metadata
 from evalshelf.formats.messages import Said, decoded, find_messages, unflatten
 from evalshelf.formats.otlp.model import Attributes, RawSpan
 
+SIGNS = "openinference.span.kind", "input.value", "output.value"
 # A name with an id in it differs from run to run, so the service's name takes its place.
 _RUN_ID = re.compile(r"[0-9a-f]{8}(?:[-_]?[0-9a-f]{4}){3}[-_]?[0-9a-f]{12}", re.I)
 _CREWS = frozenset(["crew_id", "crew_key", "flow_id"])
@@ -18,7 +26,7 @@ def read(span: RawSpan) -> Reading | None:
     kind = name_in(attributes, "openinference.span.kind")
     if kind is None:
         # A long history overflows the SDK's 128 attributes, which drops the oldest: the kind among them.
-        if "input.value" not in attributes and "output.value" not in attributes and len(attributes) < 64:
+        if attributes.keys().isdisjoint(SIGNS) and len(attributes) < MANY_ATTRIBUTES:
             return None
         if not any(key.startswith(("llm.input_messages.", "llm.output_messages.")) for key in attributes):
             return None

@@ -4,6 +4,8 @@ from evalshelf.formats.conventions.reading import Reading, name_in, payload
 from evalshelf.formats.messages import decoded, find_messages, unflatten
 from evalshelf.formats.otlp.model import RawSpan
 
+SIGNS = "llm.request.type", "gen_ai.prompt.0.role", "traceloop.span.kind"
+
 
 def read(span: RawSpan) -> Reading | None:
     attributes = span.attributes

@@ -5,6 +5,8 @@ from evalshelf.formats.messages import Said, find_messages, split_turn
 from evalshelf.formats.otlp.model import RawSpan
 from evalshelf.rules.common.wording import as_text
 
+SIGNS = "pydantic_ai.all_messages", "all_messages_events", "final_result", "agent_name"
+
 
 def read(span: RawSpan) -> Reading | None:
     attributes = span.attributes

@@ -1,8 +1,8 @@
 """What a convention's reader can say about one span."""
 
-from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
+
+import msgspec
 
 from evalshelf.contracts.limits import MAX_INT
 from evalshelf.contracts.validation import clean
@@ -11,18 +11,20 @@ from evalshelf.formats.otlp.model import Attributes
 from evalshelf.rules.common.wording import as_text, shorten
 from evalshelf.rules.traces.nodes import Role
 
+# With so many, an SDK may have dropped those that say which convention a span follows.
+MANY_ATTRIBUTES = 64
 _HIDDEN = "__REDACTED__"
 _INPUT_KEYS = ("input", "inputs", "query", "question", "task", "prompt", "user_msg", "message", "args")
 _OUTPUT_KEYS = ("output", "outputs", "answer", "result", "response", "final_output", "raw")
 
 
-@dataclass(slots=True)
-class Reading:
+class Reading(msgspec.Struct, gc=False):
     role: Role | None = None
+    operation: str | None = None
     agent: str | None = None
     tool: str | None = None
-    inputs: list[Said] = field(default_factory=list)
-    outputs: list[Said] = field(default_factory=list)
+    inputs: list[Said] = []
+    outputs: list[Said] = []
     input_tokens: int = 0
     output_tokens: int = 0
     session_id: str | None = None
@@ -36,7 +38,7 @@ class Reading:
     over_mcp: bool = False
 
     def fill_from(self, other: "Reading") -> None:
-        for name in self.__slots__:
+        for name in self.__struct_fields__:
             if (theirs := getattr(other, name)) and not getattr(self, name):
                 setattr(self, name, theirs)
 
@@ -51,22 +53,20 @@ def first_in(attributes: Attributes, *keys: str) -> Any:
 def name_in(attributes: Attributes, *keys: str) -> str | None:
     for key in keys:
         if value := attributes.get(key):
-            return _name(value) if isinstance(value, str) and len(value) < 256 else _name.__wrapped__(value)
+            is_plain = type(value) is str and len(value) < 256 and value.isprintable()
+            return value if is_plain else shorten(clean(as_text(value)), 255)
     return None
-
-
-@lru_cache(maxsize=1024)
-def _name(value: Any) -> str:
-    return shorten(clean(as_text(value)), 255)
 
 
 def count_in(attributes: Attributes, *keys: str) -> int:
     for key in keys:
         if (value := attributes.get(key)) is None:
             continue
+        if type(value) is int and 0 < value <= MAX_INT:
+            return value
         if isinstance(value, str) and value.isdecimal() and len(value) < 10:
             return int(value)
-        if isinstance(value, int | float) and 0 < value <= MAX_INT:
+        if isinstance(value, bool | float) and 0 < value <= MAX_INT:
             return int(value)
     return 0
 

@@ -19,7 +19,7 @@ _ANY_KEY = frozenset(_KEYS)
 
 
 def session_in(attributes: Attributes) -> str | None:
-    return None if _ANY_KEY.isdisjoint(attributes) else name_in(attributes, *_KEYS)
+    return None if attributes.keys().isdisjoint(_ANY_KEY) else name_in(attributes, *_KEYS)
 
 
 def session_in_metadata(metadata: Attributes) -> str | None:

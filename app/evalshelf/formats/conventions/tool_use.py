@@ -26,19 +26,27 @@ def of_tool(span: RawSpan, reading: Reading) -> Call:
         arguments = read_call(said.calls[0]).arguments if said.calls else said.text
     for said in reading.outputs if result is None else ():
         result, failed = said.text, failed or said.failed
-    result, says_failed = _unwrapped(_value(result))
+    result, says_failed = (None, False) if result is None else _unwrapped(_value(result))
     error = None
     if span.error or failed or says_failed or "error.type" in span.attributes:
         raised = (event.attributes.get("exception.message") for event in span.events)
         told = span.error != "error" and span.error, *raised, result, span.attributes.get("error.type")
         error = shorten(as_text(next(filter(None, told), "error")), _ERROR_CHARACTERS)
-    return Call(reading.tool or "", _arguments(arguments), cut(result), error, reading.call_id)
+    return Call(
+        reading.tool or "",
+        None if arguments is None else _arguments(arguments),
+        cut(result),
+        error,
+        reading.call_id,
+    )
 
 
 def asked_in(outputs: list[Said]) -> list[Call]:
     """With their results, if the output holds the model's whole turn."""
-    calls = _answered(split_turn(outputs)[1], keep_results=True) if any(m.calls for m in outputs) else []
-    return [call for call in calls if call.name]
+    for said in outputs:
+        if said.calls:
+            return [call for call in _answered(split_turn(outputs)[1], keep_results=True) if call.name]
+    return []
 
 
 def made_before(inputs: list[Said], is_alone: bool) -> list[Call]:
@@ -46,9 +54,7 @@ def made_before(inputs: list[Said], is_alone: bool) -> list[Call]:
 
     Where the provider keeps the history, a result comes without its call, and has only that one's id.
     """
-    return (
-        _answered(split_turn(inputs)[1], is_alone) if any(m.role == "tool" or m.calls for m in inputs) else []
-    )
+    return _answered(turn, is_alone) if (turn := split_turn(inputs)[1]) else []
 
 
 def _answered(turn: list[Said], keep_results: bool) -> list[Call]:

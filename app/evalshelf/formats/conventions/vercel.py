@@ -4,6 +4,7 @@ from evalshelf.formats.conventions.reading import Reading, count_in, first_in, n
 from evalshelf.formats.messages import decoded, find_messages
 from evalshelf.formats.otlp.model import RawSpan
 
+SIGNS = ("ai.operationId",)
 _CALLS = ("ai.generateText", "ai.streamText", "ai.generateObject", "ai.streamObject")
 
 

@@ -3,7 +3,7 @@
 import io
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from evalshelf.contracts import limits
@@ -50,6 +50,14 @@ def members(
             with archive.open(member) as file:
                 # Without a size, one that lies about its own would be unpacked whole.
                 yield member.filename, file.read(member.file_size + 1)
+
+
+def of(parts: Mapping[str, bytes]) -> bytes:
+    """For a library that would unpack an archive by itself, and might find more in it than `members` did."""
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
 
 
 @contextmanager

@@ -60,6 +60,7 @@ def _from_objects(table: Table) -> dict[CaseField, str] | None:
             f"{plural(count, 'variable is', 'variables are')} a list or a file://, and stayed as written."
             " promptfoo would run each item, or read the file."
         )
+    table.count_text(len(as_text(shared or None)) * len(table.rows))
     for _, cells, _ in table.rows:
         defaults, given = (
             v if isinstance(v := holder.get("vars"), dict) else {} for holder in (shared, cells)
@@ -69,7 +70,7 @@ def _from_objects(table: Table) -> dict[CaseField, str] | None:
             # They were written for what the transform makes of an output.
             options = [one for holder in (shared, cells) if isinstance(one := holder.get("options"), dict)]
             how = {key: value for one in options for key, value in one.items() if key == "transform"}
-            cells["assert"] = [how | _filled_in(one, variables) for one in listed]
+            cells["assert"] = [how | _filled_in(one, variables, table) for one in listed]
         for name in names if len(names) == 1 else ():
             cells[f"vars.{name}"] = variables.pop(name, None)
         if not variables:
@@ -94,7 +95,9 @@ def _from_columns(table: Table) -> dict[CaseField, str] | None:
         return None
     for _, cells, _ in table.rows:
         given = {name: cells[name] for name in variables if name in cells}
-        listed = [_filled_in(_spelt(cells.pop(column)), given) for column in expected if column in cells]
+        listed = [
+            _filled_in(_spelt(cells.pop(column)), given, table) for column in expected if column in cells
+        ]
         cells["assert"] = listed
         if answers := [one["value"] for one in listed if one["type"] == "equals" and one.get("value")]:
             cells["__expected"] = answers[0]
@@ -123,12 +126,14 @@ def _assertions(given: Any) -> list[dict[str, Any]]:
     return [one for one in given if isinstance(one, dict)] if isinstance(given, list) else []
 
 
-def _filled_in(assertion: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+def _filled_in(assertion: dict[str, Any], variables: dict[str, Any], table: Table) -> dict[str, Any]:
     if not (
         isinstance(value := assertion.get("value"), str) and (found := _VARIABLE.fullmatch(value.strip()))
     ):
         return assertion
-    return assertion | {"value": variables.get(found[1], value)}
+    filled = variables.get(found[1], value)
+    table.count_text(len(as_text(filled)))
+    return assertion | {"value": filled}
 
 
 def _make_checks(table: Table) -> None:

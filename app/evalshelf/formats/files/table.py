@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from evalshelf.contracts import limits
-from evalshelf.contracts.errors import Detail, Invalid
+from evalshelf.contracts.errors import Detail, Invalid, TooLarge
 from evalshelf.contracts.files import HowRead
 from evalshelf.contracts.validation import clean
 
@@ -57,6 +57,8 @@ class Table:
     sheets: list[str] = field(default_factory=list)
     header_row: int | None = None
     encoding: str | None = None
+    _cells: int = 0
+    _characters: int = 0
     _first_spellings: set[str] = field(default_factory=set)
     _spellings: dict[str, str] = field(default_factory=dict)
 
@@ -64,6 +66,17 @@ class Table:
         if len(self.rows) >= self.shape.max_rows:
             raise Invalid(self.shape.too_many)
         self.rows.append(Row(line, cells, known_storable))
+        self._cells += len(cells)
+        if self._cells > limits.FILE_CELLS:
+            raise TooLarge(f"The file has more than the limit of {limits.FILE_CELLS:,} filled cells.")
+        # A column's name is written once, but may be stored with every row.
+        self.count_text(sum(map(len, cells)))
+
+    def count_text(self, characters: int) -> None:
+        """Of what the file does not spell out itself."""
+        self._characters += characters
+        if self._characters > limits.FILE_TEXT:
+            raise TooLarge(limits.TOO_MUCH_TEXT)
 
     def add_object(self, line: int, value: Any, known_storable: bool = False) -> None:
         """`Input` on one line and `input` on the next are one column."""
@@ -79,7 +92,9 @@ class Table:
 
     def emptied(self) -> "Table":
         """For the same file's rows in another form."""
-        return replace(self, columns=[], rows=[], _first_spellings=set(), _spellings={})
+        return replace(
+            self, columns=[], rows=[], _cells=0, _characters=0, _first_spellings=set(), _spellings={}
+        )
 
     def values(self, column: str) -> list[Any]:
         return [value for row in self.rows if (value := row.cells.get(column)) is not None]

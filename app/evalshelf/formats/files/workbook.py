@@ -13,15 +13,17 @@ from typing import Any
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from evalshelf.contracts import limits
-from evalshelf.contracts.errors import Invalid, TooLarge
+from evalshelf.contracts.errors import Invalid
 from evalshelf.contracts.files import Reading
 from evalshelf.formats.files import archives, grid, number_formats
 from evalshelf.formats.files.table import Table
+from evalshelf.formats.files.workbook_survey import Survey, too_many_cells
 from evalshelf.rules.common.wording import listing, plural
 
-MAX_CELLS = 5_000_000
 _KIND = "xlsx workbook"
-_CELL_WITH_CONTENT = re.compile(rb"""\sr=["']([A-Za-z]{1,3})(\d{1,9})["'][^<>/]*>""")
+# Reading formats makes a large object of each style, rule and link.
+_MOST_EXTRAS = 300_000
+_NO_FORMATS = "The sheet's formats could not be read, so numbers and dates are plain."
 _FORMAT_OR_ERROR = re.compile(rb"""\snumFmtId=["'][1-9]|\st=["']e["']""")
 Values = list[list[Any]]
 
@@ -34,19 +36,24 @@ class _Formatted(str):
 
 def read_workbook(data: bytes, table: Table, reading: Reading) -> None:
     table.textual = True
-    has_formats = _look_through(data)
     try:
-        sheet = _choose(CalamineWorkbook.from_filelike(io.BytesIO(data)), table, reading.sheet)
+        data, survey, has_formats = _look_through(data)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        if sum(sheet.typ == SheetTypeEnum.WorkSheet for sheet in book.sheets_metadata) > survey.sheets:
+            raise ValueError("sheets that share their cells, and so were counted once")
+        sheet = _choose(book, table, reading.sheet)
         values = sheet.to_python(skip_empty_area=False) if sheet else []
     except (CalamineError, RuntimeError, ValueError, OSError):
         raise Invalid(f"The file is not a readable {_KIND}.") from None
     if not (sheet and values):
         return
     texts = list(map(_texts, values))
-    if has_formats:
+    if has_formats and survey.extras > _MOST_EXTRAS:
+        table.warnings.append(_NO_FORMATS)
+    elif has_formats:
         _apply_formats(data, sheet.name, values, texts, table)
     lines = list(grid.filled(enumerate(texts, 1)))
-    _fill_merged(sheet, texts, grid.header_line(lines, table.shape, reading.header_row))
+    _fill_merged(sheet, texts, survey, grid.header_line(lines, table.shape, reading.header_row))
     grid.read_grid(lines, table, reading.header_row)
     for row in table.rows:
         for column, cell in list(row.cells.items()) if has_formats else ():
@@ -54,20 +61,10 @@ def read_workbook(data: bytes, table: Table, reading: Reading) -> None:
                 table.unformatted[row.line, column], row.cells[column] = cell.value, str(cell)
 
 
-def _look_through(data: bytes) -> bool:
-    """Whether any cell may have a number format or an error.
-
-    A sheet is loaded as a full rectangle, so one far-off cell could take all memory.
-    """
-    has_formats = False
-    for _, content in archives.members(data, _KIND, limits.BODY_BYTES):
-        cells = _CELL_WITH_CONTENT.findall(content)
-        letters = max((column.upper() for column, _ in cells), key=lambda c: (len(c), c), default=b"")
-        columns = sum((letter - 64) * 26**n for n, letter in enumerate(reversed(letters)))
-        if columns * max((int(row) for _, row in cells), default=0) > MAX_CELLS:
-            raise TooLarge(f"A sheet spans more than the limit of {MAX_CELLS:,} cells.")
-        has_formats = has_formats or bool(_FORMAT_OR_ERROR.search(content))
-    return has_formats
+def _look_through(data: bytes) -> tuple[bytes, Survey, bool]:
+    """The parts that were measured, and whether any cell may have a number format or an error."""
+    parts = dict(archives.members(data, _KIND, limits.BODY_BYTES))
+    return archives.of(parts), Survey(parts), any(map(_FORMAT_OR_ERROR.search, parts.values()))
 
 
 def _choose(book: CalamineWorkbook, table: Table, wanted: str | None) -> CalamineSheet | None:
@@ -111,6 +108,7 @@ def _apply_formats(data: bytes, name: str, values: Values, texts: list[list[str]
         elif text and text != plain:
             texts[row][column] = formatted = _Formatted(text)
             formatted.value = plain
+            table.count_text(len(text))
     if errors:
         table.warnings.append(
             f"{plural(len(errors), 'cell shows', 'cells show')} an error, read as empty: {listing(errors)}."
@@ -140,20 +138,21 @@ def _formats(
                         yield row, column, cell.coordinate, cell.number_format, error
     # It has no error of its own, and refuses styles that Excel takes.
     except Exception:
-        table.warnings.append("The sheet's formats could not be read, so numbers and dates are plain.")
+        table.warnings.append(_NO_FORMATS)
 
 
-def _fill_merged(sheet: CalamineSheet, texts: list[list[str]], header: int) -> None:
+def _fill_merged(sheet: CalamineSheet, texts: list[list[str]], survey: Survey, header: int) -> None:
     """Each row of a merged cell gets its text. A row with nothing of its own is only there for height."""
     ranges = sheet.merged_cell_ranges or []
-    has_own, room = [any(map(str.strip, cells)) for cells in texts] if ranges else [], MAX_CELLS
+    has_own, room = [any(map(str.strip, cells)) for cells in texts] if ranges else [], limits.SHEET_CELLS
     for (first, column), (last, _) in ranges:
         rows = range(first + 1, min(last + 1, len(texts)))
         if (room := room - len(rows)) < 0:
-            raise TooLarge(f"A sheet spans more than the limit of {MAX_CELLS:,} cells.")
+            raise too_many_cells()
         for row in rows if first >= header and column < len(texts[0]) else ():
             if has_own[row]:
                 texts[row][column] = texts[first][column]
+                survey.add_text(len(texts[row][column]))
 
 
 def _texts(row: list[Any]) -> list[str]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from evalshelf.contracts.errors import BadData
 from evalshelf.contracts.validation import any_json
-from evalshelf.formats.otlp import wire
+from evalshelf.formats.otlp.wire import Malformed, Wire
 
 # With their numbers in protobuf.
 _KINDS = {"gauge": 5, "sum": 7, "histogram": 9, "exponentialHistogram": 10, "summary": 11}
@@ -12,8 +12,8 @@ _KINDS = {"gauge": 5, "sum": 7, "histogram": 9, "exponentialHistogram": 10, "sum
 
 def points_in_protobuf(body: bytes) -> int:
     try:
-        return wire.count(body, ((1,), (2,), (2,), _KINDS.values(), (1,)))
-    except (IndexError, ValueError):
+        return Wire(body).count((0, len(body)), ((1,), (2,), (2,), _KINDS.values(), (1,)))
+    except Malformed:
         raise BadData("The body is not an OTLP ExportMetricsServiceRequest in protobuf.") from None
 
 

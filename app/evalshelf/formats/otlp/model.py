@@ -2,17 +2,24 @@
 
 import math
 import re
-from collections.abc import Sized
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Generic, NamedTuple, TypeVar
+from operator import add
+from typing import Any, NamedTuple
+
+import msgspec
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.errors import TooLarge
 from evalshelf.rules.common.windows import END_OF_TIME
 
 Attributes = dict[str, Any]
-T = TypeVar("T")
-S = TypeVar("S", bound=Sized)
+# How many there are of each kind in `OTLP_PARTS`.
+Parts = list[int]
+EVENTS, ATTRIBUTES, LIST_ITEMS = range(len(limits.OTLP_PARTS))
+# So many parts are within every limit.
+FEW_PARTS = min(most for most, _ in limits.OTLP_PARTS.values())
 _HEX = re.compile("[0-9a-f]*")
 
 
@@ -29,8 +36,7 @@ class Event(NamedTuple):
     attributes: Attributes
 
 
-@dataclass(slots=True)
-class RawSpan:
+class RawSpan(msgspec.Struct, gc=False):
     trace_id: str
     span_id: str
     parent_id: str | None
@@ -54,16 +60,47 @@ class RawLog:
     origin: Origin
 
 
-@dataclass
-class Batch(Generic[T]):
-    items: list[T] = field(default_factory=list)
-    # One reason for each item that was left out.
-    rejected: list[str] = field(default_factory=list)
+@dataclass(slots=True)
+class Tally:
+    """Holds a request to its limits while it is read."""
 
-    def counted(self, more: S) -> S:
-        if len(self.items) + len(self.rejected) + len(more) > limits.OTLP_ITEMS:
+    # One reason for each span or record that was left out.
+    rejected: list[str] = field(default_factory=list)
+    items: int = 0
+    parts: Parts = field(default_factory=lambda: [0, 0, 0])
+
+    def count_items(self, more: int) -> None:
+        self.items += more
+        if self.items > limits.OTLP_ITEMS:
             raise TooLarge(limits.TOO_MANY_ITEMS)
-        return more
+
+    def count_parts(self, more: Parts) -> None:
+        totals = self.parts = list(map(add, self.parts, more))
+        if sum(totals) > FEW_PARTS:
+            for total, (kind, (_, most)) in zip(totals, limits.OTLP_PARTS.items(), strict=True):
+                if total > most:
+                    raise TooLarge(f"A request holds more than the limit of {most:,} {kind}.")
+
+    @contextmanager
+    def shared(self) -> Iterator[Parts]:
+        """Around the reading of a resource or a scope, without which its spans cannot be stored."""
+        parts = [0, 0, 0]
+        try:
+            yield parts
+        except TooManyParts as error:
+            raise TooLarge(f"A resource or scope cannot be stored: {error}.") from None
+        self.count_parts(parts)
+
+
+class TooManyParts(ValueError):
+    pass
+
+
+def check_parts(parts: Parts) -> None:
+    """Of one span, record, resource or scope."""
+    for count, (kind, (most, _)) in zip(parts, limits.OTLP_PARTS.items(), strict=True):
+        if count > most:
+            raise TooManyParts(f"it has more than the limit of {most:,} {kind}")
 
 
 def finite(number: float) -> float | str:

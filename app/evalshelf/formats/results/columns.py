@@ -11,6 +11,7 @@ from evalshelf.formats.files import case_columns, cells, paths
 from evalshelf.formats.files.table import Shape, Table, plain
 from evalshelf.formats.results import metrics, usage_columns, values
 from evalshelf.formats.results.fields import suits
+from evalshelf.formats.results.samples import check_count
 from evalshelf.rules.common.wording import as_text
 
 _IDS = (
@@ -168,7 +169,9 @@ def _read_as_wide(layout: Layout, surely: list[str]) -> None:
     inner = metrics.nested(table, layout.unused)
     _take_leaves(layout, [*layout.unused, *inner])
     whole = {
-        name: c for name, c in layout.free.items() if all(as_text(v).isdecimal() for v in table.values(c))
+        name: c
+        for name, c in layout.free.items()
+        if name in _TRIALS and all(as_text(v).isdecimal() for v in table.values(c))
     }
     layout.take(whole, {"trial": " ".join(_TRIALS)})
     name = of_scores.get("name", "")
@@ -184,9 +187,11 @@ def _read_as_wide(layout: Layout, surely: list[str]) -> None:
     if picked := [column for name, column in of_scores.items() if name in layout.chosen and name != "name"]:
         layout.add_metric(picked[0], picked[0])
     else:
+        scores = 0
         for column in layout.unused:
             if metrics.is_metric(table, column) or (column in surely and not table.values(column)):
                 layout.add_metric(metrics.name_of(column), column)
+                check_count(scores := scores + len(table.values(column)))
         for path, given in inner.items():
             if path not in table.columns and metrics.is_metric(table, path, given):
                 layout.add_metric(metrics.name_of(path), paths.column_for(table, METRIC, path))

@@ -75,7 +75,9 @@ def nested(table: Table, columns: Sequence[str]) -> dict[str, list[Any]]:
     found: dict[str, list[Any]] = {}
     for row in table.rows:
         for column in columns:
-            cell = cells.object_or_list(row.cells.get(column))
+            if (cell := row.cells.get(column)) is None or (type(cell) is str and cell[:1] not in "{["):
+                continue
+            cell = cells.object_or_list(cell)
             if isinstance(cell, list) and cell and all(_is_named_score(one) for one in cell):
                 cell = {one["name"]: {k: v for k, v in one.items() if k != "name"} for one in cell}
             if isinstance(cell, dict):

@@ -1,25 +1,22 @@
 """What every reader of results gives, and how that becomes runs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import msgspec
 
 from evalshelf.contracts import limits
 from evalshelf.contracts.cases import UPLOAD, Case
-from evalshelf.contracts.costs import USAGE_FIELDS
 from evalshelf.contracts.errors import Detail, Invalid, TooLarge
 from evalshelf.contracts.runs import ResultRow
 from evalshelf.contracts.validation import clean, parse, unstorable
 from evalshelf.formats.files import cells
 from evalshelf.rules.common.wording import as_text, shorten
-from evalshelf.rules.runs.matching import FileRun
+from evalshelf.rules.runs.matching import OF_THE_TRIAL, FileRun
 from evalshelf.rules.scoring.findings import Finding
 from evalshelf.rules.sets.inputs import generated_id, key_of
-
-# Said once for a trial, and not with each of its scores.
-_OF_THE_TRIAL = ("output", "tools_called", "chat", "output_reasoning", "usage", *USAGE_FIELDS)
 
 
 class Sample(msgspec.Struct, gc=False):
@@ -61,7 +58,12 @@ def check_count(scores: int) -> None:
 def runs_of(samples: Sequence[Sample], problems: list[Detail]) -> list[FileRun]:
     """One for each variant."""
     check_count(sum(len(sample.findings) for sample in samples))
+    # One error or reason can stand for every score of a row.
+    findings = (finding for sample in samples for finding in sample.findings.values())
+    if sum(len(one.error or "") + len(one.explanation or "") for one in findings) > limits.FILE_TEXT:
+        raise TooLarge(limits.TOO_MUCH_TEXT)
     runs: dict[str | None, FileRun] = {}
+    checked = lru_cache(maxsize=4096)(_checked)
     counted: Counter[tuple[str | None, str, Any]] = Counter()
     for sample, case_id in zip(samples, _ids(samples), strict=True):
         run = runs.get(sample.variant) or runs.setdefault(sample.variant, FileRun(sample.variant))
@@ -71,7 +73,7 @@ def runs_of(samples: Sequence[Sample], problems: list[Detail]) -> list[FileRun]:
             counted[key] += 1
             run.times[case_id] = max(run.times.get(case_id, 0), counted[key])
         try:
-            run.rows += _rows(sample, fields)
+            _add_rows(run, sample, fields, checked)
         except Invalid as error:
             where = "" if sample.line else f"case {shorten(clean(as_text(case_id)), 60)}, "
             problems += [
@@ -98,17 +100,36 @@ def _ids(samples: Sequence[Sample]) -> list[Any]:
     return [made.get(n, sample.id) for n, sample in enumerate(samples)]
 
 
-def _rows(sample: Sample, fields: dict[str, Any]) -> list[ResultRow]:
-    rows = []
+def _add_rows(
+    run: FileRun, sample: Sample, fields: dict[str, Any], checked: Callable[[str, Finding], Any]
+) -> None:
+    rows, further = [], []
     if not sample.findings or ("name" in fields and not {"score", "label", "error"}.isdisjoint(fields)):
         rows.append(parse(ResultRow, fields, sample.line, sample.known_storable))
         if sample.findings:
             fields = {k: v for k, v in fields.items() if k not in Finding._fields}
-    for name, finding in sample.findings.items():
-        said = {key: part for key, part in zip(Finding._fields, finding, strict=True) if part is not None}
-        rows.append(parse(ResultRow, {**fields, "name": name, **said}, sample.line, sample.known_storable))
-        fields = {key: value for key, value in fields.items() if key not in _OF_THE_TRIAL}
-    return rows
+    for n, named in enumerate(sample.findings.items()):
+        if n and fields.keys().isdisjoint(Finding._fields) and (score := checked(*named)):
+            further.append(score)
+        else:
+            rows.append(parse(ResultRow, fields | _said(*named), sample.line, sample.known_storable))
+            fields = {key: value for key, value in fields.items() if key not in OF_THE_TRIAL}
+    run.rows += rows
+    if further:
+        run.further[len(run.rows) - 1] = further
+
+
+def _said(name: str, finding: Finding) -> dict[str, Any]:
+    return {"name": name} | {key: part for key, part in finding._asdict().items() if part is not None}
+
+
+def _checked(name: str, finding: Finding) -> tuple[str, Finding] | None:
+    """None if it is no good score."""
+    try:
+        row = parse(ResultRow, {"case_id": "any"} | _said(name, finding))
+    except Invalid:
+        return None
+    return name, finding._replace(score=row.score)
 
 
 def _add_case(run: FileRun, case_id: str, sample: Sample) -> None:

@@ -6,6 +6,8 @@ from typing import TypeVar
 T = TypeVar("T")
 # Of stored text. Reading and decoding it takes a few times as much.
 BATCH_BYTES = 4 * 2**20
+# About what a score takes in memory.
+SCORE_BYTES = 300
 
 
 def in_batches(sized: Iterable[tuple[T, int]]) -> Iterator[list[T]]:

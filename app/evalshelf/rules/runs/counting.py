@@ -1,7 +1,7 @@
 """Counts a run's trials and scores into tallies."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from statistics import fmean
 from typing import NamedTuple
 
@@ -38,6 +38,10 @@ class ScoreFact(NamedTuple):
     def on_scale(self, scale: Scale) -> "ScoreFact":
         error = "" if self.is_error else None
         return self._replace(passed=passing.verdict(self.value, self.label, error, scale))
+
+
+def count_of(facts: Iterable[Mapping[str, Sized]]) -> int:
+    return sum(len(of_case) for by_case in facts for of_case in by_case.values())
 
 
 def count_cases(

@@ -1,6 +1,7 @@
 """Trials and scores on their way in. Files, telemetry, jobs and people all give them in this shape."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import msgspec
 from evalshelf.contracts.costs import USAGE_FIELDS
 from evalshelf.contracts.runs import ResultRow
 from evalshelf.contracts.scores import DataType, ScoreSource
+from evalshelf.rules.common.batches import SCORE_BYTES, in_batches
 from evalshelf.rules.common.calls import Reported
 from evalshelf.rules.common.chats import Chat
 from evalshelf.rules.common.ordering import natural
@@ -27,7 +29,7 @@ class TrialKey(NamedTuple):
         return natural(self.case_id), self.number
 
 
-class IncomingScore(msgspec.Struct, frozen=True):
+class IncomingScore(msgspec.Struct, frozen=True, gc=False):
     name: str
     finding: Finding
     # None for a production score.
@@ -89,13 +91,21 @@ class Results(NamedTuple):
         scored = {score.trial.case_id for score in self.scores if score.trial}
         return scored.union(key.case_id for key in self.trials)
 
+    def cases_in_batches(self) -> Iterator[list[str]]:
+        """Few enough at a time that their scores can be read back."""
+        counts = Counter(dict.fromkeys(sorted(self.case_ids), 1))
+        counts.update(score.trial.case_id for score in self.scores if score.trial)
+        return in_batches((case_id, count * SCORE_BYTES) for case_id, count in counts.items())
 
-def from_rows(rows: Iterable[ResultRow]) -> Results:
+
+def from_rows(rows: Iterable[ResultRow], further: Mapping[int, Sequence[tuple[str, Finding]]]) -> Results:
     """Within one file a crash stands, so that the order of rows does not matter."""
     trials: dict[TrialKey, IncomingTrial] = {}
     scoring, last_usage = [], None
-    for row in rows:
-        key, is_score = TrialKey(row.case_id, row.trial), row.is_score
+    for place, row in enumerate(rows):
+        key, found = TrialKey(row.case_id, row.trial), further.get(place, ())
+        if row.is_score:
+            found = [(row.name or "", Finding(row.score, row.label, row.explanation, row.error)), *found]
         known = trials.get(key, _NOTHING_KNOWN)
         # A trial's rows mostly repeat its usage.
         usage = known.usage
@@ -107,25 +117,19 @@ def from_rows(rows: Iterable[ResultRow]) -> Results:
             known.latency_ms if row.latency_ms is None else row.latency_ms,
             known.output if row.output is None else row.output,
             known.tools_called if row.tools_called is None else row.tools_called,
-            known.answered or row.output is not None or (is_score and row.error is None),
+            known.answered or row.output is not None or any(one.error is None for _, one in found),
             known.rerun or (known.rerun if row.rerun is None else row.rerun),
             row.output_reasoning or known.reasoning,
             chat=row.chat or known.chat,
             usage=usage,
         )
-        if is_score:
-            scoring.append((key, row))
+        scoring.append((key, row, found))
     scores = [
         IncomingScore(
-            row.name or "",
-            Finding(row.score, row.label, row.explanation, row.error),
-            key,
-            "harness",
-            row.evaluator,
-            row.trace_id or trials[key].trace_id,
-            row.span_id,
+            *named, key, "harness", row.evaluator, row.trace_id or trials[key].trace_id, row.span_id
         )
-        for key, row in scoring
+        for key, row, found in scoring
+        for named in found
     ]
     return Results(trials, scores)
 

@@ -5,11 +5,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from evalshelf.contracts.cases import Case
+from evalshelf.contracts.costs import USAGE_FIELDS
 from evalshelf.contracts.results import PairedBy
 from evalshelf.contracts.runs import ResultRow
 from evalshelf.rules.common.wording import listing, plural
 from evalshelf.rules.runs.incoming import Results, from_rows, last_of_each
+from evalshelf.rules.scoring.findings import Finding
 from evalshelf.rules.sets.inputs import Asked, generated_id, key_of
+
+# Said once for a trial, and not with each of its scores.
+OF_THE_TRIAL = ("output", "tools_called", "chat", "output_reasoning", "usage", *USAGE_FIELDS)
 
 
 @dataclass
@@ -18,6 +23,8 @@ class FileRun:
 
     variant: str | None = None
     rows: list[ResultRow] = field(default_factory=list)
+    # By a row's place, more scores of the same trial. A row for each would take ten times the memory.
+    further: dict[int, list[tuple[str, Finding]]] = field(default_factory=dict)
     # Those whose input the file has, in its order.
     cases: dict[str, Case] = field(default_factory=dict)
     # The ids that the file did not give.
@@ -30,6 +37,13 @@ class FileRun:
     @property
     def needs_cases(self) -> bool:
         return bool(self.cases or self.made_up)
+
+    def each_row(self) -> Iterator[ResultRow]:
+        """With one for each further score."""
+        for place, row in enumerate(self.rows):
+            yield row
+            for name, finding in self.further.get(place, ()):
+                yield row.model_copy(update=dict.fromkeys(OF_THE_TRIAL) | finding._asdict() | {"name": name})
 
     def take_ids(self, held: Mapping[str, Asked], holder: str) -> None:
         """`holder` is what a warning calls the place of these cases."""
@@ -56,7 +70,7 @@ class FileRun:
 
     def results(self) -> tuple[Results, list[str]]:
         """With every warning."""
-        results = from_rows(self.rows)
+        results = from_rows(self.rows, self.further)
         return results, [*self.warnings, *self._repeats(results)]
 
     def _by_input(self, held: Mapping[str, Asked], holder: str) -> dict[str, list[str]]:

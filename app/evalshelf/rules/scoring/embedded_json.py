@@ -7,8 +7,9 @@ from typing import Any
 
 _DECODER = json.JSONDecoder(strict=False)
 _OBJECT_START = re.compile(r'\{\s*"')
-# Each try can read to the end of the text.
 _TRIES = 50
+# A broken object may hold whole ones, so it is read again from each start, for so many characters in all.
+_READ_AGAIN = 500_000
 
 
 def as_object(text: str) -> dict[str, Any] | None:
@@ -23,13 +24,15 @@ def as_object(text: str) -> dict[str, Any] | None:
 
 def objects_in(text: str) -> list[dict[str, Any]]:
     """The outermost objects, whatever stands around them."""
-    found, at = [], 0
+    found, at, spare = [], 0, _READ_AGAIN
     for _ in range(_TRIES):
         if not (start := _OBJECT_START.search(text, at)):
             break
         try:
             value, at = _DECODER.raw_decode(text, start.start())
             found.append(value)
-        except (ValueError, RecursionError):
-            at = start.end()
+        except (ValueError, RecursionError) as error:
+            broke_at = max(start.end(), getattr(error, "pos", len(text)))
+            spare -= broke_at - start.end()
+            at = start.end() if spare > 0 else broke_at
     return found

@@ -1,7 +1,10 @@
 """What a convention's reader makes of one span."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
+
+import msgspec
 
 Role = Literal["agent", "workflow", "chain", "model", "tool", "handoff"]
 
@@ -14,7 +17,9 @@ class Call(NamedTuple):
     id: str | None = None
 
 
-class Node(NamedTuple):
+class Node(msgspec.Struct, gc=False):
+    """Never changed once it is made."""
+
     span_id: str
     parent_id: str | None
     name: str
@@ -47,5 +52,4 @@ class Node(NamedTuple):
     billing: Sequence[Any] | None = None
 
 
-def in_time(node: Node) -> tuple[int, int, str]:
-    return node.start, node.end, node.span_id
+in_time = attrgetter("start", "end", "span_id")

@@ -9,7 +9,7 @@ from evalshelf.contracts.base import moment
 from evalshelf.contracts.runs import RunScope
 from evalshelf.formats.files.exports import Answer, RunSheet
 from evalshelf.rules.common.access import Caller
-from evalshelf.rules.common.batches import BATCH_BYTES, in_batches
+from evalshelf.rules.common.batches import BATCH_BYTES, SCORE_BYTES, in_batches
 from evalshelf.rules.common.ordering import natural
 from evalshelf.rules.costs.usage import unpacked
 from evalshelf.rules.sets.revisions import CaseVersion
@@ -22,9 +22,6 @@ from evalshelf.store import scores, trials
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.tables import RunRow
 from evalshelf.store.trials import FullTrial
-
-# About what a score takes in memory.
-_SCORE_BYTES = 300
 
 
 async def export(db: Database, caller: Caller, reference: str, scope: RunScope) -> Download:
@@ -51,7 +48,7 @@ async def export(db: Database, caller: Caller, reference: str, scope: RunScope) 
             )
             sheet.add_trials(answers, {case_id: one.case() for case_id, one in versions.items()}, given)
 
-        async for ids, numbers in _batches(tx, run, _SCORE_BYTES * len(names)):
+        async for ids, numbers in _batches(tx, run, SCORE_BYTES * len(names)):
             found, versions = (
                 await trials.answers(tx, run, ids, numbers),
                 await tallies.replayed(tx, run, ids),

@@ -10,7 +10,7 @@ from evalshelf.contracts.runs import Run
 from evalshelf.contracts.scores import Scaling
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.runs import scorers, sums
-from evalshelf.rules.runs.counting import ScoreFact, count_cases
+from evalshelf.rules.runs.counting import ScoreFact, count_cases, count_of
 from evalshelf.rules.runs.tally import RunTally
 from evalshelf.rules.scoring import unset
 from evalshelf.rules.scoring.passing import Scale
@@ -43,7 +43,7 @@ class Rescaled:
         if not (self.changed or versions):
             return run, await as_stored(tx, row)
         facts = await trials.facts(tx, row), await self.facts(tx, row.id, None, versions)
-        cases = await offload(len(facts[0]), count_cases, *facts)
+        cases = await offload(count_of(facts), count_cases, *facts)
         nothing, counted = sums.emptied(await tallies.sums(tx, row.id)), sums.grouped(cases.values())
         added_up = await offload(len(counted), sums.changed, nothing, counted, self.scales)
         added_up = replace(added_up, scorers=scorers.using(added_up.scorers, versions or {}))

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from evalshelf.contracts.runs import RunTotals
 from evalshelf.rules.common.wording import NAMED
 from evalshelf.rules.runs import scorers, sums
-from evalshelf.rules.runs.counting import count_cases
+from evalshelf.rules.runs.counting import count_cases, count_of
 from evalshelf.rules.runs.evenness import usual_trials
 from evalshelf.rules.runs.scorers import Scorer
 from evalshelf.rules.runs.sums import CaseUsage, RunSums, WorstIsGone, grouped
@@ -47,11 +47,11 @@ async def recount(
     touched = case_ids if added_up.cases_by_trials or added_up.reruns else None
     before = {} if touched is None else await tallies.of_cases(tx, run.id, touched)
     facts = await trials.facts(tx, run, touched), await scores.facts(tx, run.id, touched)
-    after = await offload(len(facts[0]), count_cases, *facts)
+    after = await offload(count_of(facts), count_cases, *facts)
     await tallies.put_cases(tx, run.id, {key: case for key, case in after.items() if case != before.get(key)})
     changes = [*grouped(before.values(), -1), *grouped(after.values())]
     try:
-        added_up = await offload(len(changes), sums.changed, added_up, changes, scales)
+        added_up = await offload(len(changes) * len(scales), sums.changed, added_up, changes, scales)
     except WorstIsGone:
         everything = grouped((await tallies.of_cases(tx, run.id)).values())
         added_up = await offload(len(everything), sums.changed, sums.emptied(added_up), everything, scales)

@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from itertools import islice
+
+import msgspec
 
 from evalshelf.contracts.base import EPOCH, moment
 from evalshelf.contracts.errors import Conflict, Invalid
@@ -121,7 +123,7 @@ class _Upload:
             raise Conflict(f"The run {run_id!r} has another time already. Leave created_at out.")
         if read.needs_cases:
             await offload(len(read.rows), read.take_ids, await self._cases(run), "the set")
-        results, warnings = await offload(len(read.rows), read.results)
+        results, warnings = await offload(len(read.rows) + sum(map(len, read.further.values())), read.results)
         # Not for a batch among many, which would be slowed for nothing.
         may_repeat = not wanted.partial and tallies.stored_totals(run).trials
         before = await self._stored(run, results) if may_repeat else None
@@ -134,7 +136,7 @@ class _Upload:
         recorded = await run_contract(writer.tx, writer.caller, self.now, stored)
         # A run keeps only its first few.
         recorded.warnings = list(dict.fromkeys([*[UNCHANGED] * (not changed), *warnings, *recorded.warnings]))
-        shown = read.rows[:PREVIEW_ROWS] if wanted.dry_run else []
+        shown = list(islice(read.each_row(), PREVIEW_ROWS)) if wanted.dry_run else []
         return UploadedRun.model_construct(
             **dict(recorded),
             **({} if self.found.about.is_own_layout and not wanted.dry_run else dict(self.found.about)),
@@ -153,12 +155,14 @@ class _Upload:
         versions = await cases.versions(self.writer.tx, at, False) if (at := tallies.pin(run)) else []
         return {version.case_id: asked_in(version.document) for version in versions}
 
-    async def _stored(self, run: RunRow, results: Results) -> Any:
-        given = await scores.of_cases(self.writer.tx, run.id, results.case_ids)
-        said = [
-            (s.case_id, s.trial, s.name, s.value, s.label, s.error, s.explanation, s.evaluator) for s in given
-        ]
-        return said, await trials.of_cases(self.writer.tx, run, results.case_ids)
+    async def _stored(self, run: RunRow, results: Results) -> bytes:
+        """A digest of what the run holds for these cases."""
+        tx, digest = self.writer.tx, hashlib.sha256()
+        for ids in results.cases_in_batches():
+            digest.update(
+                msgspec.json.encode([await scores.said(tx, run.id, ids), await trials.of_cases(tx, run, ids)])
+            )
+        return digest.digest()
 
 
 def _digest(file: File, wanted: ResultsUpload, read: FileRun) -> str:

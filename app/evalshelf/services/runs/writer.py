@@ -25,6 +25,7 @@ from evalshelf.rules.runs.scorers import Scorer, standing
 from evalshelf.rules.scoring import names
 from evalshelf.rules.scoring.passing import DEFAULT_SCALE, Scale
 from evalshelf.services.common import authorship
+from evalshelf.services.common.threads import offload
 from evalshelf.services.runs import baselines, rows, tallies, totals
 from evalshelf.services.runs.claims import RunClaim, attribution_of, check_same_run
 from evalshelf.services.runs.lookup import run_status
@@ -47,7 +48,7 @@ from evalshelf.store.scores import ScoreValues
 from evalshelf.store.tables import RunRow, ScoreRow
 
 UNNAMED_SET = "unnamed"
-_WARNINGS_KEPT = 10
+_WARNINGS_KEPT, _SCORES_AT_ONCE = 10, 10_000
 
 
 @dataclass
@@ -260,7 +261,11 @@ class RunWriter:
             for name, version in judges.items()
             if any((s.name, s.source) == (name, "judge") and s.judge_version != version for s in known)
         }
-        await run_writes.put_scores(self.tx, await self._rows(run, last_of_each(results.scores)))
+        scores = await offload(len(results.scores), last_of_each, results.scores)
+        for start in range(0, len(scores), _SCORES_AT_ONCE):
+            await run_writes.put_scores(
+                self.tx, await self._rows(run, scores[start : start + _SCORES_AT_ONCE])
+            )
         await self.recount(run, None if await self._stand(run, rivals) else results.case_ids, arrived)
 
     async def _stand(self, run: RunRow, versions: Mapping[str, int]) -> bool:
@@ -300,12 +305,16 @@ class RunWriter:
         return respelt(scores, await self._respellings(scores))
 
     async def _rows(self, run: RunRow | None, scores: Sequence[IncomingScore]) -> list[ScoreValues]:
-        """Also registers their evaluators."""
-        scales, dataset_id = await self.scales(), self.caller.dataset_id
+        stamp = authorship.stamp(self.caller, self.now)
+        return rows.scores(scores, self.caller.dataset_id, run, await self._register(scores), stamp)
+
+    async def _register(self, scores: Sequence[IncomingScore]) -> Mapping[str, Scale]:
+        """Their evaluators."""
+        scales = await self.scales()
         if new := {score.name for score in scores} - scales.keys():
-            await evaluators.register(self.tx, dataset_id, new)
+            await evaluators.register(self.tx, self.caller.dataset_id, new)
             self._scales = {**scales, **dict.fromkeys(sorted(new), DEFAULT_SCALE)}
-        return rows.scores(scores, dataset_id, run, scales, authorship.stamp(self.caller, self.now))
+        return await self.scales()
 
     async def scales(self) -> Mapping[str, Scale]:
         if self._scales is None:

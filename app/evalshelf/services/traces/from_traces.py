@@ -5,6 +5,7 @@ from evalshelf.contracts.traces import AddedFromTraces, FromTraces
 from evalshelf.rules.common.access import Caller
 from evalshelf.services.sets.lookup import find_set
 from evalshelf.services.sets.writer import SetWriter, add_set, check_room
+from evalshelf.services.traces import large
 from evalshelf.services.traces.picking import pick
 from evalshelf.store.database import Database
 
@@ -15,8 +16,9 @@ async def add(
     db: Database, caller: Caller, name: str, wanted: FromTraces, if_match: str | None = None
 ) -> AddedFromTraces:
     _authorise(caller, wanted)
+    await large.catch_up(db, caller)
     if wanted.dry_run:
-        async with db.read() as tx:
+        async with db.read_much() as tx:
             stored = await find_set(tx, caller, name)
             picked, report = await pick(
                 tx, caller.dataset_id, db.now(), stored.revision.agent, stored, wanted
@@ -33,7 +35,8 @@ async def add(
 
 async def preview_new_set(db: Database, caller: Caller, agent: str, wanted: FromTraces) -> AddedFromTraces:
     _authorise(caller, wanted)
-    async with db.read() as tx:
+    await large.catch_up(db, caller)
+    async with db.read_much() as tx:
         dry = wanted.model_copy(update={"dry_run": True})
         return (await pick(tx, caller.dataset_id, db.now(), agent, None, dry))[1]
 

@@ -9,8 +9,8 @@ from evalshelf.formats.conventions import read_span
 from evalshelf.formats.messages import earlier_turns
 from evalshelf.rules.common.chats import Chat, message
 from evalshelf.rules.traces.span_tree import Exchange
-from evalshelf.services.traces.lookup import load_content, load_trees, raw_span
-from evalshelf.store import spans, traces
+from evalshelf.services.traces.lookup import Stored, load_spans, load_trees
+from evalshelf.store import contents, traces
 from evalshelf.store.database import Tx
 from evalshelf.store.tables import TraceRow
 
@@ -52,19 +52,20 @@ async def shown(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[str
 async def of_traces(tx: Tx, dataset_id: int, exchanges: Mapping[str, Exchange]) -> dict[str, Earlier]:
     """From the trace itself, or else from its session. A first turn is left out."""
     asked = {trace_id: exchange for trace_id, exchange in exchanges.items() if exchange.input}
-    logged, found = await load_content(tx, dataset_id, asked), dict[str, Earlier]()
+    logged, found = await contents.sizes(tx, dataset_id, asked), dict[str, Earlier]()
     keys = [
         (trace_id, node.span_id)
         for trace_id, exchange in asked.items()
         for node in [n for n in exchange.askers if (exchange.input or "") in (n.input or "")][:_SPANS_TRIED]
-        if node.has_history or node.span_id in logged[trace_id]
+        if node.has_history or (trace_id, node.span_id) in logged
     ]
-    for span in await spans.details_of(tx, dataset_id, keys):
-        before = earlier_turns(read_span(raw_span(span, logged[span.trace_id][span.node.span_id])).inputs)
-        if len(before) > len(found.get(span.trace_id, Earlier([])).messages):
-            found[span.trace_id] = Earlier([message(said.role, said.text.strip()) for said in before])
-    for trace in (await traces.with_ids(tx, dataset_id, asked.keys() - found.keys())).values():
-        rows = await traces.earlier_turns(tx, trace, limits.SESSION_TURNS + 1) if trace.session_id else []
+    async for batch in load_spans(tx, dataset_id, keys):
+        for span in map(Stored.raw, batch):
+            before = earlier_turns(read_span(span).inputs)
+            if len(before) > len(found.get(span.trace_id, Earlier([])).messages):
+                found[span.trace_id] = Earlier([message(said.role, said.text.strip()) for said in before])
+    for trace in await traces.in_sessions(tx, dataset_id, asked.keys() - found.keys()):
+        rows = await traces.earlier_turns(tx, trace, limits.SESSION_TURNS + 1)
         if messages := _as_chat(rows[-limits.SESSION_TURNS :], asked[trace.trace_id].input):
             found[trace.trace_id] = Earlier(messages, len(rows) > limits.SESSION_TURNS)
     return found

@@ -62,10 +62,10 @@ async def on_their_responses(writer: RunWriter, reports: Sequence[Report]) -> li
     return placed
 
 
-async def attach_waiting(writer: RunWriter, arrived: Mapping[str, Sequence[Node]]) -> None:
+async def attach_waiting(writer: RunWriter, arrived: Mapping[str, Mapping[str, Node]]) -> None:
     """The same for scores that came before these spans, which are stored by now."""
     tx, dataset_id = writer.tx, writer.caller.dataset_id
-    ids = {node.response_id for nodes in arrived.values() for node in nodes if node.response_id}
+    ids = {node.response_id for nodes in arrived.values() for node in nodes.values() if node.response_id}
     waiting = await scores.awaiting_spans(tx, dataset_id, ids)
     known = await spans.of_responses(tx, dataset_id, {score.response_id or "" for score in waiting})
     await writer.attach_scores([(s, *known[s.response_id]) for s in waiting if s.response_id in known])

@@ -8,6 +8,7 @@ from evalshelf.contracts.traces import FromTraces
 from evalshelf.rules.common import windows
 from evalshelf.rules.traces import own_fields
 from evalshelf.rules.traces.filters import Predicate, compile_filters
+from evalshelf.services.traces.lookup import load_spans
 from evalshelf.store import replays, spans, traces
 from evalshelf.store.database import Tx
 from evalshelf.store.spans import AgentSpan, SpanSearch
@@ -80,8 +81,11 @@ async def fitting(
     if predicate is None or not keys:
         return set(keys)
     passing = set()
-    for span in await spans.details_of(tx, dataset_id, keys):
-        own = own_fields.of_span(span.trace_id, span.node, span.is_ok, span.kind)
-        if predicate({"span": span.attributes, "scope": span.scope, "resource": span.resource, "own": own}):
-            passing.add((span.trace_id, span.node.span_id))
+    async for batch in load_spans(tx, dataset_id, keys, with_logged=False):
+        for span, _ in batch:
+            own = own_fields.of_span(span.trace_id, span.node, span.is_ok, span.kind)
+            if predicate(
+                {"span": span.attributes, "scope": span.scope, "resource": span.resource, "own": own}
+            ):
+                passing.add((span.trace_id, span.node.span_id))
     return passing

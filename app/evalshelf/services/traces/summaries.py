@@ -7,6 +7,7 @@ from evalshelf.rules.common.calls import as_reported
 from evalshelf.rules.costs.usage import packed, summed, tokens_of
 from evalshelf.rules.traces.span_tree import SpanTree
 from evalshelf.rules.traces.usage import calls_in
+from evalshelf.services.common.threads import offload
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.services.traces import otlp_scores
 from evalshelf.store import traces
@@ -15,7 +16,9 @@ from evalshelf.store.traces import TraceValues
 
 async def put(writer: RunWriter, trees: Mapping[str, SpanTree], changed_at: int) -> None:
     dataset_id = writer.caller.dataset_id
-    await traces.put(writer.tx, [_summary(dataset_id, *trace, changed_at) for trace in trees.items()])
+    spans = sum(len(tree.nodes) for tree in trees.values())
+    rows = await offload(spans, lambda: [_summary(dataset_id, *trace, changed_at) for trace in trees.items()])
+    await traces.put(writer.tx, rows)
     await otlp_scores.catch_up(writer, trees)
 
 

@@ -8,31 +8,24 @@ from evalshelf.contracts.base import Page, moment
 from evalshelf.contracts.errors import NotFound
 from evalshelf.contracts.scores import Score
 from evalshelf.contracts.traces import (
-    Message,
     Session,
     SessionQuery,
-    Span,
-    Trace,
     TraceQuery,
     TraceSummary,
     Turn,
 )
-from evalshelf.formats.conventions import messages_of
-from evalshelf.formats.otlp.model import Event
 from evalshelf.rules.common import windows
 from evalshelf.rules.common.access import Caller
 from evalshelf.rules.common.calls import from_stored, names_of
 from evalshelf.rules.costs.usage import UNREPORTED, summed, unpacked
-from evalshelf.rules.traces.nodes import Node
 from evalshelf.services.common.prices import prices_for
 from evalshelf.services.runs.trials import ranked, score_contracts
-from evalshelf.services.traces.lookup import load_content, load_trees, raw_span
-from evalshelf.store import replays, scores, spans, traces
+from evalshelf.services.traces import large
+from evalshelf.store import replays, scores, traces
 from evalshelf.store.database import Database, Tx
-from evalshelf.store.spans import Details
 from evalshelf.store.tables import TraceRow
 
-_MS = 1e6
+MS = 1e6
 _COPIED = TraceSummary.model_fields.keys() & TraceRow.model_fields.keys()
 
 
@@ -41,6 +34,7 @@ async def page(db: Database, caller: Caller, wanted: TraceQuery) -> Page[TraceSu
     if wanted.failing_evaluator is not None:
         caller.require("evals:read")
     window = windows.between(wanted.start, wanted.end, db.now()) if wanted.start or wanted.end else None
+    await large.catch_up(db, caller)
     async with db.read() as tx:
         count, rows = await traces.page(tx, caller.dataset_id, wanted, window)
         return Page(count=count, results=[TraceSummary(**one) for one in await _summaries(tx, caller, rows)])
@@ -48,6 +42,7 @@ async def page(db: Database, caller: Caller, wanted: TraceQuery) -> Page[TraceSu
 
 async def with_ids(db: Database, caller: Caller, trace_ids: Collection[str]) -> dict[str, Turn]:
     caller.require("traces:read")
+    await large.catch_up(db, caller, trace_ids)
     async with db.read() as tx:
         rows = list((await traces.with_ids(tx, caller.dataset_id, trace_ids)).values())
         return {one.trace_id: one for one in await _turns(tx, caller, rows)}
@@ -56,6 +51,7 @@ async def with_ids(db: Database, caller: Caller, trace_ids: Collection[str]) -> 
 async def session(db: Database, caller: Caller, wanted: SessionQuery) -> Session:
     """Oldest first."""
     caller.require("traces:read")
+    await large.catch_up(db, caller)
     async with db.read() as tx:
         count, rows = await traces.session_page(tx, caller.dataset_id, wanted.id, wanted)
         if not count:
@@ -74,26 +70,16 @@ async def agents(db: Database, caller: Caller) -> list[str]:
 
 async def turn(db: Database, caller: Caller, trace_id: str) -> Turn:
     caller.require("traces:read")
+    await large.catch_up(db, caller, [trace_id.lower()])
     async with db.read() as tx:
-        return (await _turns(tx, caller, [await _find(tx, caller, trace_id)]))[0]
+        return await turn_in(tx, caller, trace_id)
 
 
-async def get(db: Database, caller: Caller, trace_id: str) -> Trace:
-    caller.require("traces:read")
-    async with db.read() as tx:
-        row = await _find(tx, caller, trace_id)
-        ids = [trace_id := row.trace_id]
-        tree = (await load_trees(tx, caller.dataset_id, ids))[trace_id]
-        logged = (await load_content(tx, caller.dataset_id, ids))[trace_id]
-        details = {one.node.span_id: one for one in await spans.details_of_traces(tx, caller.dataset_id, ids)}
-        [summary] = await _turns(tx, caller, [row])
-    listed = [
-        _span(row, node, depth, details[node.span_id], logged[node.span_id]) for node, depth in tree.walk
-    ]
-    return Trace(**dict(summary), spans=listed)
+async def turn_in(tx: Tx, caller: Caller, trace_id: str) -> Turn:
+    return (await _turns(tx, caller, [await find(tx, caller, trace_id)]))[0]
 
 
-async def _find(tx: Tx, caller: Caller, trace_id: str) -> TraceRow:
+async def find(tx: Tx, caller: Caller, trace_id: str) -> TraceRow:
     for row in (await traces.with_ids(tx, caller.dataset_id, [trace_id.lower()])).values():
         return row
     raise NotFound(f"The dataset {caller.dataset} has no spans of the trace {trace_id.lower()}.")
@@ -117,7 +103,7 @@ async def _summaries(tx: Tx, caller: Caller, rows: Sequence[TraceRow]) -> list[d
         | prices.priced(usage, moment(row.start_at))
         | {
             "started_at": moment(row.start_at),
-            "duration_ms": (row.end_at - row.start_at) / _MS,
+            "duration_ms": (row.end_at - row.start_at) / MS,
             "scores": given[row.trace_id],
             "origin": "replay" if row.trace_id in replayed else "production",
         }
@@ -131,23 +117,3 @@ async def _turns(tx: Tx, caller: Caller, rows: Sequence[TraceRow]) -> list[Turn]
         Turn(**summary, tools=names_of(made), tool_calls=made)
         for summary, made in zip(await _summaries(tx, caller, rows), calls, strict=True)
     ]
-
-
-def _span(trace: TraceRow, node: Node, depth: int, details: Details, logged: list[Event]) -> Span:
-    raw = raw_span(details, logged)
-    return Span(
-        span_id=node.span_id,
-        parent_span_id=node.parent_id,
-        name=node.name,
-        role=node.role,
-        depth=depth,
-        offset_ms=(node.start - trace.start_at) / _MS,
-        duration_ms=(node.end - node.start) / _MS,
-        error=node.error,
-        input_tokens=node.input_tokens,
-        output_tokens=node.output_tokens,
-        attributes=details.attributes,
-        resource=details.resource,
-        events=[{"name": event.name, "attributes": event.attributes} for event in raw.events],
-        messages=[Message(role=m.role, text=m.text, tool_calls=m.tool_calls) for m in messages_of(raw)],
-    )

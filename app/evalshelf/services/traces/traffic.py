@@ -8,7 +8,7 @@ from evalshelf.rules.common.windows import DAY
 from evalshelf.rules.common.wording import shorten
 from evalshelf.rules.costs.usage import unpacked
 from evalshelf.rules.traces.traffic import Slot, Visit, visit_in
-from evalshelf.store import trace_days, unsettled
+from evalshelf.store import spans, trace_days, unsettled
 from evalshelf.store.database import Tx
 from evalshelf.store.unsettled import Outline
 
@@ -21,7 +21,7 @@ async def visits(tx: Tx, dataset_id: int, rows: Sequence[Outline]) -> dict[str, 
     heads = await unsettled.heads(tx, dataset_id, [row.trace_id for row in rows if row.agent])
     stated = {
         one.digest: name_in(one.resource | one.scope, "gen_ai.agent.version", "service.version")
-        for one in await unsettled.origins_of(tx, dataset_id, {digest for _, digest in heads.values()})
+        for one in await spans.origins_of(tx, dataset_id, {digest for _, digest in heads.values()})
     }
     found = {}
     for row in rows:

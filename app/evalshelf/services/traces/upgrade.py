@@ -6,7 +6,7 @@ from evalshelf.formats.conventions import to_node
 from evalshelf.services.common.callers import for_work
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.services.traces import summaries
-from evalshelf.services.traces.lookup import load_trees, raw_span
+from evalshelf.services.traces.lookup import Stored, load_spans, load_trees
 from evalshelf.store import spans, traces
 from evalshelf.store.database import Database
 
@@ -33,8 +33,10 @@ async def read_again(db: Database) -> None:
 async def _read_some(writer: RunWriter) -> bool:
     tx, dataset_id = writer.tx, writer.caller.dataset_id
     ids = await traces.unread(tx, dataset_id, _SPANS_AT_ONCE)
-    details = await spans.details_of_traces(tx, dataset_id, ids)
-    await spans.change_nodes(tx, dataset_id, [(span.trace_id, to_node(raw_span(span))) for span in details])
+    async for batch in load_spans(tx, dataset_id, await spans.sizes(tx, dataset_id, ids), with_logged=False):
+        await spans.change_nodes(
+            tx, dataset_id, [(span.trace_id, to_node(span)) for span in map(Stored.raw, batch)]
+        )
     trees = await load_trees(tx, dataset_id, ids)
     await summaries.put(writer, trees, changed_at=0)
     return bool(trees)

@@ -10,7 +10,7 @@ from evalshelf.rules.traces.traffic import Visit, visit_in
 from evalshelf.services.common.callers import for_work
 from evalshelf.services.common.chores import BREATH_SECONDS, Found
 from evalshelf.services.runs.writer import RunWriter
-from evalshelf.services.traces import traffic
+from evalshelf.services.traces import large, traffic
 from evalshelf.services.watching import intake, watches
 from evalshelf.store import monitors, replays, unsettled
 from evalshelf.store.database import Database, Tx
@@ -47,7 +47,10 @@ async def settle(db: Database, caller: Caller, quiet: int) -> None:
 
 async def _settle_traces(writer: RunWriter, by: Deadlines) -> int:
     tx, dataset_id = writer.tx, writer.caller.dataset_id
-    if not (rows := await unsettled.quiet_traces(tx, dataset_id, by, _TRACES)):
+    rows = await unsettled.quiet_traces(tx, dataset_id, by, _TRACES)
+    while await large.add_up(writer, [row.trace_id for row in rows]):
+        rows = await unsettled.quiet_traces(tx, dataset_id, by, _TRACES)
+    if not rows:
         return 0
     replayed = await replays.among(tx, dataset_id, [row.trace_id for row in rows])
     now = await traffic.visits(tx, dataset_id, [row for row in rows if row.trace_id not in replayed])

@@ -35,7 +35,15 @@ from evalshelf.store.tables.runs import (
     UploadRow,
 )
 from evalshelf.store.tables.sets import CaseRow, RevisionRow, SetRow
-from evalshelf.store.tables.traces import ContentRow, OriginRow, ReplayRow, SpanRow, TraceRow
+from evalshelf.store.tables.traces import (
+    ContentRow,
+    OriginRow,
+    PassageRow,
+    PassageUseRow,
+    ReplayRow,
+    SpanRow,
+    TraceRow,
+)
 from evalshelf.store.tables.watching import AlertRow, MonitorRow, ScoreDayRow, TaskRow, TraceDayRow, WatchRow
 
 __all__ = [
@@ -64,6 +72,8 @@ __all__ = [
     "OAuthClientRow",
     "OriginRow",
     "OutputRow",
+    "PassageRow",
+    "PassageUseRow",
     "PriceRow",
     "ReplayRow",
     "RevisionRow",

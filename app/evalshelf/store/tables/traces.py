@@ -15,10 +15,11 @@ from evalshelf.store.tables.base import (
     ordered,
     owner,
     partial,
+    serial,
 )
 
 STANDS_IN, UNREAD = "stands_in", "facets IS NULL"
-UNSETTLED = "changed_at IS NOT NULL"
+UNSETTLED, BEHIND = "changed_at IS NOT NULL", "behind_since IS NOT NULL"
 
 
 class OriginRow(Row, table=True):
@@ -74,6 +75,11 @@ class SpanRow(Row, table=True):
     earlier_calls: list[Any] | None = Field(sa_type=DOCUMENT)
     kind: int | None
     billing: list[Any] | None = Field(sa_type=DOCUMENT)
+    # Long attributes and events are here, as a pair without its passages, and their own columns are empty.
+    packed_size: int | None
+    packed: bytes | None
+    # The same for `earlier_calls`.
+    packed_calls: bytes | None
 
 
 class ContentRow(Row, table=True):
@@ -90,10 +96,39 @@ class ContentRow(Row, table=True):
     # Orders the messages of one request that share a time.
     position: int
     attributes: dict[str, Any] = Field(sa_type=DOCUMENT)
+    # As of a span.
+    packed_size: int | None
+    packed: bytes | None
+
+
+class PassageRow(Row, table=True):
+    """A piece of text that spans may share, such as a message that every later call repeats."""
+
+    __tablename__ = "passage"
+
+    dataset_id: int = owner("dataset", primary_key=True)
+    digest: str = ordered(primary_key=True)
+    # How many rows of `passage_use` name it.
+    uses: int = big()
+    text: str
+
+
+class PassageUseRow(Row, table=True):
+    """The passages that one request used for one trace."""
+
+    __tablename__ = "passage_use"
+    # What a pruned trace gives up.
+    __table_args__ = (Index("passage_use_by_trace", "dataset_id", "trace_id"),)
+
+    id: int = serial()
+    dataset_id: int = owner("dataset")
+    trace_id: str = ordered()
+    # With spaces between.
+    digests: str
 
 
 class TraceRow(Row, table=True):
-    """What a trace's spans add up to, rebuilt whenever more of it arrives."""
+    """What a trace's spans add up to, rebuilt when more of it arrives or, if it is large, is read."""
 
     __tablename__ = "trace"
     __table_args__ = (
@@ -110,6 +145,8 @@ class TraceRow(Row, table=True):
         Index("trace_unread", "dataset_id", "trace_id", **partial(UNREAD)),
         # What a worker has yet to settle, in order.
         Index("trace_unsettled", "dataset_id", "changed_at", "start_at", **partial(UNSETTLED)),
+        # What has to be added up before it is read.
+        Index("trace_behind", "dataset_id", "trace_id", **partial(BEHIND)),
     )
 
     dataset_id: int = owner("dataset", primary_key=True)
@@ -143,6 +180,8 @@ class TraceRow(Row, table=True):
     changed_at: int | None = big()
     # What it has added to the daily totals, as a `Visit`.
     counted: str | None
+    # When its last part came, if these columns do not count that yet.
+    behind_since: int | None = big()
 
 
 class ReplayRow(Row, table=True):

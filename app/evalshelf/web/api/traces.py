@@ -1,9 +1,17 @@
 """Traces"""
 
 from evalshelf.contracts.base import Page
-from evalshelf.contracts.traces import Session, SessionQuery, Trace, TraceQuery, TraceSummary
-from evalshelf.services.traces import traces
-from evalshelf.web.api.endpoint import endpoint
+from evalshelf.contracts.traces import (
+    Session,
+    SessionQuery,
+    Span,
+    Trace,
+    TraceOutline,
+    TraceQuery,
+    TraceSummary,
+)
+from evalshelf.services.traces import spans, traces
+from evalshelf.web.api.endpoint import Reply, endpoint
 from evalshelf.web.call import Call
 
 
@@ -20,6 +28,18 @@ async def list_session_turns(call: Call, query: SessionQuery) -> Session:
 
 
 @endpoint("GET", "/traces/{trace_id}", "traces:read")
-async def get_trace(call: Call, trace_id: str) -> Trace:
+async def get_trace(call: Call, trace_id: str) -> Reply[Trace]:
     """Its input, answer, tool calls and tokens, and its spans with parents first."""
-    return await traces.get(call.db, call.caller, trace_id)
+    return Reply(await spans.whole(call.db, call.caller, trace_id))
+
+
+@endpoint("GET", "/traces/{trace_id}/outline", "traces:read")
+async def get_trace_outline(call: Call, trace_id: str) -> TraceOutline:
+    """The same without the spans' messages and attributes, which in a long chat are most of it."""
+    return await spans.outline(call.db, call.caller, trace_id)
+
+
+@endpoint("GET", "/traces/{trace_id}/spans/{span_id}", "traces:read")
+async def get_span(call: Call, trace_id: str, span_id: str) -> Span:
+    """One span, with its messages, attributes and events."""
+    return await spans.one(call.db, call.caller, trace_id, span_id)

@@ -1,11 +1,13 @@
 """Hands MCP and OAuth requests to the SDK."""
 
+from collections import deque
 from typing import Any
 
 from litestar import asgi
 from litestar.types import Receive, Scope, Send
 
 from evalshelf.contracts import limits
+from evalshelf.contracts.errors import TooLarge
 from evalshelf.services.common import callers
 from evalshelf.web.call import Call
 from evalshelf.web.credentials import PUBLIC
@@ -20,9 +22,7 @@ _OAUTH = ["/.well-known/oauth-authorization-server", "/authorize", "/token", "/r
 async def mcp(scope: Scope, receive: Receive, send: Send) -> None:
     call = Call(scope)
     await callers.check_bearer(call.db, call.bearer)
-    announced = min(call.content_length or 0, limits.BODY_BYTES)
-    call.ticket.buffer(announced)
-    await call.ticket.work_on(announced)
+    receive = await _arrived(call, receive)
     from evalshelf.web.mcp import server
 
     await server.answer(scope, receive, send)
@@ -35,7 +35,22 @@ async def oauth(scope: Scope, receive: Receive, send: Send) -> None:
 
     call = Call(scope)
     app: Any = authorisation.app(call.db, call.base, PATH)
-    await app(scope, receive, send)
+    await app(scope, await _arrived(call, receive), send)
+
+
+async def _arrived(call: Call, receive: Receive) -> Receive:
+    """Waits for the whole body and for room to work on it, since the SDK knows nothing of either."""
+    messages: deque[Any] = deque()
+    while not messages or messages[-1].get("more_body"):
+        if max(call.content_length or 0, call.ticket.buffered) > limits.BODY_BYTES:
+            raise TooLarge(limits.BODY_TOO_LARGE)
+        messages.append(await receive())
+    await call.ticket.work_on(call.ticket.buffered)
+
+    async def again() -> Any:
+        return messages.popleft() if messages else await receive()
+
+    return again
 
 
 ROUTES = [mcp, oauth]

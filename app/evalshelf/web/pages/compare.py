@@ -20,7 +20,7 @@ from evalshelf.contracts.errors import Invalid, NotFound
 from evalshelf.contracts.jobs import JobQuery
 from evalshelf.contracts.runs import RunQuery
 from evalshelf.contracts.scores import Scaling
-from evalshelf.contracts.traces import Trace
+from evalshelf.contracts.traces import TraceOutline
 from evalshelf.contracts.until_clear import Settle
 from evalshelf.rules.common.wording import plural
 from evalshelf.services.common import links
@@ -28,7 +28,7 @@ from evalshelf.services.compare import causes, compare, regressions
 from evalshelf.services.grading import agent_runs
 from evalshelf.services.jobs import jobs
 from evalshelf.services.runs import runs
-from evalshelf.services.traces import traces
+from evalshelf.services.traces import spans
 from evalshelf.web.call import Call
 from evalshelf.web.pages.responses import READ, WRITE, done, fragment, page
 
@@ -107,8 +107,8 @@ async def settle(request: Call) -> Response[str]:
     return done("Started a run that goes on until the verdict is clear.", job.links["page"].href)
 
 
-async def _trace_of(call: Call, side: CaseSide) -> Trace | None:
+async def _trace_of(call: Call, side: CaseSide) -> TraceOutline | None:
     if side.telling_trial and side.telling_trial.trace_id and call.caller.may("traces:read"):
         with suppress(NotFound):
-            return await traces.get(call.db, call.caller, side.telling_trial.trace_id)
+            return await spans.outline(call.db, call.caller, side.telling_trial.trace_id)
     return None

@@ -3,11 +3,12 @@
 from litestar import get
 from litestar.response import Template
 
+from evalshelf.contracts.errors import NotFound
 from evalshelf.contracts.traces import SessionQuery, TraceQuery
 from evalshelf.services.runs import evaluators
-from evalshelf.services.traces import traces
+from evalshelf.services.traces import spans, traces
 from evalshelf.web.call import Call
-from evalshelf.web.pages.responses import TRACES, page
+from evalshelf.web.pages.responses import TRACES, fragment, page
 
 
 @get("/traces", needs=TRACES)
@@ -40,5 +41,21 @@ async def session_page(request: Call) -> Template:
 
 @get("/traces/{trace_id:str}", needs=TRACES)
 async def trace_page(request: Call) -> Template:
-    trace = await traces.get(request.db, request.caller, request.segment("trace_id"))
+    trace = await spans.outline(request.db, request.caller, request.segment("trace_id"))
     return await page(request, "traces/page.html", trace=trace)
+
+
+@get("/traces/{trace_id:str}/spans/{span_id:str}", needs=TRACES)
+async def span_details(request: Call) -> Template:
+    span = await spans.one(
+        request.db, request.caller, request.segment("trace_id"), request.segment("span_id")
+    )
+    return fragment(request, "traces/span.html", span=span, trace_id=request.segment("trace_id"))
+
+
+@get("/traces/{trace_id:str}/calls/{number:str}", needs=TRACES)
+async def call_details(request: Call) -> Template:
+    calls = (await traces.turn(request.db, request.caller, request.segment("trace_id"))).tool_calls
+    if (number := request.number("number")) >= len(calls):
+        raise NotFound("The trace has no such call.")
+    return fragment(request, "traces/call.html", made=calls[number])

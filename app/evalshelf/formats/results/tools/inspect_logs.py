@@ -1,5 +1,6 @@
 """Inspect's logs: `.json`, and `.eval`, which is a zip with a file for each sample."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -60,12 +61,12 @@ def unpack(data: bytes) -> dict[str, Any]:
             header |= part if isinstance(part, dict) else {}
         elif isinstance(part, dict):
             # A sample that was scored again is in the zip twice.
-            samples[name] = kept = _kept(part)
-            if (size := size + len(repr(kept))) > limits.BODY_BYTES:
+            samples[name] = kept = json.dumps(_kept(part), ensure_ascii=False)
+            if (size := size + len(kept)) > limits.BODY_BYTES:
                 raise TooLarge(
                     f"The log's inputs and answers are over the limit of {limits.BODY_BYTES // 2**20} MiB."
                 )
-    return header | {"kept": list(samples.values())}
+    return header | {"kept": any_json(f"[{','.join(samples.values())}]")}
 
 
 def read(document: Any) -> Report | None:
