@@ -15,7 +15,8 @@ from tests.support.waiting import until
 
 def stalled(api, size, sent=0, path=SETS):
     """A client that promises a body, and stops sending it."""
-    head = f"POST {path} HTTP/1.1\nHost: x\nAuthorization: Bearer {api.key}\nContent-Length: {size}\n\n"
+    head = f"POST {path} HTTP/1.1\nHost: x\nAuthorization: Bearer {api.key}\nContent-Length: {size}\n"
+    head += "Content-Type: application/x-www-form-urlencoded\n\n"
     client = socket.create_connection(("127.0.0.1", api.base_url.port), timeout=60)
     client.sendall(head.replace("\n", "\r\n").encode() + bytes(sent))
     return client

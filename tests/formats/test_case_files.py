@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from evalshelf.contracts.cases import Case
 from evalshelf.contracts.errors import Invalid, TooLarge
-from evalshelf.formats.files import exports
 from evalshelf.formats.files.case_files import read_case_file
 from evalshelf.formats.files.reader import read_table
 from evalshelf.formats.files.table import Shape
+from tests.support import exported
 from tests.support.data import PUBLIC, needs_public_data
 from tests.support.workbooks import workbook
 
@@ -192,13 +192,13 @@ case = st.builds(
 @given(st.lists(case, min_size=1, max_size=4, unique_by=lambda case: case.id))
 def test_export_then_import_changes_nothing(kind, cases):
     documents = [case.model_dump_json() for case in cases]
-    content = getattr(exports, f"cases_as_{kind}")(documents)
+    content = getattr(exported, f"as_{kind}")(documents)
     assert [case.model_dump_json() for case in read(content, f"set.{kind}")] == documents
 
 
 @given(st.lists(case, min_size=1, max_size=3))
 def test_no_exported_cell_starts_a_formula(cases):
-    content = exports.cases_as_csv(case.model_dump_json() for case in cases).decode("utf-8-sig")
+    content = exported.as_csv(case.model_dump_json() for case in cases).decode("utf-8-sig")
     cells = [cell for row in csv.reader(io.StringIO(content, newline="")) for cell in row]
     assert not [cell for cell in cells if cell.startswith(("=", "+", "@", "\t", "\r"))]
     assert all(isinstance(json.loads(cell), int | float) for cell in cells if cell.startswith("-"))

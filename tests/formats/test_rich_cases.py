@@ -6,9 +6,9 @@ import pytest
 
 from evalshelf.contracts.cases import Case
 from evalshelf.contracts.errors import Invalid
-from evalshelf.formats.files import exports
 from evalshelf.formats.files.case_files import read_case_file
 from evalshelf.formats.results.reader import read_result_file
+from tests.support import exported
 from tests.support.data import PUBLIC, needs_public_data
 
 REFUND = [{"name": "refund", "arguments": {"amount": 5}}]
@@ -29,9 +29,7 @@ def only(*given, **mapping):
     return case.model_dump(exclude={"id", "source", "tags"})
 
 
-@pytest.mark.parametrize(
-    ("write", "name"), [(exports.cases_as_csv, "a.csv"), (exports.cases_as_jsonl, "a.jsonl")]
-)
+@pytest.mark.parametrize(("write", "name"), [(exported.as_csv, "a.csv"), (exported.as_jsonl, "a.jsonl")])
 def test_an_export_imports_to_the_same_cases(write, name):
     cases = [Case(id="a", input=[{"role": "user", "content": "Hi"}], **RICH), Case(id="b", input="Plain")]
     documents = [case.model_dump_json() for case in cases]

@@ -197,7 +197,7 @@ def test_older_layouts_keep_their_metrics_apart():
     [row] = read_result_file(json.dumps(older).encode(), "f").one(None).rows
     assert (row.name, row.label) == ("Kind", "fail")
     unnamed = [{"doc_id": 0, "doc": "Hi", "filtered_resps": [], "exact_match": n} for n in (0, 1)]
-    rows = read_result_file(json.dumps(unnamed).encode(), "f").one(None).rows
+    rows = list(read_result_file(json.dumps(unnamed).encode(), "f").one(None).each_row())
     assert [(row.name, row.trial) for row in rows] == [(f"exact_match,filter-{n}", 0) for n in (1, 2)]
 
 

@@ -19,7 +19,7 @@ def read(content, name="r.csv", **reading):
 
 def scores(file):
     found = {}
-    for row in file.one(None).rows:
+    for row in file.one(None).each_row():
         found.setdefault(row.name, []).append(row.error or row.score)
     return found
 
@@ -114,7 +114,7 @@ def test_an_error_is_the_agents_only_where_that_gave_no_answer():
 
 
 def test_a_metrics_reason_goes_with_it():
-    rows = read("id,a_score,a_reason,b,comment\n1,0,Rude,1,Check again\n").one(None).rows
+    rows = read("id,a_score,a_reason,b,comment\n1,0,Rude,1,Check again\n").one(None).each_row()
     assert [(row.name, row.explanation) for row in rows] == [("a_score", "Rude"), ("b", None)]
 
 

@@ -94,6 +94,8 @@ GUARDED = [
     (set(), "POST /v1/metrics"),
     (TRACES, "GET /api/v1/traces ; GET /api/v1/traces/{} ; GET /traces ; GET /traces/{}"),
     (TRACES, "GET /api/v1/traces/session ; GET /traces/session"),
+    (TRACES, "GET /api/v1/traces/{}/outline ; GET /api/v1/traces/{}/spans/{}"),
+    (TRACES, "GET /traces/{}/spans/{} ; GET /traces/{}/calls/{}"),
     (
         {"review"},
         "POST ~evals/scores ; DELETE ~evals/scores/{} ; POST /evals/scores ; DELETE /evals/scores/{}",

@@ -12,7 +12,7 @@ TRACE = f"/api/v1/traces/{otlp.trace_id(1)}"
 
 
 def stored(tenant, table, column="count(*)", where="true"):
-    ours = f"SELECT dataset.id FROM dataset JOIN tenant ON tenant.id = tenant_id WHERE tenant.name = '{tenant.name}'"
+    ours = f"SELECT d.id FROM dataset d JOIN tenant t ON t.id = tenant_id WHERE t.name = '{tenant.name}'"
     return tenant.server.rows(f"SELECT {column} FROM {table} WHERE dataset_id IN ({ours}) AND {where}")
 
 
