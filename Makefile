@@ -27,7 +27,7 @@ format: | $(UV)
 
 # Measured on an installation as users have it, without the development tools.
 bench growth bench-diff: | $(UV)
-	UV_PROJECT_ENVIRONMENT=.tools/measured $(UV) sync --frozen --no-dev --no-editable --reinstall-package evalshelf
+	UV_PROJECT_ENVIRONMENT=.tools/measured $(UV) sync --frozen --no-dev --no-editable $(if $(findstring --database,$(ARGS)),--extra postgres) --reinstall-package evalshelf
 	$(RUN) python -m tests.bench.$(if $(filter bench,$@),peers,$(@:bench-%=%)) --evalshelf .tools/measured $(ARGS)
 
 browser: | $(UV)

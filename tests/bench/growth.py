@@ -1,37 +1,78 @@
 """Fills a server through its API, and times its pages: 1,000 sets, 1 million spans, 10 million scores."""
 
 import argparse
-import json
 import statistics
 import sys
 import tempfile
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.bench import workload
+from tests.bench import inputs, workload
+from tests.bench.harness import seconds
 from tests.bench.ours import Evalshelf, result_rows
 from tests.support import otlp
 from tests.support.api import EVALS, SETS, jsonl
-from tests.support.memory import peak_mib
-from tests.support.oversized import OVERSIZED
 from tests.support.waiting import until
 
+_SCORES, _PAIR = f"{EVALS}/scores", "baseline=big-0&candidate=big-1"
+_TRACE_FILTERS = (
+    *(
+        "agent=support-triage",
+        "origin=replay",
+        "origin=any",
+        "errors=true",
+        "from=2026-01-02",
+        "session_id=s",
+    ),
+    *("tool=issue_refund", "failed_tool=issue_refund", "model=gpt-4o-mini", "min_duration_ms=500"),
+    *(
+        "sort=duration",
+        "sort=tokens",
+        "failing_evaluator=Tone",
+        "failing_evaluator=Tone&agent=support-triage",
+    ),
+    "page=2000",
+)
+_SCORE_FILTERS = (
+    *("", "name=Tone", "name=Safety", "source=human", "user_email=a@example.com", "case_id=case-00007"),
+    *("run_id=big-1", f"trace_id={workload.trace_id(7).hex()}", "page=100"),
+)
+# Each row of the table has its target in milliseconds, and gives the slowest of its paths.
 PAGES = {
-    "The set list": "/evals/sets",
-    "A set's page, of 10,000 cases": "/evals/sets/big",
-    "Runs": "/evals/runs",
-    "The traces list": "/traces",
-    "Evaluators": "/evals/evaluators",
-    "An agent's page, over a year": f"/evals/agents/{workload.AGENT}?days=366",
-    "Compare of two 10,000-case runs, the page": "/evals/compare?baseline=big-0&candidate=big-1",
-    "The same from the API, without causes": f"{EVALS}/compare?baseline=big-0&candidate=big-1&causes=false",
-    "A run's page, of 10,000 cases": "/evals/runs/big-1",
-    "Traces that called a tool": "/traces?tool=issue_refund",
-    "Traces, the slowest first": "/traces?sort=duration",
-    "Traces that fail an evaluator": "/traces?failing_evaluator=Tone",
-    "Traces that hold a rare text": "/traces?q=nowhere",
+    "The set list, and its filters": (
+        100,
+        ["/evals/sets", "/evals/sets?name=9", "/evals/sets?agent=support-triage"],
+    ),
+    "A set's page, of 10,000 cases": (100, ["/evals/sets/big", "/evals/sets/big?page=200"]),
+    "Its filters": (
+        100,
+        [f"/evals/sets/big?{one}" for one in ("tag=refunds", "source=upload", "result=fail")],
+    ),
+    "Its search": (300, ["/evals/sets/big?q=nowhere", "/evals/sets/big?q=refund"]),
+    "Runs, and their filters": (
+        100,
+        [f"/evals/runs?{one}" for one in ("", "set=big", "version=x", "name=7-7")],
+    ),
+    "A run's page, of 10,000 cases, and its filters": (
+        100,
+        [
+            f"/evals/runs/big-1?{one}"
+            for one in ("", "show=failed", "show=agent_errors", "show=evaluator_errors", "q=777")
+        ],
+    ),
+    "The traces list": (100, ["/traces"]),
+    "Its filters and orders": (100, [f"/traces?{one}" for one in _TRACE_FILTERS]),
+    "Its search for text": (300, ["/traces?q=nowhere", "/traces?q=refund", "/traces?q=late+late+late+late"]),
+    "A trace": (100, [f"/traces/{workload.trace_id(7).hex()}"]),
+    "Scores from the API, and their filters": (100, [f"{_SCORES}?{one}" for one in _SCORE_FILTERS]),
+    "Evaluators": (100, ["/evals/evaluators", "/evals/evaluators?agent=support-triage"]),
+    "Agents, monitors, alerts, jobs and classification": (
+        100,
+        [f"/evals/{page}" for page in ("agents", "monitors", "alerts", "jobs", "classification")],
+    ),
+    "An agent's page, over a year": (100, [f"/evals/agents/{workload.AGENT}?days=366"]),
+    "Compare of two 10,000-case runs, the page": (1000, [f"/evals/compare?{_PAIR}"]),
+    "The same from the API, without causes": (1000, [f"{EVALS}/compare?{_PAIR}&causes=false"]),
 }
 
 
@@ -71,92 +112,51 @@ def has_settled(server):
     return not before["uncounted"] and before == server.get(path, **query)
 
 
-def seconds(action, *arguments):
-    began = time.perf_counter()
-    action(*arguments)
-    return time.perf_counter() - began
-
-
 def time_pages(server):
-    print("| Page | Median of 9, ms |\n| --- | --- |")
-    for title, path in PAGES.items():
-        taken = [seconds(lambda path: server.http.get(path).raise_for_status(), path) for _ in range(9)]
-        print(f"| {title} | {statistics.median(taken) * 1000:.0f} |")
+    print("| Page | Median of 9, ms | Target |\n| --- | --- | --- |")
+    for title, (target, paths) in PAGES.items():
+        medians = []
+        for path in paths:
+            taken = [seconds(lambda path: server.http.get(path).raise_for_status(), path) for _ in range(9)]
+            medians.append(statistics.median(taken) * 1000)
+            print(f"{medians[-1]:7.0f} {path}", file=sys.stderr)
+        verdict = "met" if max(medians) <= target else "**missed**"
+        print(f"| {title} | {max(medians):.0f} | {target}, {verdict} |")
 
 
-def time_beside(server, action):
-    """How long `action` takes, and the waits of the set list, asked for again and again meanwhile."""
-    done, waits = threading.Event(), []
-
-    def ask():
-        while not done.wait(0.02):
-            waits.append(seconds(lambda: server.http.get("/evals/sets").raise_for_status()))
-
-    with ThreadPoolExecutor(1) as pool:
-        asking = pool.submit(ask)
-        try:
-            taken = seconds(action)
-        finally:
-            done.set()
-        asking.result()
-    return taken, max(waits, default=0)
-
-
-def large_inputs(server, share):
-    """A request of each kind, at this share of what the limits allow."""
-    n = int(10_000 * share)
-    long = [case | {"reference": case["reference"] * 14} for case in workload.cases(n)]
-    table = "id,input,reference\n" + "".join(f"{c['id']},{c['input']},{c['reference']}\n" for c in long)
-    rows = [row | {"trial": trial} for trial in range(3) for row in result_rows(workload.results(n, 0))]
-    spans = b"".join(workload.otlp_batches(int(7_500 * share)))
-    as_json, scores = json.dumps({"name": "json", "agent": "a", "cases": long}), jsonl(rows)
-    return {
-        "Create a set": (as_json, lambda: server.http.post(SETS, content=as_json)),
-        "Upload a CSV": (table, lambda: server.http.post(f"{SETS}/s/cases/upload", files={"file": table})),
-        "Record a run": (scores, lambda: server.record("s", "r", scores)),
-        "Ingest spans": (spans, lambda: server.export(spans)),
-    }
-
-
-def time_large_inputs(venv, port):
-    print("\n| Request | MiB | Seconds | Peak MiB | Longest wait of others, ms |\n" + "| --- " * 5 + "|")
-    for title in large_inputs(None, 0):
-        for share in (0.1, 1):
-            with tempfile.TemporaryDirectory() as home, Evalshelf(venv, Path(home), port) as server:
-                server.create("s", [])
-                server.http.get("/evals/sets")
-                body, send = large_inputs(server, share)[title]
-                taken, waited = time_beside(server, lambda send=send: send().raise_for_status())
-                figures = f"{len(body) / 2**20:.1f} | {taken:.2f} | {peak_mib(server.process):.0f}"
-                print(f"| {title} | {figures} | {waited * 1000:.0f} |")
-
-
-def time_refusals(venv, port):
-    print("\n| Past the limit on | Refused in, s |\n| --- | --- |")
-    with tempfile.TemporaryDirectory() as home, Evalshelf(venv, Path(home), port) as server:
-        server.create("core", [])
-        for title, (_, request) in OVERSIZED.items():
-            print(f"| {title} | {seconds(lambda sent: server.http.post(**sent), request()):.2f} |")
+def grow(venv, home, args):
+    began = time.perf_counter()
+    # Making its key opens the database, and so upgrades one that an earlier release has filled.
+    with Evalshelf(venv, home, args.port, args.database) as server:
+        print(f"Ready after {time.perf_counter() - began:.0f} s", flush=True)
+        if not server.get(SETS)["items"]:
+            fill(server, args.scale)
+        until(lambda: has_settled(server), seconds=3600, every=5)
+        print(f"Counted after {time.perf_counter() - began:.0f} s")
+        if not args.database:
+            print(f"{sum(file.stat().st_size for file in home.glob('*.db*')) / 2**30:.1f} GiB on disk\n")
+        time_pages(server)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--evalshelf", type=Path, default=Path(sys.prefix), help="its virtual environment")
     parser.add_argument("--keep", type=Path, help="a folder for the database, which later runs reuse")
+    parser.add_argument(
+        "--database", help="the URL of a PostgreSQL database, empty or filled by an earlier run"
+    )
+    parser.add_argument("--only", choices=["pages", "inputs"])
     parser.add_argument("--scale", type=float, default=1.0)
     parser.add_argument("--port", type=int, default=16000)
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary:
-        home = (args.keep or Path(temporary)).absolute()
-        home.mkdir(exist_ok=True)
-        with Evalshelf(args.evalshelf.absolute(), home, args.port) as server:
-            if not server.get(SETS)["items"]:
-                fill(server, args.scale)
-            until(lambda: has_settled(server), seconds=1800, every=5)
-            print(f"\n{sum(file.stat().st_size for file in home.glob('*.db*')) / 2**30:.1f} GiB on disk\n")
-            time_pages(server)
-    time_large_inputs(args.evalshelf.absolute(), args.port)
-    time_refusals(args.evalshelf.absolute(), args.port)
+    venv = args.evalshelf.absolute()
+    if args.only != "inputs":
+        with tempfile.TemporaryDirectory() as temporary:
+            (home := (args.keep or Path(temporary)).absolute()).mkdir(exist_ok=True)
+            grow(venv, home, args)
+    if args.only != "pages":
+        inputs.time_large(venv, args.port)
+        inputs.time_refusals(venv, args.port)
 
 
 main()

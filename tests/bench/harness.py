@@ -19,6 +19,12 @@ BYTECODE = Path(tempfile.gettempdir()) / "evalshelf-bench-bytecode"
 CLIENTS = 4
 
 
+def seconds(action, *arguments):
+    began = time.perf_counter()
+    action(*arguments)
+    return time.perf_counter() - began
+
+
 class Server:
     """A server process group, an HTTP client for it, and the samples taken from it."""
 

@@ -1,4 +1,4 @@
-"""The workloads on Evalshelf, with SQLite."""
+"""The workloads on Evalshelf."""
 
 import random
 import re
@@ -22,9 +22,15 @@ def result_rows(results):
 
 
 class Evalshelf(Server):
-    def __init__(self, venv, home, port):
+    def __init__(self, venv, home, port, database=None):
         command = [venv / "bin/evalshelf", "serve", "--port", str(port)]
-        super().__init__(command, {"EVALSHELF_DATA_DIR": str(home)}, port, home, "/healthz")
+        super().__init__(
+            command,
+            {"EVALSHELF_DATA_DIR": str(home), "EVALSHELF_DATABASE_URL": database or ""},
+            port,
+            home,
+            "/healthz",
+        )
         key = subprocess.check_output([command[0], "manage", "key", "create"], env=self.env, text=True)
         self.http.headers["Authorization"] = f"Bearer {key.strip()}"
 

@@ -18,7 +18,12 @@ def test_the_migrations_match_the_models(server):
                 lambda sync: compare_metadata(MigrationContext.configure(sync), metadata)
             )
 
-    assert server.on_database(differences) == []
+    of_the_other = (
+        {"trace_in_time"} if server.database.startswith("sqlite") else {"trace_by_time", "trace_by_id"}
+    )
+    assert {(change, index.name) for change, index in server.on_database(differences)} == {
+        ("add_index", name) for name in of_the_other
+    }
 
 
 def test_writes_are_durable_and_foreign_keys_hold(tmp_path):

@@ -10,7 +10,6 @@ from evalshelf.contracts.monitors import TaskState
 from evalshelf.rules.traces.span_tree import Lack
 from evalshelf.store import sql
 from evalshelf.store.database import Tx
-from evalshelf.store.replays import is_replay
 from evalshelf.store.spans import scores, traces
 from evalshelf.store.tables import MonitorRow, Stamp, TaskRow, table
 from evalshelf.store.unsettled import OUTLINE, Outline
@@ -161,7 +160,7 @@ async def last_lacks(tx: Tx, dataset_id: int, agent: str, before: int, limit: in
 def _of_agent(dataset_id: int, agent: str, since: int, *columns: Any) -> Any:
     c = traces.c
     query = select(*columns).where(c.dataset_id == dataset_id, c.agent == agent, c.start_at >= since)
-    return query.where(c.agent_span_id.is_not(None), ~is_replay(dataset_id, c.trace_id))
+    return query.where(c.agent_span_id.is_not(None), ~c.is_replay)
 
 
 async def newest_traces(

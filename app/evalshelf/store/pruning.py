@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Table, exists, func, select, tuple_
 
-from evalshelf.store import passages, score_days, sql
+from evalshelf.store import passages, score_days, score_lists, sql
 from evalshelf.store.accounts import datasets
 from evalshelf.store.cases import cases
 from evalshelf.store.contents import contents
@@ -54,12 +54,12 @@ async def pointed_to(tx: Tx, dataset_id: int, trace_ids: list[str]) -> set[str]:
 
 async def delete(tx: Tx, dataset_id: int, trace_ids: list[str]) -> None:
     """With their production scores."""
-    await score_days.take_out(tx, scores.c.dataset_id == dataset_id, scores.c.trace_id.in_(trace_ids))
+    await _delete_scores(tx, scores.c.dataset_id == dataset_id, scores.c.trace_id.in_(trace_ids))
     of_dataset = select(monitors.c.id).where(monitors.c.dataset_id == dataset_id)
     await tx.execute(
         tasks.delete().where(tasks.c.monitor_id.in_(of_dataset), tasks.c.trace_id.in_(trace_ids))
     )
-    await _delete_from(tx, dataset_id, trace_ids, spans, contents, scores, traces, replays)
+    await _delete_from(tx, dataset_id, trace_ids, spans, contents, traces, replays)
 
 
 async def _delete_from(tx: Tx, dataset_id: int, trace_ids: list[str], *tables: Table) -> None:
@@ -101,9 +101,13 @@ async def delete_scores(tx: Tx, dataset_id: int, ids: list[int]) -> None:
     query = select(scores.c.id).where(
         sql.among(tx, scores.c.id, ids), _lacks_trace(dataset_id, scores.c.trace_id)
     )
-    these = sql.among(tx, scores.c.id, await sql.column(tx, query))
-    await score_days.take_out(tx, these)
-    await tx.execute(scores.delete().where(these))
+    await _delete_scores(tx, sql.among(tx, scores.c.id, await sql.column(tx, query)))
+
+
+async def _delete_scores(tx: Tx, *chosen: Any) -> None:
+    await score_days.take_out(tx, *chosen)
+    await score_lists.take_out(tx, *chosen)
+    await tx.execute(scores.delete().where(*chosen))
 
 
 async def delete_leftovers(tx: Tx, dataset_id: int, before: int) -> None:

@@ -1,7 +1,7 @@
 """Every statement that changes a run, a trial or a score. Only the run writer may use them."""
 
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager, nullcontext
 from functools import cache
 from typing import Any, NamedTuple, TypedDict, Unpack, cast
 
@@ -11,7 +11,7 @@ from evalshelf.contracts.runs import RunStatus
 from evalshelf.rules.runs.attribution import Attribution
 from evalshelf.rules.scoring import passing
 from evalshelf.rules.scoring.passing import Scale
-from evalshelf.store import score_days, sql
+from evalshelf.store import score_days, score_lists, sql
 from evalshelf.store.database import Tx
 from evalshelf.store.runs import runs, same_set
 from evalshelf.store.scores import ScoreValues, scores
@@ -78,6 +78,7 @@ async def clear_baseline(tx: Tx, like: RunRow) -> list[RunRow]:
 
 
 async def delete_run(tx: Tx, run_pk: int) -> None:
+    await score_lists.take_out(tx, scores.c.run_pk == run_pk)
     await tx.execute(runs.delete().where(runs.c.id == run_pk))
 
 
@@ -118,22 +119,30 @@ def _replacing_scores(dialect: str, only_newer: bool) -> Insert:
     return statement.on_conflict_do_update(index_elements=SCORE_KEY, set_=replaced, where=newer)
 
 
+@asynccontextmanager
+async def _counted(tx: Tx, dataset_id: int) -> AsyncIterator[int]:
+    """Around the adding of scores. Gives the last id before them."""
+    yield (last := await score_lists.last_id(tx))
+    await score_lists.count_after(tx, dataset_id, last)
+
+
 async def put_scores(tx: Tx, rows: Sequence[ScoreValues]) -> None:
-    await sql.add_all(tx, _replacing_scores(tx.dialect.name, only_newer=False), rows)
+    async with _counted(tx, rows[0].dataset_id) if rows else nullcontext():
+        await sql.add_all(tx, _replacing_scores(tx.dialect.name, only_newer=False), rows)
 
 
 async def put_newer_scores(tx: Tx, rows: Sequence[ScoreValues]) -> bool:
     """For records that carry their own time, and may be resent out of order. Returns whether any was new."""
     statement = _replacing_scores(tx.dialect.name, only_newer=True).returning(scores.c.id)
-    return bool(rows) and bool((await tx.execute(statement, [row._asdict() for row in rows])).all())
+    async with _counted(tx, rows[0].dataset_id) if rows else nullcontext():
+        return bool(rows) and bool((await tx.execute(statement, [row._asdict() for row in rows])).all())
 
 
 async def add_production_scores(tx: Tx, rows: Sequence[ScoreValues]) -> None:
-    """Under the dataset's lock, so that its scores with later ids are just those that were new."""
     if rows:
-        newest = await tx.scalar(select(func.max(scores.c.id))) or 0
-        await sql.add_all(tx, sql.unless_present(tx, scores), rows)
-        await score_days.add_after(tx, rows[0].dataset_id, newest)
+        async with _counted(tx, rows[0].dataset_id) as last:
+            await sql.add_all(tx, sql.unless_present(tx, scores), rows)
+            await score_days.add_after(tx, rows[0].dataset_id, last)
 
 
 async def replace_score(tx: Tx, row: ScoreValues) -> ScoreRow:
@@ -141,8 +150,10 @@ async def replace_score(tx: Tx, row: ScoreValues) -> ScoreRow:
     key = SCORE_KEY if row.run_pk else ("dataset_id", "trace_id", "run_pk", "name", "source", "span_id")
     same = [scores.c[name] == getattr(row, name) for name in key]
     async with nullcontext() if row.run_pk else score_days.changing(tx, *same):
+        await score_lists.take_out(tx, *same)
         await tx.execute(scores.delete().where(*same))
-        return cast(ScoreRow, await sql.add(tx, scores, row))
+        async with _counted(tx, row.dataset_id):
+            return cast(ScoreRow, await sql.add(tx, scores, row))
 
 
 async def stand(tx: Tx, run_pk: int, name: str, version: int) -> bool:
@@ -156,6 +167,7 @@ async def stand(tx: Tx, run_pk: int, name: str, version: int) -> bool:
 
 async def delete_score(tx: Tx, score_id: int) -> None:
     await score_days.take_out(tx, scores.c.id == score_id)
+    await score_lists.take_out(tx, scores.c.id == score_id)
     await tx.execute(scores.delete().where(scores.c.id == score_id))
 
 

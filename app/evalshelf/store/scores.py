@@ -1,11 +1,10 @@
 """Reads scores."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
-from sqlalchemy import ColumnElement, case, func, or_, select, text
+from sqlalchemy import ColumnElement, case, false, func, or_, select, text
 
-from evalshelf.contracts.review import ScoreQuery
 from evalshelf.contracts.scores import DataType, ScoreSource
 from evalshelf.rules.runs.counting import SOURCE_RANK, ScoreFact
 from evalshelf.rules.runs.incoming import TrialKey
@@ -14,7 +13,7 @@ from evalshelf.store import sql
 from evalshelf.store.database import Tx
 from evalshelf.store.prepared import Query, given
 from evalshelf.store.tables import ScoreRow, table
-from evalshelf.store.tables.runs import AWAITS_SPAN, SCORE_KEY
+from evalshelf.store.tables.runs import AWAITS_SPAN, DECIDING, SCORE_KEY
 
 scores = table(ScoreRow)
 # For some judges, the version to read in place of the one that stands in the run.
@@ -59,19 +58,6 @@ async def with_id(tx: Tx, dataset_id: int, score_id: int) -> ScoreRow | None:
     return cast(ScoreRow | None, await sql.first(tx, query))
 
 
-async def page(tx: Tx, dataset_id: int, run_pk: int | None, wanted: ScoreQuery) -> tuple[int, list[ScoreRow]]:
-    exact = {
-        "dataset_id": dataset_id,
-        "run_pk": run_pk,
-        "user_email": wanted.user_email and wanted.user_email.lower(),
-    }
-    exact |= wanted.model_dump(include={"case_id", "trace_id", "name", "source", "judge_version"})
-    query = scores.select().where(
-        *(scores.c[name] == value for name, value in exact.items() if value is not None)
-    )
-    return await sql.page(tx, query.order_by(scores.c.id.desc()), wanted)
-
-
 def standing(versions: Versions = None) -> ColumnElement[bool]:
     """Leaves out the other versions of each judge."""
     c = scores.c
@@ -81,12 +67,19 @@ def standing(versions: Versions = None) -> ColumnElement[bool]:
     return or_(c.source != "judge", c.name.not_in(versions) & ~c.superseded, *chosen)
 
 
-def counts_among(*same: str) -> ColumnElement[bool]:
+def counts_among(*same: str, of_other: Sequence[Any] = ()) -> ColumnElement[bool]:
     """Whether a score stands, and none of its name that shares these columns outranks it."""
     other = scores.alias()
     alike = [other.c[name] == scores.c[name] for name in (*same, "name")]
     is_higher = case(SOURCE_RANK, value=other.c.source) > case(SOURCE_RANK, value=scores.c.source)
-    return standing() & ~sql.any_row(other, *alike, is_higher)
+    return standing() & ~sql.any_row(other, *alike, is_higher, *of_other)
+
+
+def fails_its_trace(dataset_id: int, name: str) -> list[Any]:
+    """The conditions for a failure of this evaluator that counts for a trace."""
+    c, is_indexed = scores.c, text(DECIDING)
+    failed = c.dataset_id == dataset_id, c.name == name, c.passed == false(), is_indexed
+    return [*failed, counts_among("dataset_id", "trace_id", of_other=[is_indexed])]
 
 
 async def errors(tx: Tx, run_pk: int, name: str, version: int) -> dict[TrialKey, str | None]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import astuple, replace
-from sqlalchemy import Table, bindparam, false, func, literal, null, select, text, tuple_
+from sqlalchemy import Table, bindparam, func, literal, null, select, text, tuple_
 
 from evalshelf.contracts.traces import AGENT_OPERATION
 from evalshelf.rules.traces.nodes import Node
@@ -14,7 +14,7 @@ from evalshelf.store.database import Tx
 from evalshelf.store.engines import to_json
 from evalshelf.store.passages import Packer
 from evalshelf.store.prepared import Query, given
-from evalshelf.store.scores import counts_among
+from evalshelf.store.scores import fails_its_trace
 from evalshelf.store.tables import OriginRow, ScoreRow, SpanRow, TraceRow, table
 from evalshelf.store.tables.traces import STANDS_IN
 
@@ -214,22 +214,12 @@ async def agent_spans(
         if search.trace_ids is not None:
             query = query.where(c.trace_id.in_(search.trace_ids))
         if search.failing_evaluator is not None:
-            failing = fails(dataset_id, c.trace_id, search.failing_evaluator)
-            query = query.where(failing.where(scores.c.created_at.between(*search.scored_in)))
+            failing = fails_its_trace(dataset_id, search.failing_evaluator)
+            then = scores.c.trace_id == c.trace_id, scores.c.created_at.between(*search.scored_in)
+            query = query.where(sql.any_row(scores, *failing, *then))
         if after:
             later_id = tuple_(c.trace_id, span_id) > tuple_(*map(literal, after[1:]))
             query = query.where(c.start_at <= after.start, (c.start_at < after.start) | later_id)
         rows = await sql.every(tx, query.order_by(c.start_at.desc(), c.trace_id, span_id).limit(limit))
         found += map(AgentSpan._make, rows)
     return sorted(found, key=lambda span: (-span.start, *span[1:]))[:limit]
-
-
-def fails(dataset_id: int, trace_id: Any, evaluator: str) -> Any:
-    of_trace = scores.c.dataset_id == dataset_id, scores.c.trace_id == trace_id
-    return sql.any_row(
-        scores,
-        *of_trace,
-        scores.c.name == evaluator,
-        scores.c.passed == false(),
-        counts_among("dataset_id", "trace_id"),
-    )

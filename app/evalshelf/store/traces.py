@@ -4,30 +4,21 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from sqlalchemy import func, or_, select, text, tuple_
+from sqlalchemy import func, select, text, tuple_
 
 from evalshelf.contracts.base import Paging
 from evalshelf.contracts.calls import ToolCall
-from evalshelf.contracts.traces import TraceQuery
 from evalshelf.rules.costs.usage import Usage, unpacked
 from evalshelf.rules.traces.span_tree import Lack
 from evalshelf.store import sql, trials
 from evalshelf.store.database import Tx
 from evalshelf.store.engines import to_json
 from evalshelf.store.prepared import Query, given
-from evalshelf.store.replays import is_replay
-from evalshelf.store.spans import fails, traces
+from evalshelf.store.spans import traces
 from evalshelf.store.tables import TraceRow
 from evalshelf.store.tables.traces import BEHIND, UNREAD
 
-_FACETS = ("tool", "failed_tool", "model")
-_SORTS = {
-    "time": [],
-    "duration": [(traces.c.end_at - traces.c.start_at).desc()],
-    "tokens": [(traces.c.input_tokens + traces.c.output_tokens).desc()],
-}
-_UNSHOWN = "facets", "tool_calls", "later_calls", "lacks", "changed_at", "counted", "behind_since"
-_BRIEF = [column for column in traces.c if column.name not in _UNSHOWN]
+FACETS = ("tool", "failed_tool", "model")
 _IN_DATASET = traces.c.dataset_id == given("dataset_id")
 _SPAN_COUNTS = Query(select(traces.c.trace_id, traces.c.span_count).where(_IN_DATASET), traces.c.trace_id)
 _BEHIND = Query(
@@ -69,12 +60,12 @@ def facets(calls: Sequence[ToolCall], models: Iterable[str]) -> str:
     """Pairs as JSON, so that the text of one pair is found in no other."""
     named = [call.name for call in calls], [call.name for call in calls if call.error], models
     return to_json(
-        sorted({(facet, name) for facet, names in zip(_FACETS, named, strict=True) for name in names})
+        sorted({(facet, name) for facet, names in zip(FACETS, named, strict=True) for name in names})
     )
 
 
 async def put(tx: Tx, rows: Sequence[TraceValues]) -> None:
-    await sql.add_all(tx, sql.replacing(tx, traces, kept=("counted",)), rows)
+    await sql.add_all(tx, sql.replacing(tx, traces, kept=("counted", "is_replay")), rows)
 
 
 async def span_counts(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[str, int]:
@@ -115,32 +106,6 @@ async def answered(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[
     return [row.trace_id for row in await sql.every_in(tx, query, traces.c.trace_id, trace_ids)]
 
 
-async def page(
-    tx: Tx, dataset_id: int, wanted: TraceQuery, window: tuple[int, int] | None
-) -> tuple[int, list[TraceRow]]:
-    """Without their calls."""
-    c = traces.c
-    exact = wanted.model_dump(include={"agent", "session_id"}, exclude_none=True)
-    query = select(*_BRIEF).filter_by(dataset_id=dataset_id, **exact)
-    if window:
-        query = query.where(c.start_at.between(*window))
-    if words := (wanted.q or "").strip():
-        query = query.where(or_(*(sql.contains(tx, part, words) for part in (c.trace_id, c.input, c.answer))))
-    find = func.instr if tx.dialect.name == "sqlite" else func.strpos
-    for pair in wanted.model_dump(include={*_FACETS}, exclude_none=True).items():
-        query = query.where(find(c.facets, to_json(pair)) > 0)
-    if wanted.min_duration_ms is not None:
-        query = query.where(c.end_at - c.start_at >= sql.typed(c.end_at, round(wanted.min_duration_ms * 1e6)))
-    if wanted.failing_evaluator is not None:
-        query = query.where(fails(dataset_id, c.trace_id, wanted.failing_evaluator))
-    if wanted.errors:
-        query = query.where(c.agent_error.is_not(None))
-    if wanted.origin != "any":
-        replayed = is_replay(dataset_id, c.trace_id)
-        query = query.where(replayed if wanted.origin == "replay" else ~replayed)
-    return await sql.page(tx, query.order_by(*_SORTS[wanted.sort], c.start_at.desc(), c.trace_id), wanted)
-
-
 async def session_page(
     tx: Tx, dataset_id: int, session_id: str, paging: Paging
 ) -> tuple[int, list[TraceRow]]:
@@ -168,7 +133,7 @@ async def earlier_turns(tx: Tx, trace: TraceRow, limit: int) -> list[TraceRow]:
         tuple_(c.start_at, c.trace_id) < tuple_(*map(sql.typed, (c.start_at, c.trace_id), own)),
         c.input.is_not(None),
         (c.agent == trace.agent) | ~c.stands_in,
-        is_replay(trace.dataset_id, c.trace_id) == is_replay(trace.dataset_id, trace.trace_id),
+        c.is_replay == trace.is_replay,
     )
     return (await sql.every(tx, query.order_by(c.start_at.desc(), c.trace_id.desc()).limit(limit)))[::-1]
 

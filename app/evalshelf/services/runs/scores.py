@@ -14,7 +14,7 @@ from evalshelf.services.runs.evaluators import configured
 from evalshelf.services.runs.lookup import find_run
 from evalshelf.services.runs.trials import score_contracts
 from evalshelf.services.runs.writer import RunWriter
-from evalshelf.store import evaluators, runs, scores, traces, trials
+from evalshelf.store import evaluators, runs, score_lists, scores, traces, trials
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.tables import RunRow, TrialRow
 
@@ -28,7 +28,7 @@ async def page(db: Database, caller: Caller, wanted: ScoreQuery) -> Page[Score]:
         if wanted.name:
             name = await evaluators.spelling(tx, caller.dataset_id, wanted.name)
             wanted = wanted.model_copy(update={"name": name})
-        count, rows = await scores.page(tx, caller.dataset_id, run.id if run else None, wanted)
+        count, rows = await score_lists.page(tx, caller.dataset_id, run.id if run else None, wanted)
         return Page(count=count, results=await score_contracts(tx, rows))
 
 

@@ -34,6 +34,7 @@ from evalshelf.store import (
     evaluators,
     findings,
     jobs,
+    replays,
     reviews,
     run_writes,
     runs,
@@ -125,7 +126,9 @@ class RunWriter:
         )
 
     async def delete_run(self, run: RunRow) -> None:
+        traced = set(filter(None, (await trials.trace_ids(self.tx, run.id)).values()))
         await run_writes.delete_run(self.tx, run.id)
+        await replays.unflag(self.tx, run.dataset_id, traced)
         if run.set_id:
             await sets.purge(self.tx, run.set_id)
 
@@ -293,6 +296,9 @@ class RunWriter:
         # They may have been taken for real use.
         traced = {trial.trace_id for trial in changed if trial.trace_id}
         await unsettled.touch(self.tx, run.dataset_id, traced, self.now)
+        await replays.flag_new(self.tx, run.dataset_id, traced)
+        former = {trial.trace_id for trial in stored if trial.trace_id and traced} - traced
+        await replays.unflag(self.tx, run.dataset_id, former)
         had = {(trial.case_id, trial.number) for trial in stored if trial.has_output}
         if replaced := {new.case_id for new in outputs if (new.case_id, new.number) in had}:
             await findings.forget_cases(self.tx, run.id, replaced)

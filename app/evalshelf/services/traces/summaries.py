@@ -10,7 +10,7 @@ from evalshelf.rules.traces.usage import calls_in
 from evalshelf.services.common.threads import offload
 from evalshelf.services.runs.writer import RunWriter
 from evalshelf.services.traces import otlp_scores
-from evalshelf.store import traces
+from evalshelf.store import replays, traces
 from evalshelf.store.traces import TraceValues
 
 
@@ -19,6 +19,7 @@ async def put(writer: RunWriter, trees: Mapping[str, SpanTree], changed_at: int)
     spans = sum(len(tree.nodes) for tree in trees.values())
     rows = await offload(spans, lambda: [_summary(dataset_id, *trace, changed_at) for trace in trees.items()])
     await traces.put(writer.tx, rows)
+    await replays.flag_new(writer.tx, dataset_id, trees)
     await otlp_scores.catch_up(writer, trees)
 
 

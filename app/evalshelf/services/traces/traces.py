@@ -21,7 +21,7 @@ from evalshelf.rules.costs.usage import UNREPORTED, summed, unpacked
 from evalshelf.services.common.prices import prices_for
 from evalshelf.services.runs.trials import ranked, score_contracts
 from evalshelf.services.traces import large
-from evalshelf.store import replays, scores, traces
+from evalshelf.store import scores, trace_lists, traces
 from evalshelf.store.database import Database, Tx
 from evalshelf.store.tables import TraceRow
 
@@ -36,7 +36,7 @@ async def page(db: Database, caller: Caller, wanted: TraceQuery) -> Page[TraceSu
     window = windows.between(wanted.start, wanted.end, db.now()) if wanted.start or wanted.end else None
     await large.catch_up(db, caller)
     async with db.read() as tx:
-        count, rows = await traces.page(tx, caller.dataset_id, wanted, window)
+        count, rows = await trace_lists.page(tx, caller.dataset_id, wanted, window)
         return Page(count=count, results=[TraceSummary(**one) for one in await _summaries(tx, caller, rows)])
 
 
@@ -94,8 +94,7 @@ async def _scores(tx: Tx, caller: Caller, trace_ids: Collection[str]) -> dict[st
 
 
 async def _summaries(tx: Tx, caller: Caller, rows: Sequence[TraceRow]) -> list[dict[str, Any]]:
-    ids = [row.trace_id for row in rows]
-    given, replayed = await _scores(tx, caller, ids), await replays.among(tx, caller.dataset_id, ids)
+    given = await _scores(tx, caller, [row.trace_id for row in rows])
     usages = [unpacked(row.usage) for row in rows]
     prices = await prices_for(tx, caller, usages)
     return [
@@ -105,7 +104,7 @@ async def _summaries(tx: Tx, caller: Caller, rows: Sequence[TraceRow]) -> list[d
             "started_at": moment(row.start_at),
             "duration_ms": (row.end_at - row.start_at) / MS,
             "scores": given[row.trace_id],
-            "origin": "replay" if row.trace_id in replayed else "production",
+            "origin": "replay" if row.is_replay else "production",
         }
         for row, usage in zip(rows, usages, strict=True)
     ]

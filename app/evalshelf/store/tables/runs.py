@@ -26,6 +26,10 @@ from evalshelf.store.tables.base import (
 SCORE_KEY = "run_pk", "case_id", "trial", "name", "source", "span_id", "judge_version"
 AWAITS_SPAN = "response_id IS NOT NULL AND trace_id IS NULL"
 UNSEEN = "arrived_at IS NOT NULL"
+DECIDING, OF_A_PERSON = "trace_id IS NOT NULL AND (NOT passed OR source <> 'harness')", "user_email <> ''"
+SCORE_KIND = "dataset_id", "name", "source", "judge_version"
+# Always true. SQLite uses the index only for a query that says so, and else would prefer it to better ones.
+LISTED = "id > 0"
 
 
 class RunRow(Authored, table=True):
@@ -180,6 +184,15 @@ class ScoreRow(Authored, table=True):
         Index(
             "score_by_trace", "dataset_id", "trace_id", "name", "passed", **partial("trace_id IS NOT NULL")
         ),
+        # The traces that fail an evaluator, unless another score outranks that.
+        Index(
+            "score_deciding",
+            *("dataset_id", "name", "trace_id", "source", "passed", "superseded"),
+            **partial(DECIDING),
+        ),
+        # The list of scores: the newest of each kind that `score_count` has, and those of a person.
+        Index("score_by_kind", *SCORE_KIND, "id", **partial(LISTED)),
+        Index("score_by_person", "dataset_id", "user_email", "id", **partial(OF_A_PERSON)),
         # The scores that wait for the span of their model call.
         Index("score_by_response", "dataset_id", "response_id", **partial(AWAITS_SPAN)),
         # The scores that alerts have yet to look at, in order.
@@ -225,6 +238,18 @@ class ScoreRow(Authored, table=True):
     counted: bool = Field(sa_column_kwargs={"server_default": false()})
     # The id and revision of the monitor that made it.
     monitor: str | None
+
+
+class ScoreCountRow(Row, table=True):
+    """How many scores there are of one kind, so that their list need not count them."""
+
+    __tablename__ = "score_count"
+
+    dataset_id: int = owner("dataset", primary_key=True)
+    name: str = ordered(primary_key=True)
+    source: str = key()
+    judge_version: int = key()
+    scores: int = big()
 
 
 class EvaluatorRow(Row, table=True):

@@ -20,6 +20,8 @@ from evalshelf.store.tables.base import (
 
 STANDS_IN, UNREAD = "stands_in", "facets IS NULL"
 UNSETTLED, BEHIND = "changed_at IS NOT NULL", "behind_since IS NOT NULL"
+CRASHED, REPLAY = "agent_error IS NOT NULL", "is_replay"
+_LISTED = ["trace_id", "is_replay", "end_at", "input_tokens", "output_tokens", "agent"]
 
 
 class OriginRow(Row, table=True):
@@ -132,8 +134,20 @@ class TraceRow(Row, table=True):
 
     __tablename__ = "trace"
     __table_args__ = (
-        # The list of traces, newest first; and the same for one agent.
-        Index("trace_by_time", "dataset_id", "start_at"),
+        # The list of traces, newest first, with all that it filters and sorts by. PostgreSQL limits an
+        # entry's size, which `facets` may exceed.
+        Index("trace_by_time", "dataset_id", "start_at", *_LISTED, "facets").ddl_if(dialect="sqlite"),
+        Index("trace_in_time", "dataset_id", "start_at", postgresql_include=_LISTED).ddl_if(
+            dialect="postgresql"
+        ),
+        # The same for those that fail an evaluator, and for those that crashed.
+        Index("trace_by_id", "dataset_id", "trace_id", "start_at", "is_replay", "agent").ddl_if(
+            dialect="sqlite"
+        ),
+        Index("trace_crashed", "dataset_id", "start_at", **partial(CRASHED)),
+        # The replays that hold a text.
+        Index("trace_replays", "dataset_id", "start_at", **partial(REPLAY)),
+        # An agent's traces, for its monitors.
         Index("trace_by_agent", "dataset_id", "agent", "start_at"),
         # A session's turns.
         Index(
@@ -182,6 +196,8 @@ class TraceRow(Row, table=True):
     counted: str | None
     # When its last part came, if these columns do not count that yet.
     behind_since: int | None = big()
+    # What `replay` and the trials say of it, for lists.
+    is_replay: bool = Field(sa_column_kwargs={"server_default": false()})
 
 
 class ReplayRow(Row, table=True):

@@ -18,15 +18,16 @@ async def trace_list(request: Call) -> Template:
         query.origin = "production"
     found = await traces.page(db, caller, query)
     # What an empty list hides, as when the id of a replay was searched for.
-    anywhere = (
-        found if found.count else await traces.page(db, caller, query.model_copy(update={"origin": "any"}))
+    other = query.model_copy(
+        update={"origin": "replay" if query.origin == "production" else "production", "limit": 1}
     )
+    elsewhere = 0 if found.count or query.origin == "any" else (await traces.page(db, caller, other)).count
     return await page(
         request,
         "traces/list.html",
         query=query,
         traces=found,
-        elsewhere=anywhere.count - found.count,
+        elsewhere=elsewhere,
         agents=await traces.agents(db, caller),
         evaluators=list(await evaluators.configs_by_name(db, caller)) if caller.may("evals:read") else [],
     )
