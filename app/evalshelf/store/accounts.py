@@ -20,7 +20,15 @@ _DATASETS = Query(
 )
 _ROLES = Query(select(memberships.c.tenant_id, memberships.c.role).filter_by(user_id=given("user_id")))
 _KEY = Query(
-    select(keys, tenants.c.name.label("tenant")).join(tenants).where(keys.c.key_hash == given("key_hash"))
+    select(
+        keys,
+        tenants.c.name.label("tenant"),
+        datasets.c.name.label("dataset"),
+        datasets.c.id.label("dataset_id"),
+    )
+    .select_from(keys.join(tenants).outerjoin(datasets))
+    .where(keys.c.key_hash == given("key_hash"))
+    .order_by(datasets.c.id)
 )
 
 
@@ -37,6 +45,8 @@ class KeyValues(NamedTuple):
 class StoredKey(NamedTuple):
     row: KeyRow
     tenant: str
+    # The ids of all its tenant's.
+    datasets: dict[str, int]
 
 
 async def all_tenants(tx: Tx) -> list[TenantRow]:
@@ -123,8 +133,8 @@ async def add_key(tx: Tx, values: KeyValues) -> None:
 
 
 async def key_with_hash(tx: Tx, key_hash: str) -> StoredKey | None:
-    row = await _KEY.first(tx, key_hash=key_hash)
-    return StoredKey(row, row.tenant) if row else None
+    rows = await _KEY.every(tx, key_hash=key_hash)
+    return StoredKey(rows[0], rows[0].tenant, {row.dataset: row.dataset_id for row in rows}) if rows else None
 
 
 async def keys_of(tx: Tx, tenant_id: int) -> list[KeyRow]:

@@ -12,7 +12,7 @@ from evalshelf.store.database import Tx
 from evalshelf.store.engines import to_json
 
 # Both databases spend more on a statement than on a row. SQLite's limit is 32,766 parameters.
-_ROWS_A_STATEMENT = 64
+_ROWS_A_STATEMENT = 256, 32, 1
 
 
 async def write(
@@ -34,25 +34,27 @@ async def write(
         for name, values in zip(columns, zip(*rows, strict=True), strict=True)
         if values[0] is not None or values.count(None) < len(values)
     }
-    text, many, order = _compiled(statement, tx.dialect, tuple(given))
-    ordered = list(zip(*(given[name] for name in order), strict=True))
-    if len(ordered) >= _ROWS_A_STATEMENT:
-        values = chain.from_iterable(ordered)
-        groups = list(zip(*[values] * (len(order) * _ROWS_A_STATEMENT), strict=False))
-        await tx.exec_driver_sql(many, groups)
-        ordered = ordered[len(groups) * _ROWS_A_STATEMENT :]
-    if ordered:
-        await tx.exec_driver_sql(text, ordered)
+    compiled = _compiled(statement, tx.dialect, tuple(given))
+    values = list(chain.from_iterable(zip(*(given[name] for name in compiled.order), strict=True)))
+    at = 0
+    for count in _ROWS_A_STATEMENT:
+        size = count * len(compiled.order)
+        if starts := range(at, len(values) - size + 1, size):
+            await tx.exec_driver_sql(compiled.of_rows(count), [tuple(values[n : n + size]) for n in starts])
+            at = starts[-1] + size
 
 
-@lru_cache(maxsize=128)
-def _compiled(statement: Insert, dialect: Dialect, columns: tuple[str, ...]) -> tuple[str, str, list[str]]:
-    """For one row and for many, and the order of its columns."""
-    compiled = statement.compile(dialect=dialect, column_keys=columns, for_executemany=True)
-    many = re.sub(
-        r"(?<= VALUES )\(.*?\)", lambda row: ", ".join([row[0]] * _ROWS_A_STATEMENT), str(compiled), count=1
-    )
-    return str(compiled), many, compiled.positiontup or []
+class _Compiled:
+    def __init__(self, statement: Insert, dialect: Dialect, columns: tuple[str, ...]) -> None:
+        compiled = statement.compile(dialect=dialect, column_keys=columns, for_executemany=True)
+        self.order = compiled.positiontup or []
+        self._head, self._row, self._tail = re.split(r"(?<= VALUES )(\(.*?\))", str(compiled), maxsplit=1)
+
+    def of_rows(self, count: int) -> str:
+        return self._head + ", ".join([self._row] * count) + self._tail
+
+
+_compiled = lru_cache(maxsize=128)(_Compiled)
 
 
 def _bindable(tx: Tx, kind: Any, values: Sequence[Any]) -> Sequence[Any]:

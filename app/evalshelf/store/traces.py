@@ -4,23 +4,27 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from sqlalchemy import func, select, text, tuple_
+from sqlalchemy import Table, func, select, text, tuple_
 
 from evalshelf.contracts.base import Paging
 from evalshelf.contracts.calls import ToolCall
 from evalshelf.rules.costs.usage import Usage, unpacked
 from evalshelf.rules.traces.span_tree import Lack
 from evalshelf.store import sql, trials
+from evalshelf.store.contents import contents
 from evalshelf.store.database import Tx
 from evalshelf.store.engines import to_json
 from evalshelf.store.prepared import Query, given
-from evalshelf.store.spans import traces
+from evalshelf.store.spans import spans, traces
 from evalshelf.store.tables import TraceRow
 from evalshelf.store.tables.traces import BEHIND, UNREAD
 
 FACETS = ("tool", "failed_tool", "model")
 _IN_DATASET = traces.c.dataset_id == given("dataset_id")
 _SPAN_COUNTS = Query(select(traces.c.trace_id, traces.c.span_count).where(_IN_DATASET), traces.c.trace_id)
+_IN_SESSIONS = Query(
+    traces.select().where(_IN_DATASET, func.length(traces.c.session_id) > 0), traces.c.trace_id
+)
 _BEHIND = Query(
     select(traces.c.trace_id, traces.c.behind_since).where(_IN_DATASET, text(BEHIND)), traces.c.trace_id
 )
@@ -97,8 +101,31 @@ async def with_ids(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[
 
 
 async def in_sessions(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[TraceRow]:
-    query = traces.select().where(traces.c.dataset_id == dataset_id, func.length(traces.c.session_id) > 0)
-    return await sql.every_in(tx, query, traces.c.trace_id, trace_ids)
+    return await _IN_SESSIONS.every(tx, trace_ids, dataset_id=dataset_id)
+
+
+def _any_part(parts: Table, *conditions: Any) -> Any:
+    return sql.any_row(
+        parts, parts.c.dataset_id == traces.c.dataset_id, parts.c.trace_id == traces.c.trace_id, *conditions
+    )
+
+
+_WITHOUT_HISTORY = Query(
+    select(
+        *traces.c["trace_id", "agent_span_id", "input", "answer", "tool_calls", "agent_error", "model"]
+    ).where(
+        _IN_DATASET,
+        traces.c.behind_since.is_(None),
+        ~_any_part(spans, spans.c.has_history),
+        ~_any_part(contents),
+    ),
+    traces.c.trace_id,
+)
+
+
+async def without_history(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[TraceRow]:
+    """What was said in those whose spans hold no earlier turn, and have no log record that might."""
+    return await _WITHOUT_HISTORY.every(tx, trace_ids, dataset_id=dataset_id)
 
 
 async def answered(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> list[str]:
@@ -153,11 +180,11 @@ async def count_unread(tx: Tx) -> dict[int, int]:
     return dict(await sql.every(tx, query))
 
 
-async def unread(tx: Tx, dataset_id: int, spans: int) -> list[str]:
+async def unread(tx: Tx, dataset_id: int, most: int) -> list[str]:
     """As many as have about so many spans."""
     query = select(traces.c.trace_id, traces.c.span_count).where(
         traces.c.dataset_id == dataset_id, text(UNREAD)
     )
-    rows = await sql.every(tx, query.order_by(traces.c.trace_id).limit(spans))
+    rows = await sql.every(tx, query.order_by(traces.c.trace_id).limit(most))
     before = accumulate((row.span_count for row in rows), initial=0)
-    return [row.trace_id for row, count in zip(rows, before, strict=False) if count < spans]
+    return [row.trace_id for row, count in zip(rows, before, strict=False) if count < most]

@@ -97,3 +97,35 @@ def test_verdicts_that_may_mislead_raise_a_warning(api):
     labelled = [{"case_id": label, "name": "grade", "label": label} for label in ("correct", "wrong")]
     first, second = api.record("r", [*scores("stars", a=1), *labelled])["warnings"]
     assert "Set its threshold" in first and "no verdict on 1 of 2" in second
+
+
+@pytest.mark.both_databases
+def test_the_list_counts_and_orders_what_every_kind_of_write_leaves(api):
+    def listed(**query):
+        page = ok(api.get(f"{EVALS}/scores", params=query))
+        return page["count"], [score["id"] for score in page["results"]]
+
+    api.record("gone", scores(a=1, b=0))
+    api.record("r", scores(a=1, b=0) + scores("tone", a=1))
+    api.record("r", scores(a=0, c=1))
+    for _ in range(2):
+        api.logs(
+            otlp.score(1, 1.0),
+            otlp.score(2, 0.0, name="tone"),
+            otlp.score(3, 1.0, values=otlp.in_run("o", "a")),
+        )
+        ok(api.score(name="tone", run_id="r", case_id="a"), 201)
+    ok(api.delete(f"{EVALS}/scores/{ok(api.score(name='tone', run_id='r', case_id='b'), 201)['id']}"), 204)
+    ok(api.delete(f"{EVALS}/runs/gone"), 204)
+
+    everything = ok(api.get(f"{EVALS}/scores"))["results"]
+    ids = [score["id"] for score in everything]
+    assert listed() == (8, sorted(ids, reverse=True)) and listed(limit=3, page=2) == (8, ids[3:6])
+    for query in (
+        {"name": "tone"},
+        {"source": "human"},
+        {"name": "correct", "source": "harness"},
+        {"case_id": "a"},
+    ):
+        fitting = [score["id"] for score in everything if query.items() <= score.items()]
+        assert listed(**query) == (len(fitting), fitting) and fitting

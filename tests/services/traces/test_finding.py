@@ -2,6 +2,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from evalshelf.contracts.traces import TraceQuery
+from evalshelf.services.traces import traces
+from evalshelf.store import trace_lists
+from tests.support import otlp
 from tests.support.api import SETS, ok, refused
 from tests.support.otlp import NOW, SECOND, agent, score, span, tool, trace_id
 
@@ -141,3 +145,38 @@ def test_a_filter_finds_an_id_in_capitals(api):
     api.spans(agent(0xAB, "one"), agent(0xCD, "two"))
     report = ok(api.from_traces(filters=[{"field": "trace_id", "op": "eq", "value": trace_id(0xAB).upper()}]))
     assert report["added_ids"] == ["trace-00000000000000ab"]
+
+
+@pytest.mark.both_databases
+def test_a_trace_is_a_replay_for_as_long_as_a_trial_names_it(api):
+    def replays():
+        return [
+            one["trace_id"] for one in ok(api.get("/api/v1/traces", params={"origin": "replay"}))["results"]
+        ]
+
+    def name(trace):
+        api.record("r", [{"case_id": "a", "name": "ok", "score": 1, "trace_id": otlp.trace_id(trace)}])
+
+    name(1)
+    api.spans(otlp.agent(1), otlp.agent(2))
+    assert replays() == [otlp.trace_id(1)]
+    name(2)
+    assert replays() == [otlp.trace_id(2)]
+    ok(api.delete("/api/v1/evals/runs/r"), 204)
+    assert replays() == []
+
+
+@pytest.mark.both_databases
+def test_many_matches_are_listed_as_few_are(api, tenant, monkeypatch):
+    api.spans(*(otlp.agent(n, f"Order {n % 2}", age=n) for n in range(1, 9)))
+    api.logs(*(otlp.score(n, float(n > 5)) for n in range(1, 9)))
+
+    def listed(**query):
+        found = tenant.as_admin(traces.page, TraceQuery(**query, limit=2))
+        return found.count, [int(one.trace_id[:16], 16) for one in found.results]
+
+    for few in (3_000, 1):
+        monkeypatch.setattr(trace_lists, "_FEW", few)
+        assert listed(q="order 1") == (4, [1, 3])
+        assert listed(failing_evaluator="correct", page=2) == (5, [3, 4])
+        assert listed(failing_evaluator="correct", q="order 0", sort="tokens") == (2, [2, 4])

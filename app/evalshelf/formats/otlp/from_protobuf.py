@@ -33,6 +33,7 @@ from evalshelf.formats.otlp.wire import Malformed, Stretch, Wire
 
 M = TypeVar("M", bound=Message)
 T = TypeVar("T")
+_NO_ID = {size: bytes(size) for size in (8, 16)}
 _OK, _ERROR = Status.STATUS_CODE_OK, Status.STATUS_CODE_ERROR
 
 
@@ -48,6 +49,7 @@ def _read(
     wire: Wire, tally: Tally, kind: type[M], read: Callable[[M, Origin, Parts], T], request: str
 ) -> Iterator[T]:
     """One at a time, so that only what is kept of them adds up."""
+    may_be_over = len(wire.body) > 2 * min(most for _, most in limits.OTLP_PARTS.values())
     try:
         for origin, items in _scopes(wire, tally):
             tally.count_items(len(items))
@@ -59,7 +61,8 @@ def _read(
                     tally.rejected.append(str(error))
                 else:
                     yield item
-                tally.count_parts(parts)
+                if may_be_over:
+                    tally.count_parts(parts)
     except (Malformed, DecodeError):
         raise BadData(f"The body is not an OTLP {request} in protobuf.") from None
 
@@ -118,13 +121,17 @@ def _log(record: LogRecord, origin: Origin, parts: Parts) -> RawLog:
 
 def _id(given: bytes, size: int, what: str) -> str:
     return (
-        given.hex() if len(given) == size and any(given) else model.required_id(given.hex(), 2 * size, what)
+        given.hex()
+        if len(given) == size and given != _NO_ID[size]
+        else model.required_id(given.hex(), 2 * size, what)
     )
 
 
 def _optional_id(given: bytes, size: int, what: str) -> str | None:
     return (
-        given.hex() if len(given) == size and any(given) else model.optional_id(given.hex(), 2 * size, what)
+        given.hex()
+        if len(given) == size and given != _NO_ID[size]
+        else model.optional_id(given.hex(), 2 * size, what)
     )
 
 

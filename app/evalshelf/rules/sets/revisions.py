@@ -119,8 +119,35 @@ def version_of(case: Case, position: int = 0) -> CaseVersion:
         case.source.kind,
         case.source.trace_id,
         digest(content),
-        case.model_dump_json(),
+        _plain_document(case) or case.model_dump_json(),
     )
+
+
+class _Plain(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
+    id: str
+    input: str
+    expected_tools: list[str]
+    reference: str | None = None
+    tags: list[str]
+    source: dict[str, str]
+
+
+def _plain_document(case: Case) -> str | None:
+    """What the model would write, in a third of the time, for a case that is only texts."""
+    if type(case.input) is not str or not (case.reference is None or type(case.reference) is str):
+        return None
+    if case.metadata or case.follow_ups or case.expected_calls or case.checks or case.status != "ACTIVE":
+        return None
+    kind, trace_id = case.source.kind, case.source.trace_id
+    plain = _Plain(
+        id=case.id,
+        input=case.input,
+        expected_tools=case.expected_tools,
+        reference=case.reference,
+        tags=case.tags,
+        source={"kind": kind, "trace_id": trace_id} if trace_id else {"kind": kind},
+    )
+    return msgspec.json.encode(plain).decode()
 
 
 def appending(cases: Sequence[Case], last_position: int) -> Edit:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import dropwhile
+from itertools import chain, dropwhile
 from typing import Literal
 
 from evalshelf.contracts import limits
@@ -104,8 +104,9 @@ class SpanTree:
             if ancestor.role == node.role == "agent" and ancestor.agent == node.agent:
                 node = ancestor
         turns = self._turns(node)
-        parts = [part for turn in turns for part in self._parts_of(turn)]
-        answer, speakers = self._answer(turns[-1]), self._speakers(turns[0])
+        each = [list(self._parts_of(turn)) for turn in turns]
+        parts = list(chain.from_iterable(each))
+        answer, speakers = self._answer(turns[-1]), _speakers_among(each[0])
         askers = [part for part in [turns[0], *speakers] if part.input]
         if self._is_plain(node):
             askers = _without_guards(askers)
@@ -121,7 +122,8 @@ class SpanTree:
 
     def later_calls(self) -> list[ToolCall]:
         """Those of the agent's further runs in this trace, as when a case with follow-ups is played."""
-        if (agent := self._agent) is None:
+        agent = self._agent
+        if agent is None or [node.role for node in self.nodes.values()].count(agent.role) == 1:
             return []
         runs = [n for n in self._own_parts(0, -1) if (n.role, n.agent) == (agent.role, agent.agent)]
         calls: list[ToolCall] = []
@@ -191,7 +193,7 @@ class SpanTree:
                 yield part
 
     def _speakers(self, node: Node) -> list[Node]:
-        return sorted((part for part in self._parts_of(node) if part.role in ("model", "agent")), key=in_time)
+        return _speakers_among(self._parts_of(node))
 
     def _last_word(self, node: Node) -> Node | None:
         """The span whose output ends this agent's turn."""
@@ -230,6 +232,10 @@ class SpanTree:
             return last.calls_tool
         parent = self.nodes.get(node.parent_id or "")
         return parent is not None and parent.role == "workflow"
+
+
+def _speakers_among(parts: Iterable[Node]) -> list[Node]:
+    return sorted([part for part in parts if part.role in ("model", "agent")], key=in_time)
 
 
 def _without_guards(askers: list[Node]) -> list[Node]:

@@ -22,10 +22,12 @@ def of_agent(parts: Sequence[Node], echoes: Mapping[str, Sequence[Node]], is_pla
     Where a framework tells of tools in spans, a call that is only in the messages was not made. Otherwise
     one counts once it has a result, and for a plain client without spans of tools even before.
     """
-    spans = sorted((part for part in parts if part.role == "tool" and part.tool), key=in_time)
-    asked = _asked(
-        sorted((p for p in parts if p.role == "model" and (p.calls or p.earlier_calls)), key=in_time)
-    )
+    spans = sorted([part for part in parts if part.role == "tool" and part.tool], key=in_time)
+    if not (
+        askers := [part for part in parts if part.role == "model" and (part.calls or part.earlier_calls)]
+    ):
+        return [ToolCall(*_with_echoes(span, echoes.get(span.span_id, ()))[:4]) for span in spans]
+    asked = _asked(sorted(askers, key=in_time))
     waiting, due = defaultdict[str, list[_Asked]](list), asked[::-1]
     timed: list[tuple[int, Call]] = []
     unasked: Counter[str] = Counter()
@@ -60,7 +62,7 @@ def of_agent(parts: Sequence[Node], echoes: Mapping[str, Sequence[Node]], is_pla
 
 def _with_echoes(span: Node, echoes: Sequence[Node]) -> Call:
     """An attempt that ended before another began was retried, and its error is not the call's."""
-    call, latest = own_call(span), max((echo.start for echo in echoes), default=0)
+    call, latest = own_call(span), max(echo.start for echo in echoes) if echoes else 0
     for echo in reversed(echoes):
         told = own_call(echo)
         call = _filled(call, told if echo.end >= latest else Call(told.name, told.arguments))

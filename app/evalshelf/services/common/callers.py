@@ -29,10 +29,9 @@ def hashed(secret: str) -> str:
 async def with_key(db: Database, secret: str, place: Place) -> Caller:
     async with db.read() as tx:
         found = await accounts.key_with_hash(tx, hashed(secret))
-        if found is None:
-            raise Unauthorized("This API key is not valid.")
-        key, tenant = found
-        datasets = await accounts.dataset_ids(tx, key.tenant_id)
+    if found is None:
+        raise Unauthorized("This API key is not valid.")
+    key, tenant, datasets = found
     if place.tenant not in (None, tenant):
         raise Forbidden("This API key belongs to another tenant.")
     dataset = place.dataset or DEFAULT

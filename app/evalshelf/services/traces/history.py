@@ -52,7 +52,10 @@ async def shown(tx: Tx, dataset_id: int, trace_ids: Collection[str]) -> dict[str
 async def of_traces(tx: Tx, dataset_id: int, exchanges: Mapping[str, Exchange]) -> dict[str, Earlier]:
     """From the trace itself, or else from its session. A first turn is left out."""
     asked = {trace_id: exchange for trace_id, exchange in exchanges.items() if exchange.input}
-    logged, found = await contents.sizes(tx, dataset_id, asked), dict[str, Earlier]()
+    logged, found = (
+        await contents.sizes(tx, dataset_id, [i for i, one in asked.items() if one.askers]),
+        dict[str, Earlier](),
+    )
     keys = [
         (trace_id, node.span_id)
         for trace_id, exchange in asked.items()

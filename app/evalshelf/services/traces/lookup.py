@@ -67,7 +67,8 @@ async def load_spans(
     tx: Tx, dataset_id: int, keys: Iterable[Key], with_logged: bool = True
 ) -> AsyncIterator[list[Stored]]:
     """Those that exist, in order, a few megabytes at a time."""
-    wanted = list(keys)
+    if not (wanted := list(keys)):
+        return
     trace_ids = {trace_id for trace_id, _ in wanted}
     sizes = await spans.sizes(tx, dataset_id, trace_ids)
     more = await contents.sizes(tx, dataset_id, trace_ids) if with_logged else {}

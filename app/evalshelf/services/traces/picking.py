@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from evalshelf.contracts import limits
 from evalshelf.contracts.cases import Case
 from evalshelf.contracts.traces import AddedFromTraces, FromTraces
+from evalshelf.rules.common.calls import from_stored
 from evalshelf.rules.common.wording import as_text, listing, plural
 from evalshelf.rules.traces.making import Made, make_case
 from evalshelf.rules.traces.span_tree import Exchange
@@ -99,8 +100,15 @@ async def pick(
 async def _read(
     tx: Tx, dataset_id: int, trace_ids: list[str], matches: Matches
 ) -> dict[str, tuple[Exchange, Earlier]]:
-    found = {}
-    for trace_id, tree in (await load_trees(tx, dataset_id, trace_ids)).items():
+    # Most traces are one exchange without a history, which their own row tells.
+    found = {
+        row.trace_id: Exchange(
+            row.input, row.answer, from_stored(row.tool_calls), row.agent_error, row.model, []
+        )
+        for row in await traces.without_history(tx, dataset_id, trace_ids)
+        if [span.span_id for span in matches[row.trace_id]] == [row.agent_span_id]
+    }
+    for trace_id, tree in (await load_trees(tx, dataset_id, set(trace_ids) - found.keys())).items():
         matching = {span.span_id for span in matches[trace_id]}
         found[trace_id] = tree.exchange(next(node for node, _ in tree.walk if node.span_id in matching))
     earlier = await history.of_traces(tx, dataset_id, found)

@@ -64,6 +64,8 @@ class Search:
                 if span.trace_id not in matches and len(matches) == limits.MATCHING_TRACES:
                     return matches
                 matches.setdefault(span.trace_id, []).append(span)
+            if len(page) < _PAGE:
+                break
         return matches
 
     async def _passing(self, found: list[AgentSpan]) -> list[AgentSpan]:
