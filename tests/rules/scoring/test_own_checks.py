@@ -81,6 +81,26 @@ def test_all_must_hold_and_each_failure_is_named():
     assert found(Answer("")).label == "skipped"
 
 
+def chained(link):
+    """Forty definitions, each of which refers to the next."""
+    links = {f"d{n}": link({"$ref": f"#/$defs/d{n + 1}"}) for n in range(40)}
+    return {"$id": "https://example.com/order", "$ref": "#/$defs/d0", "$defs": links | {"d40": {}}}
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        chained(lambda next_: {"properties": {"left": next_, "right": next_}}),
+        {"properties": {"left": {"$ref": "#"}, "right": {"$ref": "#"}}},
+        {"items": {"$ref": "#leaf"}, "$defs": {"leaf": {"$anchor": "leaf"}}},
+        {"$schema": "http://json-schema.org/draft-07/schema#", "dependencies": {"a": ["b"]}, "items": [True]},
+    ],
+)
+def test_a_schema_may_share_its_definitions_and_hold_itself(schema):
+    case = parse(Case, {"id": "a", "input": "", "checks": [{"type": "json_schema", "value": schema}]})
+    assert case.checks[0].value == schema
+
+
 @pytest.mark.parametrize(
     ("check", "says"),
     [
@@ -95,6 +115,8 @@ def test_all_must_hold_and_each_failure_is_named():
         ({"type": "json_schema", "value": {"$ref": "urn:elsewhere"}}, "another document"),
         ({"type": "json_schema", "value": {"$ref": "#/nowhere"}}, "not a JSON schema"),
         ({"type": "json_schema", "value": 4}, "an object"),
+        ({"type": "json_schema", "value": chained(lambda next_: {"allOf": [next_] * 2})}, "10,000 schemas"),
+        ({"type": "json_schema", "value": chained(lambda next_: {"if": next_, "then": next_})}, "10,000"),
         ({"type": "calls", "value": ["a", "b"]}, "tool's name"),
     ],
 )
