@@ -15,14 +15,14 @@ from tests.bench.phoenix import Phoenix
 
 # Each measure's title, and how many times better than the better peer it should be.
 MEASURES = {
-    "create": ("Create a set of 10,000 cases", 20),
-    "pull": ("Pull it", 20),
-    "append": ("Append 100", 5),
+    "create": ("Create a set of 10,000 cases", 35),
+    "pull": ("Pull it", 50),
+    "append": ("Append 100", 8),
     "page": ("A page of 50 cases", 1),
-    "ingest": ("Ingest 10,000 spans, until readable", 20),
-    "from_traces": ("1,000 cases from traces", 10),
-    "record": ("Record a run of 6,000 scores", 100),
-    "compare": ("Compare two such runs", 20),
+    "ingest": ("Ingest 10,000 spans, until readable", 25),
+    "from_traces": ("1,000 cases from traces", 35),
+    "record": ("Record a run of 6,000 scores", 120),
+    "compare": ("Compare two such runs", 40),
     "compare_passes": ("Compare 10,000 cases, of 10 trials that pass or fail", None),
     "compare_continuous": ("The same, of 3 trials with 3 continuous scores", None),
     "verdict_1": ("The same, of 1 trial with calls and usage", None),

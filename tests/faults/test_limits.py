@@ -70,7 +70,9 @@ def test_a_long_chat_has_a_small_page_and_takes_little_room(capped):
     for start in range(0, 200, 20):
         api.spans(*(chats.call(7, turn, messages) for turn in range(start, start + 20)))
     api.spans(otlp.agent(7, None, None))
-    assert (server.rows("PRAGMA page_count")[0][0] - before) * server.rows("PRAGMA page_size")[0][0] < 3 * 2**20
+    assert (server.rows("PRAGMA page_count")[0][0] - before) * server.rows("PRAGMA page_size")[0][
+        0
+    ] < 3 * 2**20
     with taking_at_most(server.process, 40):
         assert len(api.get(f"/traces/{otlp.trace_id(7)}").raise_for_status().content) < 2**18
         whole = api.get(f"/api/v1/traces/{otlp.trace_id(7)}")

@@ -7,9 +7,9 @@ from contextlib import closing
 from pathlib import Path
 
 from evalshelf.services.common.callers import hashed
-from tests.release import surface
-from tests.release.stored import FOLDER, KEY, answers
-from tests.support import showcase
+from tests.release import filling, surface
+from tests.release.stored import FOLDER, KEY, answers, row_counts
+from tests.support.provider import Provider
 from tests.support.server import Server
 from tests.support.tenant import Tenant
 
@@ -20,17 +20,24 @@ def write(path, value):
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
-with tempfile.TemporaryDirectory() as home, Server(Path(home)) as server:
+def record(server, provider):
     tenant = Tenant(server, "shop")
-    showcase.fill(tenant, api := tenant.api())
-    api.post("/login", data={"email": "nobody@example.com", "password": "wrong"})
+    filling.fill(tenant, api := tenant.api(), provider)
     document = api.get("/openapi.json").json()
     paths = document.pop("paths")
     write(FOLDER / "openapi.json", document | {"paths": paths})
     write(FOLDER / "programs.json", surface.of_programs())
+    if empty := [name for name, count in row_counts(server.file).items() if not count]:
+        raise SystemExit(f"tests/release/filling.py leaves these tables empty: {', '.join(empty)}")
     with closing(sqlite3.connect(server.file)) as db:
         [schema] = db.execute("SELECT version_num FROM alembic_version").fetchone()
         dump = "\n".join(db.iterdump()).replace(hashed(api.key), hashed(KEY))
     if not (FOLDER / f"{schema}.sql").exists():
         (FOLDER / f"{schema}.sql").write_text(dump + "\n")
         write(FOLDER / f"{schema}.json", answers(api))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as home, Provider() as provider:
+        with Server(Path(home), "--no-worker", **provider.settings(oidc_default_tenant="shop")) as server:
+            record(server, provider)

@@ -1,5 +1,7 @@
-"""Reads everything that `showcase.fill` stored."""
+"""Reads everything that `filling.fill` stored."""
 
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 from tests.support import otlp
@@ -14,9 +16,17 @@ _PATHS = [
     *(f"{EVALS}/{name}" for name in ("definitions", "definition-runs", "runs/r/agreement")),
     *(f"{EVALS}/runs/{run}/trials" for run in ("a", "b", "r", "of-deleted")),
     f"{EVALS}/compare?baseline=a&candidate=b",
-    *(f"/api/v1/traces/{otlp.trace_id(n)}" for n in (1, 2)),
+    *(f"/api/v1/traces/{otlp.trace_id(n)}" for n in (1, 2, 900, 901)),
+    *(f"{EVALS}/{name}" for name in ("alerts", "prices", "rubrics/versions?name=ok", "runs/priced/trials")),
 ]
 
 
 def answers(api, paths=_PATHS):
     return {path: ok(api.get(path)) for path in paths}
+
+
+def row_counts(file):
+    with closing(sqlite3.connect(file)) as db:
+        names = [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        names.remove("sqlite_sequence")
+        return {name: db.execute(f'SELECT count(*) FROM "{name}"').fetchone()[0] for name in names}

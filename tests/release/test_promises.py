@@ -10,7 +10,7 @@ import pytest
 from sqlalchemy import text
 
 from tests.release import surface
-from tests.release.stored import FOLDER, KEY, answers
+from tests.release.stored import FOLDER, KEY, answers, row_counts
 from tests.support import otlp
 from tests.support.api import EVALS, cases, ok, scores
 from tests.support.data import OWN
@@ -32,9 +32,9 @@ def test_no_route_or_field_goes_away_and_none_becomes_required(api):
     assert {line for line in demanded_now - demanded if concerns(offered, line)} == set()
 
 
-def test_replies_keep_to_the_values_that_released_clients_know(api):
-    """Those refuse any other, so what is new goes into a new field."""
-    offered, _ = surface.of_api(recorded("openapi.json"))
+def test_replies_keep_to_the_values_that_the_first_client_knows(api):
+    """It refuses any other, so what is new goes into a new field."""
+    offered, _ = surface.of_api(recorded("first-openapi.json"))
     offered_now, _ = surface.of_api(ok(api.get("/openapi.json")))
     closed = {line.rpartition(" = ")[0] for line in offered if " gives " in line and " = " in line}
     assert any(field.endswith(".verdict") for field in closed)
@@ -92,13 +92,6 @@ def as_far_as(then, now):
     return now
 
 
-def row_counts(file):
-    with closing(sqlite3.connect(file)) as db:
-        names = [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
-        names.remove("sqlite_sequence")
-        return {name: db.execute(f'SELECT count(*) FROM "{name}"').fetchone()[0] for name in names}
-
-
 @pytest.mark.parametrize("dump", sorted(FOLDER.glob("*.sql")), ids=lambda dump: dump.stem)
 @pytest.mark.both_databases
 def test_stored_data_opens_whole_and_survives_copying(dump, own_server, tmp_path):
@@ -123,7 +116,7 @@ def test_stored_data_opens_whole_and_survives_copying(dump, own_server, tmp_path
             api.create(cases("c1"), name="new")
             api.record("new", scores(c1=1))
             with closing(sqlite3.connect(old.file)) as db:
-                [email] = db.execute("SELECT email FROM app_user").fetchone()
+                [email] = db.execute("SELECT email FROM app_user ORDER BY id").fetchone()
             assert api.post("/login", data={"email": email, "password": PASSWORD}).status_code == 303
 
 

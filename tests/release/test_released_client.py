@@ -43,7 +43,7 @@ def test_what_a_program_could_import_is_where_it_was(released):
     files = [
         *package.glob("client/**/*.py"),
         *package.glob("contracts/*.py"),
-        *(package / f"rules/{name}.py" for name in KEPT_RULES),
+        *(file for name in KEPT_RULES for file in package.glob(f"rules/{name}.py")),
     ]
     assert len(files) > 35
     missing = []

@@ -71,7 +71,10 @@ def _read(
     except json.JSONDecodeError as error:
         raise BadData(f"The body is not JSON: {error}.") from None
     except _MALFORMED:
-        raise BadData(f"The body is not an OTLP request: it must be an object with '{keys[0]}'.") from None
+        raise BadData(
+            f"The body is not an OTLP request: it must be an object with '{keys[0]}', whose resources and"
+            " scopes have fields of the right types."
+        ) from None
 
 
 def _span(span: Json, origin: Origin, parts: Parts) -> RawSpan:
