@@ -1,6 +1,6 @@
 """Every page and dialog, full and empty: no serious axe-core finding, console error or sideways scroll.
 
-Set SCREENSHOTS to a folder to get a picture of each, in every look.
+Set SCREENSHOTS to a folder to get a picture of each, in every look, and to go through each with the Tab key.
 """
 
 import os
@@ -30,6 +30,19 @@ SERIOUS_FINDINGS = """async (selector) => {
     const {violations} = await axe.run(selector ?? document, options);
     return violations.map((found) => [found.id, found.nodes[0].html.slice(0, 200)]);
 }"""
+# Null once the focus has come round; else the control, if one cannot see that it has the focus.
+UNSEEN_FOCUS = """() => {
+    const at = document.activeElement;
+    window.reached ??= new Set();
+    if (at === document.body || (reached.has(at) && !/date|time/.test(at.type))) return null;
+    reached.add(at);
+    const marked = (one) => one && getComputedStyle(one).outlineStyle !== "none" && one.offsetWidth !== 0;
+    const seen = [at, at.parentElement, at.nextElementSibling, at.closest("label, tr")].some(marked);
+    return seen || /date|time/.test(at.type) ? "" : at.outerHTML.slice(0, 200);
+}"""
+MOUSE_ONLY = """() => [...document.querySelectorAll("[hx-get], [hx-post], [hx-put], [hx-patch], [hx-delete]")]
+    .filter((one) => one.tabIndex < 0 && !one.matches("form, [hx-trigger]"))
+    .map((one) => one.outerHTML.slice(0, 200))"""
 LOOKS = {
     "wide-light": {"viewport": {"width": 1360, "height": 860}, "color_scheme": "light"},
     "narrow-dark": {"viewport": {"width": 390, "height": 800}, "color_scheme": "dark"},
@@ -62,6 +75,18 @@ class Tour:
         self.findings += [(title, *finding) for finding in found]
         if self.page.evaluate("document.documentElement.scrollWidth > innerWidth"):
             self.findings.append((title, "scrolls sideways"))
+        if SCREENSHOTS and self.name.endswith("wide-light"):
+            self.tab_through(title)
+
+    def tab_through(self, title):
+        self.findings += [(title, "needs a mouse", one) for one in self.page.evaluate(MOUSE_ONLY)]
+        self.page.evaluate("window.reached = null")
+        for _ in range(80):
+            self.page.keyboard.press("Tab")
+            if (unseen := self.page.evaluate(UNSEEN_FOCUS)) is None:
+                break
+            if unseen:
+                self.findings.append((title, "hides the focus", unseen))
 
     def visit(self, *paths):
         for path in paths:

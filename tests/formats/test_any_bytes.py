@@ -17,11 +17,13 @@ from evalshelf.formats.results.reader import read_result_file
 from tests.bench import workload
 from tests.support import otlp
 
+MORE = settings(max_examples=3 * settings.default.max_examples)
 REFUSALS = BadData, Invalid, TooLarge
 PIECES = [
     *(b"input", b"id", b"tags", b"cases", b"agent", b"case_id", b"name", b"score", b"trial"),
     *(bytes([mark]) for mark in b'\n\r\t,;|"[]{}:-&*#!? 1\0\xff'),
     *(b"\xef\xbb\xbf", b"\xff\xfe", b"PK\x03\x04", b"sep=", b"1e999", b"NaN", b"\\ud800", b"<<: ", b"---\n"),
+    b"```\n",
 ]
 FILES = st.binary(max_size=200) | st.lists(st.sampled_from(PIECES), max_size=40).map(b"".join)
 NAMES = st.sampled_from(["f.csv", "f.tsv", "f.json", "f.jsonl", "f.yaml", "f.xlsx", "f"])
@@ -46,7 +48,7 @@ REQUEST = {
     ],
     ids=["cases", "set", "results"],
 )
-@settings(max_examples=300)
+@MORE
 @given(FILES, NAMES)
 def test_file_readers(read, data, name):
     with suppress(*REFUSALS):
@@ -63,7 +65,7 @@ def read_otlp(reader, body):
                 evaluations.read_score(record)
 
 
-@settings(max_examples=300)
+@MORE
 @given(st.integers(0, len(BINARY)), st.binary(max_size=8), st.binary(max_size=100))
 def test_the_protobuf_reader(at, junk, noise):
     for body in (BINARY[:at] + junk + BINARY[at + len(junk) :], BINARY[:at], noise):
@@ -76,7 +78,7 @@ def places(value):
         yield from places(value[key])
 
 
-@settings(max_examples=300)
+@MORE
 @given(st.integers(0, len(list(places(REQUEST))) - 1), VALUES, FILES)
 def test_the_json_reader(at, value, noise):
     request = json.loads(json.dumps(REQUEST))

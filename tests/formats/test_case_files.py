@@ -11,6 +11,7 @@ from evalshelf.contracts.cases import Case
 from evalshelf.contracts.errors import Invalid, TooLarge
 from evalshelf.formats.files.case_files import read_case_file
 from evalshelf.formats.files.reader import read_table
+from evalshelf.formats.files.set_files import read_set_file
 from evalshelf.formats.files.table import Shape
 from tests.support import exported
 from tests.support.data import PUBLIC, needs_public_data
@@ -149,6 +150,26 @@ def test_the_best_column_is_the_reference_and_the_rest_is_metadata():
 )
 def test_tools_in_a_cell(cell):
     assert read(f"input\ttools\nq\t{cell}\n", "a.tsv")[0].expected_tools == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("filename", "text"),
+    [
+        ("a.csv", "id,input\na,Say ```\n"),
+        ("a.jsonl", '{"id": "a", "input": "Say ```"}\n'),
+        ("a.json", '[{"id": "a", "input": "Say ```"}]\n'),
+        ("a.yaml", "- id: a\n  input: Say ```\n"),
+    ],
+)
+@pytest.mark.parametrize("fence", ["```csv\n{}```", "\n~~~~\r\n{}~~~~\r\n\r\n"])
+def test_a_code_fence_around_a_file_is_no_part_of_it(filename, text, fence):
+    file = read_case_file(fence.format(text).encode(), filename)
+    assert ([(case.id, case.input) for case in file.cases], file.warnings) == ([("a", "Say ```")], [])
+
+
+def test_a_set_file_in_a_code_fence_keeps_its_own_fields():
+    fields, file = read_set_file(b"```yaml\nagent: bot\ncases:\n- input: Hi\n```\n", "set.yaml", {})
+    assert (fields, [case.input for case in file.cases]) == ({"agent": "bot"}, ["Hi"])
 
 
 def test_ids_come_from_the_content_and_identical_rows_stay_apart():

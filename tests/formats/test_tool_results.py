@@ -226,7 +226,7 @@ def test_any_value_anywhere_is_read_or_refused(name):
     text = (RESULTS / name).read_text()
     small = json.dumps(_first_of_each(json.loads(text.splitlines()[0] if name.endswith("l") else text)))
 
-    @settings(max_examples=60)
+    @settings(max_examples=settings.default.max_examples * 3 // 5)
     @given(st.integers(0, len(list(places(json.loads(small)))) - 1), VALUES)
     def survives(at, value):
         holder, key = list(places(document := json.loads(small)))[at]

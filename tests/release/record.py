@@ -38,6 +38,9 @@ def record(server, provider):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as home, Provider() as provider:
-        with Server(Path(home), "--no-worker", **provider.settings(oidc_default_tenant="shop")) as server:
-            record(server, provider)
+    with (
+        tempfile.TemporaryDirectory() as home,
+        Provider() as provider,
+        Server(Path(home), "--no-worker", **provider.settings(oidc_default_tenant="shop")) as server,
+    ):
+        record(server, provider)

@@ -1,6 +1,7 @@
 """The fixtures that tests/ and e2e/ share."""
 
 import gc
+import os
 import shlex
 from contextlib import ExitStack, nullcontext
 from functools import partial
@@ -22,6 +23,9 @@ settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+if EXAMPLES := os.environ.get("EXAMPLES"):
+    settings.register_profile("long", settings.default, max_examples=int(EXAMPLES), derandomize=False)
+    settings.load_profile("long")
 # For the people that tests add from here. A hash names its cost, so the server checks these as cheaply.
 passwords._HASHER = PasswordHasher.from_parameters(profiles.CHEAPEST)
 

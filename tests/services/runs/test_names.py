@@ -29,7 +29,8 @@ def test_another_spelling_is_the_same_evaluator_wherever_a_name_is_taken(api):
 
 
 def test_two_spellings_in_one_file_stay_apart_from_then_on(api):
-    assert names(api.record("a", scores("Tone", c=1) + scores("tone", c=0))) == ["Tone", "tone"]
+    run = api.record("a", scores("Tone", c=1) + scores("tone", c=0))
+    assert names(run) == ["Tone", "tone"] and "kept apart: Tone" in run["warnings"][0]
     assert names(api.record("b", scores("tone", c=1))) == ["tone"]
     assert names(api.record("c", scores("TONE", c=1))) == ["Tone"]
 

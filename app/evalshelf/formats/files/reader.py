@@ -13,6 +13,7 @@ from evalshelf.formats.files.text import Decoded, decode
 from evalshelf.formats.files.workbook import read_workbook
 
 _YAML_START = re.compile(r"(?:#[^\n]*\n|\s)*+(?:---|- |\w+:[ \t]*[\r\n])")
+_FENCE = re.compile(r"(\s*+)(`{3,}+|~{3,}+)[\w ]*+(?=\r?\n)")
 _JSON_START = re.compile(r'\s*+(?:\{\s*["}]|\[\s*[{\]])')
 
 
@@ -28,7 +29,15 @@ def text_of(data: bytes, reading: Reading) -> Decoded:
         raise Invalid("This is an old or password-protected Excel file. Save it as xlsx or CSV.")
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
         raise Invalid("This is a Parquet file. Save it as JSONL or CSV.")
-    return decode(data, reading.encoding)
+    decoded = decode(data, reading.encoding)
+    return decoded._replace(text=_unfenced(decoded.text))
+
+
+def _unfenced(text: str) -> str:
+    """As it is copied from a chat or a README. Its lines keep their numbers."""
+    if (opening := _FENCE.match(text)) and (closed := text.rstrip()).endswith(f"\n{opening[2]}"):
+        return opening[1] + closed[opening.end() : -len(opening[2])]
+    return text
 
 
 def read_text(decoded: Decoded, filename: str, shape: Shape, reading: Reading) -> Table:

@@ -12,8 +12,8 @@ from evalshelf.contracts.validation import parse
 from evalshelf.formats.files.case_columns import CASE_FILE
 from evalshelf.formats.files.case_files import CaseFile, read_case_file
 from evalshelf.formats.files.documents import rows_key
+from evalshelf.formats.files.reader import text_of
 from evalshelf.formats.files.table import plain
-from evalshelf.formats.files.text import decode
 from evalshelf.formats.files.yaml_documents import load_yaml
 
 _FIELDS = {plain(name): name for name in ("name", "agent", "description", "metadata", "eval_id")}
@@ -41,7 +41,7 @@ def _set_document(data: bytes, filename: str, reading: Reading) -> dict[str, Any
     if suffix in (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson"):
         return None
     try:
-        text = decode(data, reading.encoding).text
+        text = text_of(data, reading).text
         [document] = [json.loads(text)] if suffix == ".json" else load_yaml(text)
     except (Invalid, ValueError, RecursionError):
         # The reader of cases names what is wrong.

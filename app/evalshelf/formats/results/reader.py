@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from evalshelf.contracts import limits
@@ -18,6 +19,7 @@ from evalshelf.formats.results.tools import inspect_logs, ragas
 from evalshelf.formats.results.tools.reading import Report
 from evalshelf.rules.common.wording import listing, shorten
 from evalshelf.rules.runs.matching import FileRun
+from evalshelf.rules.scoring.names import twins
 
 _AS_FOUND = ResultReading.model_construct()
 _NO_SCORES = "The file holds outputs, but no scores."
@@ -66,8 +68,18 @@ def read_result_file(data: bytes, filename: str, reading: ResultReading = _AS_FO
     file.warnings = list(map(clean, file.warnings))
     file.about.variants = [run.variant or "" for run in file.runs] if len(file.runs) > 1 else []
     for run in file.runs:
-        run.warnings = [*file.warnings, *run.warnings]
+        run.warnings = [*file.warnings, *run.warnings, *_of_spellings(run)]
     return file
+
+
+def _of_spellings(run: FileRun) -> list[str]:
+    further = (name for scores in run.further.values() for name, _ in scores)
+    if not (alike := twins(chain(further, (row.name for row in run.rows if row.name)))):
+        return []
+    return [
+        f"These evaluators differ only in letter case or Unicode form, and are kept apart: {listing(alike)}."
+        " If they are one, spell it one way."
+    ]
 
 
 def _read(data: bytes, filename: str, reading: ResultReading) -> ResultFile:

@@ -45,6 +45,13 @@ def respellings(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
     }
 
 
+def twins(names: Iterable[str]) -> list[str]:
+    """Those that differ from another only in letter case or Unicode form."""
+    given = {name: folded(name) for name in sorted(set(names))}
+    times = Counter(given.values())
+    return [name for name, key in given.items() if times[key] > 1]
+
+
 def words_of(name: str) -> str:
     return folded(re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W_]+", " ", name)).strip()
 
