@@ -227,3 +227,9 @@ def answer(text):
     assert "The run cost at least $0.00765" in cli(f"{RUN} bot:answer", how=as_process).stdout
     costs = {case: trial["cost_usd"] for case, trial in by_case(api).items()}
     assert costs == {"said": 0.005, "spans": 0.00265, "silent": None}
+
+
+def test_a_check_that_no_case_gives_anything_to_is_named(cli, api, tmp_path):
+    api.create(cases("a", "b"))
+    (tmp_path / "bot.py").write_text("answer = lambda text: text")
+    assert "tools gave no verdict on 2 of 2 results" in cli(f"{RUN} bot:answer --check tools").stdout

@@ -6,8 +6,10 @@ import pytest
 
 from evalshelf.formats.conventions import to_node
 from evalshelf.formats.messages import find_messages, last_input
-from evalshelf.formats.otlp.model import Event, Origin, RawSpan
+from evalshelf.formats.otlp import from_json
+from evalshelf.formats.otlp.model import Event, Origin, RawSpan, Tally
 from evalshelf.rules.traces.span_tree import SpanTree
+from tests.support import chats, otlp
 
 AGENT = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "bot"}
 CHAT = {"gen_ai.operation.name": "chat"}
@@ -105,3 +107,15 @@ def test_each_form_gives_the_same_exchange(name):
 )
 def test_a_tool_result_is_never_the_input(result):
     assert last_input(find_messages(json.dumps([*said("user", "Old"), *said("user", "Q"), result]))) == "Q"
+
+
+def test_a_chat_that_lost_its_oldest_attributes_still_gives_its_input():
+    *asked, answer = chats.said(50, words=1)
+    kept = dict(list(chats.as_openinference(asked, answer).items())[-128:])
+    body = {
+        "resourceSpans": [
+            {"scopeSpans": [{"spans": [otlp.span(1, 1, kept) | {"droppedAttributesCount": 73}]}]}
+        ]
+    }
+    [span] = from_json.read_spans(json.dumps(body).encode(), Tally())
+    assert (to_node(span).input, span.attributes["otel.dropped_attributes_count"]) == (asked[-1][1], 73)

@@ -127,7 +127,7 @@ def test_a_metrics_reason_goes_with_it():
         ("id,metric,result\na,x,1\na,y,0\n", {"x": [1], "y": [0]}),
         ("question,name,score\nHi,x,1\nHi,y,0\nBye,x,0\nBye,y,1\n", {"x": [1, 0], "y": [0, 1]}),
         ("id,name,score\n" + "".join(f"{n},test {n},1\n" for n in range(5)), {"score": [1] * 5}),
-        ("text,label,prediction,correct\ngood,1,1,True\nbad,0,0,True\n", {"correct": [1, 1]}),
+        ("text,label,prediction,correct\nfine,1,1,True\ndull,0,0,True\n", {"correct": [1, 1]}),
         ("id,result\na,passed\nb,failed: boom\nc,Partial\nd,NOT_ATTEMPTED\n", {"result": [1, 0, 0, 0]}),
         ("id,status,public,tstamp,turn,price,span_id,ok\na,success,false,1.7e9,1,2,s-1,[1]\n", {"ok": [1]}),
         ("Case,,,Scores\nID,Question,a,b\n1,Hi,1,0\n2,Bye,0,1\n", {"a": [1, 0], "b": [0, 1]}),
@@ -209,3 +209,15 @@ def test_the_order_of_rows_changes_no_cases_scores(rows, random):
 
     assert by_case(rows) == by_case(random.sample(rows, len(rows)))
     assert sum(map(len, by_case(rows).values())) == len(rows)
+
+
+def test_good_and_bad_are_verdicts_and_a_category_is_a_tag():
+    file = read("question,Category,grade\nA,returns,Good\nB,returns,bad\nC,billing,👍\nD,billing,poor\n")
+    assert (scores(file), file.warnings) == ({"grade": [1, 0, 1, 0]}, [])
+    assert file.about.mapping["tags"] == "Category"
+
+
+def test_a_topic_of_its_own_in_each_row_is_no_tag():
+    assert read("question,topic,ok\nA,Late order,1\nB,Wrong size,0\n").warnings == [
+        "Columns left out: topic."
+    ]

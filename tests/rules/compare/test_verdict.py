@@ -177,3 +177,21 @@ def test_an_unchanged_agent_fails_the_gate_in_at_most_five_percent(setting):
     decisions = [simulated.unchanged(chance, *setting) for _ in range(300)]
     assert sum(decision.pairs[0].kind == "regression" for decision in decisions) > 270
     assert sum(any(e.fails_gate for e in decision.evaluators) for decision in decisions) <= 15
+
+
+def test_with_unequal_trials_the_headline_gives_the_rates_and_not_counts_that_say_the_opposite():
+    baseline = {str(n): [1.0] * 9 + [0.0] for n in range(50)}
+    decision = decide(side(baseline), side({str(n): [float(n >= 15)] for n in range(50)}), {})
+    assert headline.summary(decision) == "Worse: x went from 90% to 70% (p < 0.001)"
+    assert next(headline.details(decision)).startswith(
+        "15 cases regressed and 35 improved, which says little"
+    )
+
+
+def test_the_headline_names_the_evaluator_with_the_strongest_evidence():
+    baseline = {str(n): [{"noisy": 0.8, "correct": 1.0}] for n in range(60)}
+    candidate = {str(n): [{"noisy": 0.51 if n < 30 else 0.9, "correct": float(n < 48)}] for n in range(60)}
+    candidate |= {str(n): [{"noisy": 0.8, "correct": 1.0}] for n in range(22, 36)}
+    decision = decide(side(baseline), side(candidate), {})
+    assert [(e.verdict, e.worse) for e in decision.evaluators] == [("worse", 12), ("worse", 22)]
+    assert headline.summary(decision).startswith("Worse: 12 cases regressed and 0 improved on correct")

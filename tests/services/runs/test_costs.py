@@ -153,5 +153,5 @@ def test_usage_as_people_write_it_in_a_table(api):
         "1 cell under Cost (USD) could not be read, such as '€3' on line 4.",
         "The rows of one trial differ under Prompt Tokens, and only the last one counts.",
     ]
-    misspelt = api.send_results("x", "case_id,verdcit,cost\na,good,2\n", media_type="text/csv")
+    misspelt = api.send_results("x", "case_id,verdcit,cost\na,splendid,2\n", media_type="text/csv")
     assert "No column holds a result" in ok(misspelt, 400)["error"]

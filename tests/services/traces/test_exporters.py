@@ -6,6 +6,7 @@ import re
 from contextlib import closing
 
 import grpc
+import pytest
 from opentelemetry.exporter.otlp.proto.grpc import log_exporter, metric_exporter, trace_exporter
 from opentelemetry.exporter.otlp.proto.http import metric_exporter as http_metrics
 from opentelemetry.exporter.otlp.proto.http import trace_exporter as http_traces
@@ -14,11 +15,11 @@ from opentelemetry.sdk.logs import LoggerProvider
 from opentelemetry.sdk.logs.export import SimpleLogRecordProcessor
 from opentelemetry.sdk.metrics import MeterProvider
 from opentelemetry.sdk.metrics.export import InMemoryMetricReader, MetricExportResult
-from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor, SpanExportResult
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from tests.support import otlp
+from tests.support import chats, otlp
 from tests.support.api import ok
 from tests.support.command import as_process
 from tests.support.memory import peak_mib
@@ -153,3 +154,27 @@ def test_metrics_are_answered_as_not_kept(api, tenant, caplog):
         == api.post(url, json=[1]).status_code
         == 400
     )
+
+
+def as_openllmetry(asked, answer):
+    return {
+        f"gen_ai.{side}.{n}.{key}": value
+        for side, messages in (("prompt", asked), ("completion", [answer]))
+        for n, message in enumerate(messages)
+        for key, value in zip(("role", "content"), message, strict=True)
+    }
+
+
+@pytest.mark.parametrize("shape", [chats.as_openinference, as_openllmetry])
+@pytest.mark.parametrize("limit", [128, 10_000])
+def test_a_chat_that_the_sdk_cut_short_never_gives_an_earlier_turns_input(api, tenant, shape, limit):
+    provider, kept = TracerProvider(span_limits=SpanLimits(max_span_attributes=limit)), InMemorySpanExporter()
+    provider.add_span_processor(SimpleSpanProcessor(kept))
+    *asked, answer = chats.said(50, words=1)
+    provider.get_tracer("bot").start_span("chat", attributes=shape(asked, answer)).end()
+    headers = {"Authorization": f"Bearer {api.key}"}
+    http_traces.OTLPSpanExporter(f"{tenant.server.url}/v1/traces", headers=headers).export(
+        kept.get_finished_spans()
+    )
+    [trace] = ok(api.get("/api/v1/traces"))["results"]
+    assert (trace["input"] or None) == (asked[-1][1] if limit > 128 else None)

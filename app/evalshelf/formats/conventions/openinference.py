@@ -9,6 +9,7 @@ from evalshelf.formats.conventions.reading import (
     count_in,
     first_in,
     name_in,
+    numbered_inputs,
     payload,
 )
 from evalshelf.formats.conventions.sessions import session_in_metadata
@@ -18,6 +19,7 @@ from evalshelf.formats.otlp.model import Attributes, RawSpan
 SIGNS = "openinference.span.kind", "input.value", "output.value"
 # A name with an id in it differs from run to run, so the service's name takes its place.
 _RUN_ID = re.compile(r"[0-9a-f]{8}(?:[-_]?[0-9a-f]{4}){3}[-_]?[0-9a-f]{12}", re.I)
+_FLAT = "llm.input_messages.", "llm.output_messages."
 _CREWS = frozenset(["crew_id", "crew_key", "flow_id"])
 
 
@@ -25,10 +27,10 @@ def read(span: RawSpan) -> Reading | None:
     attributes = span.attributes
     kind = name_in(attributes, "openinference.span.kind")
     if kind is None:
-        # A long history overflows the SDK's 128 attributes, which drops the oldest: the kind among them.
+        # A long history overflows the SDK's 128 attributes, and the kind can be among those dropped.
         if attributes.keys().isdisjoint(SIGNS) and len(attributes) < MANY_ATTRIBUTES:
             return None
-        if not any(key.startswith(("llm.input_messages.", "llm.output_messages.")) for key in attributes):
+        if not any(key.startswith(_FLAT) for key in attributes):
             return None
     match (kind or "LLM").upper():
         case "LLM":
@@ -100,8 +102,7 @@ def _response_id(response: Any) -> str | None:
 
 def _model_messages(attributes: Attributes, whole: Any, side: str, role: str) -> list[Said]:
     """The flattened messages come last, because they are what a long history cuts short."""
-    return (
-        find_messages(whole)
-        or find_messages(unflatten(attributes, f"llm.{side}_messages."))
-        or payload(attributes.get(f"{side}.value"), role)
-    )
+    if found := find_messages(whole):
+        return found
+    flat = numbered_inputs(attributes, *_FLAT) if side == "input" else unflatten(attributes, _FLAT[1])
+    return find_messages(flat) or payload(attributes.get(f"{side}.value"), role)

@@ -1,6 +1,6 @@
 """OpenLLMetry (Traceloop): its decorators' spans, and the numbered prompts of its older versions."""
 
-from evalshelf.formats.conventions.reading import Reading, name_in, payload
+from evalshelf.formats.conventions.reading import Reading, name_in, numbered_inputs, payload
 from evalshelf.formats.messages import decoded, find_messages, unflatten
 from evalshelf.formats.otlp.model import RawSpan
 
@@ -12,13 +12,11 @@ def read(span: RawSpan) -> Reading | None:
     if "llm.request.type" in attributes or "gen_ai.prompt.0.role" in attributes:
         if attributes.get("llm.request.type") in ("embedding", "rerank"):
             return None
-        prompts = [
-            {"role": "user", **p} for p in unflatten(attributes, "gen_ai.prompt.") if isinstance(p, dict)
-        ]
+        prompts = numbered_inputs(attributes, "gen_ai.prompt.", "gen_ai.completion.")
         replies = unflatten(attributes, "gen_ai.completion.")
         return Reading(
             role="model",
-            inputs=find_messages(prompts),
+            inputs=find_messages([{"role": "user", **p} for p in prompts if isinstance(p, dict)]),
             outputs=find_messages([{**r, "role": "assistant"} for r in replies if isinstance(r, dict)]),
         )
     kind = attributes.get("traceloop.span.kind")

@@ -6,8 +6,8 @@ import msgspec
 
 from evalshelf.contracts.limits import MAX_INT
 from evalshelf.contracts.validation import clean
-from evalshelf.formats.messages import Said, decoded, find_messages
-from evalshelf.formats.otlp.model import Attributes
+from evalshelf.formats.messages import Said, decoded, find_messages, unflatten
+from evalshelf.formats.otlp.model import DROPPED, Attributes
 from evalshelf.rules.common.wording import as_text, shorten
 from evalshelf.rules.traces.nodes import Role
 
@@ -69,6 +69,18 @@ def count_in(attributes: Attributes, *keys: str) -> int:
         if isinstance(value, bool | float) and 0 < value <= MAX_INT:
             return int(value)
     return 0
+
+
+def numbered_inputs(attributes: Attributes, inputs: str, outputs: str) -> list[Any]:
+    """The messages under a prefix, unless the SDK may have cut off their end, where this turn's question is.
+
+    Past its limit on attributes, an SDK drops the newest or the oldest. If the oldest, outputs follow.
+    """
+    if DROPPED in attributes:
+        last = next((key for key in reversed(attributes) if key.startswith((inputs, outputs))), inputs)
+        if last.startswith(inputs):
+            return []
+    return unflatten(attributes, inputs)
 
 
 def payload(value: Any, role: str) -> list[Said]:

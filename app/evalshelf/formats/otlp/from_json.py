@@ -82,6 +82,9 @@ def _span(span: Json, origin: Origin, parts: Parts) -> RawSpan:
     _counted(span, "links", parts, EVENTS)
     status = span.get("status") or {}
     failed = status.get("code") in (2, "2", "STATUS_CODE_ERROR")
+    attributes = _attributes(span, parts)
+    if dropped := int(span.get("droppedAttributesCount") or 0):
+        attributes[model.DROPPED] = dropped
     return RawSpan(
         model.required_id(_text(span, "traceId").lower(), 32, "trace id"),
         model.required_id(_text(span, "spanId").lower(), 16, "span id"),
@@ -90,7 +93,7 @@ def _span(span: Json, origin: Origin, parts: Parts) -> RawSpan:
         _time(span, "startTimeUnixNano"),
         _time(span, "endTimeUnixNano"),
         (_text(status, "message") or "error") if failed else None,
-        _attributes(span, parts),
+        attributes,
         [Event(_text(e, "name"), _time(e, "timeUnixNano"), _attributes(e, parts)) for e in events],
         origin,
         status.get("code") in (1, "1", "STATUS_CODE_OK") or None,

@@ -85,6 +85,9 @@ def _scopes(wire: Wire, tally: Tally) -> Iterator[tuple[Origin, list[Stretch]]]:
 def _span(span: Span, origin: Origin, parts: Parts) -> RawSpan:
     code, events = span.status.code, span.events
     parts[EVENTS] += len(events) + len(span.links)
+    attributes = _attributes(span.attributes, parts)
+    if dropped := span.dropped_attributes_count:
+        attributes[model.DROPPED] = dropped
     return RawSpan(
         _id(span.trace_id, 16, "trace id"),
         _id(span.span_id, 8, "span id"),
@@ -93,7 +96,7 @@ def _span(span: Span, origin: Origin, parts: Parts) -> RawSpan:
         model.instant(span.start_time_unix_nano),
         model.instant(span.end_time_unix_nano),
         (clean(span.status.message) or "error") if code == _ERROR else None,
-        _attributes(span.attributes, parts),
+        attributes,
         [_event(event, parts) for event in events] if events else [],
         origin,
         code == _OK or None,

@@ -43,6 +43,8 @@ _NAMES = {
 _OF_A_SCORE = ("name", "score", "label")
 _TRIALS = ("epoch", "repeat", "replicate", "iteration", "run", "runnumber", "trialnumber")
 _VARIANTS = ("variant", "provider", "model", "modelname", "modelid", "promptversion", "version", "experiment")
+_CATEGORIES = ("category", "topic", "intent")
+_A_CATEGORY = re.compile(r"[\w &/.:-]{0,50}")
 _LATENCY = re.compile(
     r"(?:total|run|response|execution|agent|task|elapsed)?(?:latency|duration|elapsed|time)(?:in)?"
     r"(?:(?P<latency_ms>ms|msec|millis|milliseconds)|(?P<latency_s>s|secs?|seconds))?"
@@ -127,6 +129,7 @@ def choose_columns(table: Table, chosen: Mapping[str, str | None], surely: list[
         _read_as_wide(layout, surely)
     _take_leaves(layout, layout.unused)
     _take_latency(layout)
+    _take_category(layout)
     return layout
 
 
@@ -231,6 +234,17 @@ def _take_latency(layout: Layout) -> None:
                 f"The column {column} names no unit, and was read as {unit}. Else map it to {other}."
             )
         return
+
+
+def _take_category(layout: Layout) -> None:
+    """As the tags, where it holds a few short names."""
+    table, few = layout.table, {}
+    for name, column in layout.free.items():
+        if name in _CATEGORIES:
+            given = set(map(as_text, table.values(column)))
+            if 2 * len(given) <= len(table.rows) and all(_A_CATEGORY.fullmatch(one) for one in given):
+                few[name] = column
+    layout.take(few, {"tags": " ".join(_CATEGORIES)})
 
 
 def _take_variant(layout: Layout) -> None:

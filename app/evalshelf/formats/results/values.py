@@ -16,7 +16,8 @@ from evalshelf.rules.scoring.passing import label_verdict
 _WORDS = {
     **dict.fromkeys(["y", "✓", "✔", "✔️", "✅", "ja", "oui", "sí", "wahr", "vrai"], "yes"),
     **dict.fromkeys(["n", "✗", "✘", "❌", "nein", "non", "falsch", "faux"], "no"),
-    **dict.fromkeys(["success", "ok"], "pass"),
+    **dict.fromkeys(["success", "ok", "good", "👍"], "pass"),
+    **dict.fromkeys(["bad", "poor", "👎"], "fail"),
     # Half right is not right, and leaving it out of a rate would flatter.
     **dict.fromkeys(["failure", "wrong", "partial", "partially correct", "not attempted"], "fail"),
 }

@@ -41,7 +41,7 @@ class Explanation:
     """The causes, before the trials of the cases that are `shown` have been read."""
 
     def __init__(self, compared: ComparedRuns, seen: Sequence[Seen], examples: int) -> None:
-        """With so many further `examples`: confirmed cases first, then unexplained ones."""
+        """With so many further `examples`: first the confirmed, then the unexplained, then new failures."""
         self._compared, self._regressed = compared, {pair.case_id: pair for pair in compared.regressions}
         self._found = finding.find(seen, compared.decision.verdict == "worse")
         self._explained = {case_id for cause, _ in self._found for case_id in cause.case_ids}
@@ -49,7 +49,11 @@ class Explanation:
         self._firsts = {cause.case_ids[0]: trial for cause, trial in self._found[:WITH_EXAMPLE]}
         self._others = sorted(
             (case_id for case_id in self._regressed if case_id not in self._firsts),
-            key=lambda case_id: (not self._regressed[case_id].confirmed, case_id in self._explained),
+            key=lambda case_id: (
+                not (pair := self._regressed[case_id]).confirmed,
+                case_id in self._explained,
+                not pair.has_broken,
+            ),
         )[:examples]
         self.shown = [*self._firsts, *self._others]
 

@@ -3,13 +3,15 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 
 from evalshelf.contracts.compare import EvaluatorComparison
 from evalshelf.rules.common.statistics import SIGNIFICANCE
-from evalshelf.rules.common.wording import listing, number, p_value, plural, points
+from evalshelf.rules.common.wording import listing, number, p_value, percent, plural, points
 from evalshelf.rules.compare.verdict import Decision
 
 _NAMED = 5
+_MISLEADING_CASES = 3
 
 
 def weakest(evaluators: Sequence[EvaluatorComparison]) -> EvaluatorComparison | None:
@@ -51,6 +53,8 @@ def summary(decision: Decision) -> str:
     moved = f"{plural(first.worse, 'case')} regressed and {first.better:,} improved on {first.name}"
     if verdict == "better" or first.reason:
         moved = f"{plural(first.better, 'case')} improved and {first.worse:,} regressed on {first.name}"
+    if not first.reason and (means := _uneven_means(decision, first)):
+        moved = f"{first.name} went from {means}"
     chance = f"({p_value(first.adjusted_p_value)})"
     if verdict != "unclear":
         broken = _broken(decision, first) if verdict == "worse" else []
@@ -98,11 +102,24 @@ def _leading(decision: Decision) -> EvaluatorComparison | None:
         withheld = [evaluator for evaluator in deciding if evaluator.reason]
         if found := next(iter(withheld), weakest(deciding)):
             return found
-    return min(
-        deciding,
-        key=lambda e: (-e.better if verdict == "better" else -e.worse, e.adjusted_p_value),
-        default=None,
+    if verdict != "unclear":
+        return min(deciding, key=lambda e: (e.p_value, -abs(e.worse - e.better)), default=None)
+    return min(deciding, key=lambda e: (-e.worse, e.adjusted_p_value), default=None)
+
+
+def _uneven_means(decision: Decision, evaluator: EvaluatorComparison) -> str | None:
+    """Both means, where counts would mislead: against 9 passes of 10, a single pass has "improved"."""
+    moves = [move for pair in decision.pairs if (move := pair.moves.get(evaluator.name))]
+    uneven = sum(
+        move.change != "same" and len(set(move.was if len(move.was) > len(move.now) else move.now)) > 1
+        for move in moves
+        if len(move.was) != len(move.now)
     )
+    if uneven < _MISLEADING_CASES or 3 * uneven < evaluator.worse + evaluator.better:
+        return None
+    means = fmean(fmean(move.was) for move in moves), fmean(fmean(move.now) for move in moves)
+    is_rate = evaluator.higher_is_better and all({*move.was, *move.now} <= {0, 1} for move in moves)
+    return " to ".join(map(percent if is_rate else number, means))
 
 
 def _rests_on_single_cases(evaluator: EvaluatorComparison) -> bool:
@@ -124,7 +141,12 @@ def _other_counts(decision: Decision, first: EvaluatorComparison | None) -> Iter
     kinds = Counter(pair.kind for pair in decision.pairs)
     new = decision.new_failures
     worse, better = kinds["regression"] - new, kinds["improvement"]
-    if first and first.reason != "direction_unknown":
+    if first and first.reason != "direction_unknown" and _uneven_means(decision, first):
+        yield (
+            f"{plural(worse, 'case')} regressed and {better:,} improved, which says little: with more"
+            " trials in one run, a case whose results vary nearly always counts as moved."
+        )
+    elif first and first.reason != "direction_unknown":
         told = (
             (first.confirmed.regression, 0) if _rests_on_single_cases(first) else (first.worse, first.better)
         )

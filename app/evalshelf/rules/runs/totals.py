@@ -119,7 +119,9 @@ def _warnings(run: RunSums, evaluators: Sequence[EvaluatorSummary], revision: st
         f"{e.name} gave no verdict on {undecided:,} of {plural(e.results, 'result')}. They were skipped, or"
         " have a label that says neither pass nor fail, and its rate leaves them out."
         for e in evaluators
-        if e.pass_rate is not None and (undecided := e.results - e.errors - e.passes - e.failures)
+        # Numbers that only lack a threshold have a warning of their own.
+        if e.pass_rate is not None or e.mean is None
+        if (undecided := e.results - e.errors - e.passes - e.failures)
     ]
 
 

@@ -21,7 +21,8 @@ DEFAULT_SAMPLE = 50
 _TRACES_AT_ONCE = 200
 _CAPTURE_HINT = (
     "Switch content capture on in the agent's instrumentation; for OpenTelemetry GenAI, set"
-    " OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT."
+    " OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT. If only the late turns of long chats lack it, raise"
+    " the SDK's OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT."
 )
 
 
