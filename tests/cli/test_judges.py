@@ -3,6 +3,7 @@ import threading
 
 import pytest
 
+from evalshelf.rules.scoring.starters import STARTERS
 from tests.support.api import cases, ok
 from tests.support.judging import NO_CREDIT, answered, by_words, figures, save
 from tests.support.stub import completion
@@ -110,4 +111,8 @@ def test_a_rubric_is_saved_tested_and_listed_by_version(cli, api, register):
     assert json.loads(cli("evals rubrics test ok --json").stdout)["result"]["judge_version"] == 1
     listed = cli("evals rubrics versions ok --diff").stdout
     assert "1 (saved)" in listed and "50% of 2" in listed and "\n+good\n" in listed
+    assert "version 3" in cli("evals rubrics save OK --model large").stdout
+    [saved] = json.loads(cli("evals rubrics list --json").stdout)["items"]
+    assert (saved["criteria"], saved["llm_name"]) == (STARTERS["Tone"], "large")
+    assert "A new rubric needs" in cli("evals rubrics save other --model large", code=2).stderr
     assert cli("evals jobs --kind rubric_test").stdout.count("rubric_test") == 2

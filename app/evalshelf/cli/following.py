@@ -56,5 +56,6 @@ def completed(client: "Client", job: "Job") -> "Job":
         except KeyboardInterrupt:
             raise Interrupted(f"The job goes on. To stop it: evalshelf evals cancel {job.id}") from None
     if job.error:
-        raise Refused(f"{printable(job.error)}\nTo do what is left: evalshelf evals resume {job.id}")
+        again = f"To do what is left, with the same settings: evalshelf evals resume {job.id}"
+        raise Refused(f"{printable(job.error)}\n{again}")
     return job

@@ -88,9 +88,16 @@ def list_rubrics(client: "Client", as_json: bool) -> None:
 @click.argument("name")
 @judge_options
 def save(client: "Client", name: str, **options: Any) -> None:
-    """Save a rubric, in place of any of that name, which stays as a version."""
+    """Save a rubric, in place of any of that name, which stays as a version. What you leave out is kept."""
     take_criteria(options)
-    saved = client.save_rubric(name, options.pop("criteria") or "", **options)
+    if (criteria := options.pop("criteria")) is None:
+        from evalshelf.rules.scoring.names import spelling
+
+        known = {one.name: one.criteria for one in client.list_rubrics().items}
+        criteria = known.get(spelling(name, known))
+    if criteria is None:
+        raise click.UsageError("A new rubric needs --criteria, --criteria-file or --starter.")
+    saved = client.save_rubric(name, criteria, **options)
     say(f"Saved the rubric {saved.name}, as version {saved.version}.")
 
 

@@ -92,7 +92,8 @@ async def find(tx: Tx, caller: Caller, name: str, field: str) -> NewEndpoint:
     """Never a webhook."""
     rows = await endpoints.of_kind(tx, caller.tenant_id, webhooks=False)
     if name not in rows:
-        others = f"There are: {', '.join(rows)}" if rows else "An instance admin registers one in Settings"
+        how = "An instance admin registers one in Settings, or with 'evalshelf manage endpoint add'"
+        others = f"There are: {', '.join(rows)}" if rows else how
         raise Invalid.at(field, f"there is no endpoint named {name!r}. {others}")
     return NewEndpoint.model_validate(rows[name], from_attributes=True)
 
