@@ -59,11 +59,12 @@ def list_scores(client: "Client", limit: int, as_json: bool, **wanted: Any) -> N
     if as_json:
         return show_json({"results": found})
     table(
-        ("ID", "NAME", "VALUE", "LABEL", "SOURCE", "ON", "COMMENT"),
+        ("ID", "NAME", "VALUE", "LABEL", "SOURCE", "BY", "ON", "COMMENT"),
         [
             (
                 *(score.id, score.name, number(score.value), brief(score.label)),
                 score.source + (f" v{score.judge_version}" if score.judge_version else ""),
+                brief(score.user_email or score.username),
                 f"{score.run_id} {score.case_id} #{score.trial}" if score.run_id else brief(score.trace_id),
                 brief(score.error or score.explanation),
             )

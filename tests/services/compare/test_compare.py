@@ -284,3 +284,20 @@ def test_an_evaluator_that_did_not_move_can_leave_the_margin_open(api):
     comparison = compared(api, numbered([1] * 99 + [0]) + tone, numbered([1] * 100) + tone)
     assert api.compare(margin=0.1)["summary"].startswith("Could be up to 50 points worse on tone: 0 cases")
     assert comparison["summary"].startswith("Unclear: ")
+
+
+def test_a_person_who_agrees_with_a_score_changes_no_verdict(api):
+    given = {f"c{n}": 0.9 for n in range(24)}
+    api.record("a", scores(**given))
+    api.record("b", [row | {"explanation": "Rude"} for row in scores(**given | {"c0": 0.1})])
+    for n in range(12):
+        ok(api.score(run_id="a", case_id=f"c{n}", name="correct", value=1), 201)
+    ok(api.score(run_id="b", case_id="c0", name="correct", value=0), 201)
+    found = api.compare(examples=5)
+    assert (found["verdict"], found["counts"]["regression"], found["counts"]["improvement"]) == (
+        "unclear",
+        1,
+        0,
+    )
+    assert "a person's score stands against an automatic one in 11 cases" in found["notes"][0]
+    assert found["examples"][0]["reason"] == "Rude"

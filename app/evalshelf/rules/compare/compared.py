@@ -165,6 +165,7 @@ class ComparedRuns:
         if errors := sum(evaluator.errors for evaluator in old.evaluators):
             notes.append(f"The baseline has {plural(errors, 'evaluator error')}, which pair with nothing.")
         notes += [f"Baseline: {warning}" for warning in evenness.warnings_of(decision.baseline.tally.cases)]
+        notes += problems.of_people(decision.pairs)
         # Of an evaluator that both runs have, the comparison says what is unset.
         compared_on = {evaluator.name for evaluator in decision.evaluators}
         covered = {unset.message for unset in new.unset if unset.name in compared_on}

@@ -63,8 +63,10 @@ def _outcome(outcome: Outcome | None) -> str:
 
 def _reason(trial: Trial, worse: Collection[str]) -> str | None:
     """Best that of an evaluator on which the case got worse."""
-    failed = [s for s in trial.scores if s.passed is False and s.explanation and not s.outranked]
-    return min(failed, key=lambda score: score.name not in worse).explanation if failed else None
+    failing = {score.name for score in trial.scores if score.passed is False and not score.outranked}
+    # A person who agrees with a judge seldom gives the reason again.
+    failed = [s for s in trial.scores if s.passed is False and s.explanation and s.name in failing]
+    return min(failed, key=lambda s: (s.name not in worse, s.outranked)).explanation if failed else None
 
 
 def _cut(text: str | None) -> str | None:

@@ -35,6 +35,8 @@ class Move(msgspec.Struct, gc=False):
     was: tuple[float, ...]
     now: tuple[float, ...]
     outcomes: Outcomes
+    # Whether a person's score stands against another's.
+    is_mixed: bool = False
     confirmed: bool = False
 
 
@@ -174,14 +176,22 @@ def _moves(before: CaseTally, after: CaseTally, signs: Mapping[str, int]) -> dic
     for name, old in before.by_evaluator.items():
         if (new := after.by_evaluator.get(name)) is None:
             continue
-        sign = signs[name]
+        sign, is_mixed = signs[name], _is_mixed(old, new)
+        if is_mixed:
+            # A person's pass is 1, which is no gain on a judge's 0.9.
+            old, new = old.without_numbers(), new.without_numbers()
         if (was := old.sample(sign)) and (now := new.sample(sign)):
             difference = math.fsum(now) / len(now) - math.fsum(was) / len(was)
             outcomes = old.passes, old.passes + old.failures, new.passes, new.passes + new.failures
             if before.reruns or after.reruns or old.per_trial or new.per_trial:
                 outcomes = before.verdicts(name) + after.verdicts(name)
-            moves[name] = Move(_change(old, new, difference * sign), difference, was, now, outcomes)
+            moves[name] = Move(_change(old, new, difference * sign), difference, was, now, outcomes, is_mixed)
     return moves
+
+
+def _is_mixed(old: Tally, new: Tally) -> bool:
+    is_partly = 0 < old.by_people + new.by_people < old.results + new.results
+    return is_partly and (old.by_machine or new.by_machine) and None not in (old.passed, new.passed)
 
 
 def _change(old: Tally, new: Tally, gain: float) -> Change:

@@ -1,5 +1,6 @@
 """Reasons not to trust a candidate, whatever the verdict."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from evalshelf.contracts.compare import EvaluatorComparison, Problem, ProblemKind
@@ -85,6 +86,16 @@ def notes(candidate: Side, baseline: Side) -> list[str]:
     if not candidate.tally.crashes or _crashed_more(candidate, baseline):
         return []
     return [f"{_crashes(candidate, baseline)}, no more than chance explains. Each counts as a failure."]
+
+
+def of_people(pairs: Sequence[Pair]) -> list[str]:
+    mixed = Counter(name for pair in pairs for name, move in pair.moves.items() if move.is_mixed)
+    return [
+        f"On {name}, a person's score stands against an automatic one in {plural(count, 'case')}. There,"
+        " pass or fail counts in place of the number, and a mistake that was put right in just one run"
+        " looks like a change."
+        for name, count in sorted(mixed.items())
+    ]
 
 
 def _crashed_more(candidate: Side, baseline: Side | None) -> bool:

@@ -94,6 +94,7 @@ def _per_trial(scores: Sequence[ScoreFact]) -> Tally | None:
 
 def _add(tally: Tally, score: ScoreFact) -> None:
     tally.results += 1
+    tally.by_people += score.source == "human"
     if score.is_error:
         tally.errors += 1
         return

@@ -35,6 +35,8 @@ class Tally(msgspec.Struct, array_like=True, gc=False):
     grounds: int = 0
     # Where several spans of a trial are scored: one result a trial, as only those are independent.
     per_trial: "Tally | None" = None
+    # How many of its results are a person's.
+    by_people: int = 0
 
     @property
     def passed(self) -> bool | None:
@@ -73,6 +75,11 @@ class Tally(msgspec.Struct, array_like=True, gc=False):
     def without_verdicts(self) -> "Tally":
         per_trial = self.per_trial and self.per_trial.without_verdicts()
         return msgspec.structs.replace(self, passes=0, failures=0, per_trial=per_trial)
+
+    def without_numbers(self) -> "Tally":
+        return msgspec.structs.replace(
+            self, values=(), per_trial=self.per_trial and self.per_trial.without_numbers()
+        )
 
     def outcome(self) -> Outcome:
         return Outcome(
