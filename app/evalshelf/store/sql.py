@@ -65,9 +65,11 @@ async def page(tx: Tx, query: Select[*tuple[Any, ...]], paging: Paging) -> tuple
 
 
 def contains(tx: Tx, column: Any, text: str) -> Any:
-    """In any letter case. SQLite's LIKE does that itself for ASCII, which saves a call to Python a row."""
-    is_native = tx.dialect.name == "sqlite" and text.isascii()
-    return (column.contains if is_native else column.icontains)(text, autoescape=True)
+    """In any letter case. Both databases have a far quicker way for ASCII, which on SQLite is plain LIKE."""
+    if not text.isascii():
+        return column.icontains(text, autoescape=True)
+    lowered = column if tx.dialect.name == "sqlite" else func.lower(column.collate("C"))
+    return lowered.contains(text.lower(), autoescape=True)
 
 
 @cache

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from sqlalchemy import UnaryExpression, custom_op, func, null, or_, select, text
+from sqlalchemy import UnaryExpression, custom_op, false, func, null, or_, select, text
 
 from evalshelf.contracts.traces import TraceQuery
 from evalshelf.store import sql
@@ -32,10 +32,11 @@ async def page(
     """Without their calls."""
     c, fitting = traces.c, _conditions(tx, wanted, window)
     counted = in_dataset = c.dataset_id == dataset_id
+    holding = []
     if words := (wanted.q or "").strip():
         parts = [c.input, c.answer, *[c.trace_id] * bool(_MAY_BE_IN_AN_ID.fullmatch(words))]
         fitting += [text(REPLAY)] * (wanted.origin == "replay")
-        fitting.append(or_(*(sql.contains(tx, part, words) for part in parts)))
+        holding.append(or_(*(sql.contains(tx, part, words) for part in parts)))
         if not (
             window
             or wanted.session_id
@@ -47,12 +48,16 @@ async def page(
             counted = _unindexed(tx, c.dataset_id) == dataset_id
     among_all, one_by_one = _failing(dataset_id, wanted.failing_evaluator)
     ids = func.aggregate_strings(c.trace_id, " ") if words or among_all else null()
-    count, listed = await sql.first(tx, select(func.count(), ids).where(counted, *fitting, *among_all))
+    count, listed = await sql.first(
+        tx, select(func.count(), ids).where(counted, *fitting, *holding, *among_all)
+    )
     if count <= wanted.offset:
         return count, []
     if listed and count <= _FEW:
         fitting, start = [sql.among(tx, c.trace_id, listed.split())], _unindexed(tx, c.start_at)
     else:
+        # Left bare, PostgreSQL would take any text for rare, and read the whole table again.
+        fitting += [func.coalesce(one, false()) for one in holding]
         fitting, start = [*fitting, *(one_by_one if wanted.sort == "time" else among_all)], c.start_at
     order = [] if wanted.sort == "time" else [_SORTS[wanted.sort].desc()]
     chosen = select(c.trace_id).where(in_dataset, *fitting).order_by(*order, start.desc(), c.trace_id)

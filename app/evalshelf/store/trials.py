@@ -22,8 +22,14 @@ from evalshelf.store.scores import counts_among
 from evalshelf.store.tables import OutputRow, RunRow, ScoreRow, TraceRow, TrialRow, table
 
 trials, outputs, traces, scores = table(TrialRow), table(OutputRow), table(TraceRow), table(ScoreRow)
-# An output that the harness reported outweighs an error on the trace: it retried, or recovered.
-_AGENT_ERROR = func.coalesce(trials.c.agent_error, case((~trials.c.has_output, traces.c.agent_error)))
+
+
+def _agent_error(of_trace: Any) -> Any:
+    """An output that the harness reported outweighs an error on the trace: it retried, or recovered."""
+    return func.coalesce(trials.c.agent_error, case((~trials.c.has_output, of_trace)))
+
+
+_AGENT_ERROR = _agent_error(traces.c.agent_error)
 _LATENCY = func.coalesce(trials.c.latency_ms, cast(traces.c.end_at - traces.c.start_at, Double) / 1e6)
 _USAGES = trials.c.usage, traces.c.usage
 _SIZE = 500 + sql.size_of(
@@ -239,18 +245,19 @@ async def page(
         scores.c.run_pk == run.id, scores.c.case_id == trials.c.case_id, scores.c.trial == trials.c.number
     )
     counts = counts_among("run_pk", "case_id", "trial")
+    # For a join, PostgreSQL would read every trace.
+    traced = select(traces.c.agent_error).filter_by(dataset_id=run.dataset_id, trace_id=trials.c.trace_id)
+    crashed = _agent_error(traced.correlate(trials).scalar_subquery()).is_not(None)
     shown = {
-        "failed": _AGENT_ERROR.is_not(None)
-        | score.where(scores.c.passed == false(), scores.c.name.not_in(unrated), counts),
-        "agent_errors": _AGENT_ERROR.is_not(None),
+        "failed": crashed | score.where(scores.c.passed == false(), scores.c.name.not_in(unrated), counts),
+        "agent_errors": crashed,
         "evaluator_errors": score.where(scores.c.error.is_not(None), counts),
     }
     conditions = [shown[wanted.show]] if wanted.show else []
     conditions += [] if wanted.case_id is None else [trials.c.case_id == wanted.case_id]
     # The two databases share no way to sort as people count.
-    by_case = select(trials.c.case_id, func.count()).select_from(_with_traces(run) if wanted.show else trials)
-    by_case = by_case.where(trials.c.run_pk == run.id, *conditions).group_by(trials.c.case_id)
-    sizes = dict(await sql.tuples(tx, by_case))
+    by_case = select(trials.c.case_id, func.count()).where(trials.c.run_pk == run.id, *conditions)
+    sizes = dict(await sql.tuples(tx, by_case.group_by(trials.c.case_id)))
     ids = sorted(sizes, key=natural)
     if part := (wanted.q or "").strip().casefold():
         ids = sorted((i for i in ids if part in i.casefold()), key=lambda case_id: case_id.casefold() != part)

@@ -22,7 +22,8 @@ class Source:
     def __init__(self, url: str) -> None:
         self._parameters, settings = urls.read(url)
         self._probe = Probe(self._parameters)
-        settings = {"lock_timeout": f"{engines.WAIT_SECONDS}s"} | settings
+        # Compiling a query takes longer than running ours does.
+        settings = {"lock_timeout": f"{engines.WAIT_SECONDS}s", "jit": "off"} | settings
         local = [sql.SQL("set_config({}, {}, true)").format(*pair) for pair in settings.items()]
         first = sql.SQL("SELECT current_setting('transaction_read_only'), {}")
         self._first_statement = first.format(sql.SQL(", ").join(local)).as_bytes()
