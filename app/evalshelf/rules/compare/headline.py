@@ -103,7 +103,13 @@ def _leading(decision: Decision) -> EvaluatorComparison | None:
         if found := next(iter(withheld), weakest(deciding)):
             return found
     if verdict != "unclear":
-        return min(deciding, key=lambda e: (e.p_value, -abs(e.worse - e.better)), default=None)
+        sign = 1 if verdict == "worse" else -1
+        # Among those that are beyond doubt, the one that moved most cases.
+        return min(
+            deciding,
+            key=lambda e: (max(e.p_value, 0.001), sign * (e.better - e.worse), -e.worse),
+            default=None,
+        )
     return min(deciding, key=lambda e: (-e.worse, e.adjusted_p_value), default=None)
 
 
