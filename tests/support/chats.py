@@ -25,14 +25,22 @@ def as_genai(asked, answer):
     return {"gen_ai.input.messages": _genai(asked), "gen_ai.output.messages": _genai([answer])}
 
 
-def as_openinference(asked, answer):
-    flat = {
-        f"llm.{side}_messages.{n}.message.{key}": value
-        for side, messages in (("input", asked), ("output", [answer]))
+def _numbered(form, **sides):
+    return {
+        form.format(side=side, n=n, key=key): value
+        for side, messages in sides.items()
         for n, message in enumerate(messages)
         for key, value in zip(("role", "content"), message, strict=True)
     }
+
+
+def as_openinference(asked, answer):
+    flat = _numbered("llm.{side}_messages.{n}.message.{key}", input=asked, output=[answer])
     return flat | {"openinference.span.kind": "LLM"}
+
+
+def as_openllmetry(asked, answer):
+    return _numbered("gen_ai.{side}.{n}.{key}", prompt=asked, completion=[answer])
 
 
 def call(trace, turn, messages, shape=as_genai, **fields):

@@ -58,7 +58,8 @@ async def page(
     else:
         # Left bare, PostgreSQL would take any text for rare, and read the whole table again.
         fitting += [func.coalesce(one, false()) for one in holding]
-        fitting, start = [*fitting, *(one_by_one if wanted.sort == "time" else among_all)], c.start_at
+        fitting += one_by_one if wanted.sort == "time" else among_all
+        start = c.start_at
     order = [] if wanted.sort == "time" else [_SORTS[wanted.sort].desc()]
     chosen = select(c.trace_id).where(in_dataset, *fitting).order_by(*order, start.desc(), c.trace_id)
     places = {

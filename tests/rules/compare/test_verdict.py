@@ -24,7 +24,8 @@ def test_swapping_the_runs_mirrors_each_evaluator(a, b):
         assert (one.worse, one.better, one.baseline) == (other.better, other.worse, other.candidate)
         assert one.p_value == pytest.approx(other.p_value)
         # Missing results can undo a gain, but not a loss.
-        assert MIRRORED[one.verdict] == other.verdict or "missing_results" in (one.reason, other.reason)
+        ours, theirs = ("better" if e.reason == "missing_results" else e.verdict for e in (one, other))
+        assert MIRRORED[ours] == theirs
         assert one.delta == (other.delta and -other.delta)
         assert one.interval == (other.interval and (-other.interval[1], -other.interval[0]))
 
@@ -111,7 +112,8 @@ def test_the_words_agree_with_the_verdict_and_the_counts(a, b, reruns, margin):
     assert not (fails and ("noise" in said or "would tell" in said))
     assert not (decision.within_margin and ("up to" in said or "not mean safe" in said))
     if regressed := sum(pair.kind == "regression" and pair.before is not None for pair in decision.pairs):
-        assert re.search(rf"\b{regressed} (cases? )?(regressed|is confirmed|are confirmed)", said)
+        counted = rf"\b{regressed} cases? (regressed|is confirmed|are confirmed)"
+        assert re.search(counted, said) or f"improved and {regressed} regressed" in said
 
 
 @given(run, run, run)

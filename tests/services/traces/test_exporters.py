@@ -156,16 +156,7 @@ def test_metrics_are_answered_as_not_kept(api, tenant, caplog):
     )
 
 
-def as_openllmetry(asked, answer):
-    return {
-        f"gen_ai.{side}.{n}.{key}": value
-        for side, messages in (("prompt", asked), ("completion", [answer]))
-        for n, message in enumerate(messages)
-        for key, value in zip(("role", "content"), message, strict=True)
-    }
-
-
-@pytest.mark.parametrize("shape", [chats.as_openinference, as_openllmetry])
+@pytest.mark.parametrize("shape", [chats.as_openinference, chats.as_openllmetry])
 @pytest.mark.parametrize("limit", [128, 10_000])
 def test_a_chat_that_the_sdk_cut_short_never_gives_an_earlier_turns_input(api, tenant, shape, limit):
     provider, kept = TracerProvider(span_limits=SpanLimits(max_span_attributes=limit)), InMemorySpanExporter()

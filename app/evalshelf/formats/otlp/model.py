@@ -20,7 +20,7 @@ Parts = list[int]
 EVENTS, ATTRIBUTES, LIST_ITEMS = range(len(limits.OTLP_PARTS))
 # So many parts are within every limit.
 FEW_PARTS = min(most for most, _ in limits.OTLP_PARTS.values())
-# OpenTelemetry's own name for a span's count of these, where it is kept as an attribute.
+# How many attributes the SDK left off a span, kept as an attribute under OpenTelemetry's name for that.
 DROPPED = "otel.dropped_attributes_count"
 _HEX = re.compile("[0-9a-f]*")
 

@@ -41,7 +41,7 @@ class Explanation:
     """The causes, before the trials of the cases that are `shown` have been read."""
 
     def __init__(self, compared: ComparedRuns, seen: Sequence[Seen], examples: int) -> None:
-        """With so many further `examples`: first the confirmed, then the unexplained, then new failures."""
+        """With so many further `examples`: confirmed first, then unexplained, then from pass to fail."""
         self._compared, self._regressed = compared, {pair.case_id: pair for pair in compared.regressions}
         self._found = finding.find(seen, compared.decision.verdict == "worse")
         self._explained = {case_id for cause, _ in self._found for case_id in cause.case_ids}

@@ -102,15 +102,12 @@ def _leading(decision: Decision) -> EvaluatorComparison | None:
         withheld = [evaluator for evaluator in deciding if evaluator.reason]
         if found := next(iter(withheld), weakest(deciding)):
             return found
-    if verdict != "unclear":
-        sign = 1 if verdict == "worse" else -1
-        # Among those that are beyond doubt, the one that moved most cases.
-        return min(
-            deciding,
-            key=lambda e: (max(e.p_value, 0.001), sign * (e.better - e.worse), -e.worse),
-            default=None,
-        )
-    return min(deciding, key=lambda e: (-e.worse, e.adjusted_p_value), default=None)
+        return min(deciding, key=lambda e: (-e.worse, e.adjusted_p_value), default=None)
+    sign = 1 if verdict == "worse" else -1
+    # Among those that are beyond doubt, the one that moved most cases.
+    return min(
+        deciding, key=lambda e: (max(e.p_value, 0.001), sign * (e.better - e.worse), -e.worse), default=None
+    )
 
 
 def _uneven_means(decision: Decision, evaluator: EvaluatorComparison) -> str | None:
@@ -147,18 +144,19 @@ def _other_counts(decision: Decision, first: EvaluatorComparison | None) -> Iter
     kinds = Counter(pair.kind for pair in decision.pairs)
     new = decision.new_failures
     worse, better = kinds["regression"] - new, kinds["improvement"]
-    if first and first.reason != "direction_unknown" and _uneven_means(decision, first):
-        yield (
-            f"{plural(worse, 'case')} regressed and {better:,} improved, which says little: with more"
-            " trials in one run, a case whose results vary nearly always counts as moved."
-        )
-    elif first and first.reason != "direction_unknown":
+    if first and first.reason != "direction_unknown":
+        counts = f"{plural(worse, 'case')} regressed and {better:,} improved"
         told = (
             (first.confirmed.regression, 0) if _rests_on_single_cases(first) else (first.worse, first.better)
         )
-        if (worse, better) != told:
+        if _uneven_means(decision, first):
+            yield (
+                f"{counts}, which says little: with more trials in one run, a case whose results vary nearly"
+                " always counts as moved."
+            )
+        elif (worse, better) != told:
             where = "Over all evaluators" if len(decision.evaluators) > 1 else "Confirmed or not"
-            yield f"{where}, {plural(worse, 'case')} regressed and {better:,} improved."
+            yield f"{where}, {counts}."
     if new:
         yield f"Only the candidate ran {plural(new, 'failing case')}, which the verdict leaves out."
 
