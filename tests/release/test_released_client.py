@@ -13,7 +13,7 @@ import pytest
 from tests.support import showcase
 from tests.support.data import ROOT
 
-RELEASES = ["ab16f07", "e495a01"]
+RELEASES = ["ab16f07", "88eca10"]
 # The client's functions take and return their types.
 KEPT_RULES = "gate", "checks", "answers"
 
